@@ -1,0 +1,18 @@
+"""Run AI coding agents in a box. `tinny.Box` is the Python API."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.api.box import Box
+    from tinny.base.problem import Problem
+    from tinny.keeper.capture import Completed
+
+__version__ = "0.1.0"
+__all__ = ["Box", "Completed", "Problem"]
+
+_HOMES = {"Box": "tinny.api.box", "Completed": "tinny.keeper.capture", "Problem": "tinny.base.problem"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tinny' has no attribute {name!r}")
+    return getattr(__import__(_HOMES[name], fromlist=[name]), name)

@@ -1,0 +1,5 @@
+"""`python -m tinny`."""
+
+from tinny.cli.main import main
+
+main()

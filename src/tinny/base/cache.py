@@ -1,0 +1,96 @@
+"""Remember what was parsed or looked up until a file that it came from changes."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import time
+
+from tinny.base.digest import digest
+from tinny.base.files import write_atomic
+from tinny.base.paths import cache_path, package_path
+from tinny.base.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+    Watch = Callable[[str], str]
+
+# File times are coarse: a file changed this lately could change again and keep its stamp.
+SETTLE_NS = 20_000_000
+MAX_ENTRIES = 512
+
+
+def stamp(path: str) -> tuple[int, int, int] | None:
+    """What changes when the file or folder at `path` does."""
+    try:
+        facts = os.stat(path)
+    except OSError:
+        return None
+    return facts.st_ctime_ns, facts.st_ino, facts.st_size
+
+
+def cached(name: str, key: object, compute: Callable[[Watch], T]) -> T:
+    """The result of `compute(watch)`, computed again only when `key`, tinny or a watched path has changed.
+
+    `compute` calls `watch(path)`, which returns the path, before it reads that file or folder or finds it
+    missing. The result is made of records, tuples, lists, dicts and scalars, and never holds a secret.
+    """
+    path = cache_path("facts", f"{name}-{digest(repr((key, sys.version, __file__)))}")
+    try:
+        with open(path, "rb") as file:
+            stamps, plain = marshal.loads(file.read())
+        if all(stamp(watched) == then for watched, then in stamps.items()):
+            remembered: T = from_plain(plain)
+            return remembered
+    except (OSError, EOFError, ValueError, TypeError, AttributeError):
+        pass  # missing or damaged: make it again
+    stamps = {}
+
+    def watch(watched: str) -> str:
+        stamps.setdefault(watched, stamp(watched))
+        return watched
+
+    settled = time.time_ns() - SETTLE_NS
+    watch(package_path("__init__.py"))
+    value = compute(watch)
+    if all(then is None or then[0] < settled for then in stamps.values()):
+        write_atomic(path, marshal.dumps((stamps, to_plain(value))), durable=False)
+        _prune(os.path.dirname(path))
+    return value
+
+
+def _prune(folder: str) -> None:
+    if len(names := os.listdir(folder)) > MAX_ENTRIES:
+        paths = sorted((os.path.join(folder, name) for name in names), key=lambda path: stamp(path) or ())
+        for path in paths[: MAX_ENTRIES // 2]:
+            try:
+                os.unlink(path)
+            except FileNotFoundError:
+                pass  # another tinny is pruning too
+
+
+def to_plain(value: Any) -> Any:
+    """`value` with its records turned into what `marshal` can store."""
+    if isinstance(value, Record):
+        kind = type(value)
+        return {...: (kind.__module__, kind.__name__), **to_plain(vars(value))}
+    if isinstance(value, dict):
+        return {key: to_plain(item) for key, item in value.items()}
+    return type(value)(map(to_plain, value)) if isinstance(value, tuple | list) else value
+
+
+def from_plain(value: Any) -> Any:
+    """The reverse of `to_plain`. Only for what tinny itself wrote: never for bytes from a box."""
+    kind = type(value)
+    if kind is dict:
+        fields = {key: from_plain(item) for key, item in value.items()}
+        if ... not in fields:
+            return fields
+        module, name = fields.pop(...)
+        return getattr(sys.modules.get(module) or __import__(module, fromlist=[name]), name)(**fields)
+    return kind(map(from_plain, value)) if kind is tuple or kind is list else value

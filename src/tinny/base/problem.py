@@ -1,0 +1,14 @@
+"""The one exception for what the user can fix, and the exit codes."""
+
+GENERAL, BAD_INPUT, NOT_FOUND, UNCONFIRMED = 1, 2, 3, 4
+
+
+class Problem(Exception):
+    """`code` is stable for programs, `fix` tells a person what to do, and `details` join the JSON envelope."""
+
+    def __init__(self, code: str, message: str, *, fix: str, status: int = GENERAL, **details: object) -> None:
+        super().__init__(message)
+        self.code, self.message, self.fix, self.status, self.details = code, message, fix, status, details
+
+    def __str__(self) -> str:
+        return f"{self.message} (fix: {self.fix})"
