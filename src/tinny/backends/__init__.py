@@ -1,0 +1,1 @@
+"""What turns a BoxSpec into a box."""

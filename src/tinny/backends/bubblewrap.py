@@ -1,0 +1,193 @@
+"""The `bubblewrap` back end: Linux namespaces around the host's own tools."""
+
+from __future__ import annotations
+
+import _socket
+import _thread
+import fcntl
+import os
+import sys
+
+from tinny.backends.hostroot import HostRoot
+from tinny.backends.seccomp import seccomp_filter
+from tinny.base.cache import cached
+from tinny.base.paths import package_path
+from tinny.base.problem import Problem
+from tinny.guest.signals import signal
+from tinny.guest.wire import close_all, wire_pair
+from tinny.host.programs import need_program
+from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tinny.backends.cgroup import Limits
+
+ANSWER_SECONDS = 60
+_KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
+_LOOPBACKS = ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1"))
+
+
+def start(spec: BoxSpec) -> BubblewrapBox:
+    if sys.platform != "linux":
+        raise Problem("platform_unsupported", "the bubblewrap back end needs Linux", fix="run tinny on Linux")
+    return BubblewrapBox(spec)
+
+
+def arguments(spec: BoxSpec, mounts: Sequence[Mount], links: Sequence[Link], *, for_root: bool) -> list[str]:
+    """bwrap's options for this spec, on top of a root made of `mounts` and `links`."""
+    steps = [("/proc", ["--proc"]), ("/dev", ["--dev"]), ("/tmp", ["--perms", "1777", "--tmpfs"])]
+    steps += [("/var/tmp", ["--perms", "1777", "--tmpfs"])]
+    steps += [(m.target, ["--bind" if m.writable else "--ro-bind", m.source]) for m in (*mounts, *spec.mounts)]
+    steps += [(c.path, ["--tmpfs"] if c.is_folder else ["--dev-bind", os.devnull]) for c in spec.covers]
+    steps += [(link.path, ["--symlink", link.target]) for link in (*links, *spec.links)]
+    steps.sort(key=lambda step: step[0].count("/"))  # parents first
+    # Root owns the files in /proc, and the box's user is root as far as file modes go.
+    sealed = ["/", *(cover.path for cover in spec.covers if cover.is_folder), *(["/proc"] if for_root else [])]
+    return [
+        *("--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"),
+        *("--uid", str(spec.user.uid), "--gid", str(spec.user.gid), "--hostname", "tinny", "--chdir", "/"),
+        *("--seccomp", str(_FILTER), "--info-fd", str(_INFO)),
+        *(word for path, words in steps for word in (*words, path)),
+        *(word for path in sealed for word in ("--remount-ro", path)),
+    ]
+
+
+class BubblewrapBox:
+    def __init__(self, spec: BoxSpec) -> None:
+        self._spec, self._for_root = spec, os.getuid() == 0
+        self._bwrap = need_program("bwrap", "bubblewrap")
+        self._asking, self._alive = _thread.allocate_lock(), _thread.allocate_lock()
+        self._failure: Exception | None = None
+        self._init: int | None = None
+        self._limits: Limits | None = None
+        machine = os.uname().machine
+        rules = cached("seccomp", (machine, self._for_root), lambda _: seccomp_filter(machine, for_root=self._for_root))
+        self._root = HostRoot(spec)
+        if spec.cpus or spec.memory:
+            from tinny.backends import cgroup
+
+            self._limits = cgroup.Limits(spec.cpus, spec.memory)
+        mounts = [*self._root.mounts, Mount(package_path("guest"), f"{GUEST_LIBRARY}/tinny/guest")]
+        links = [*self._root.links, Link(GUEST_PYTHON, os.path.realpath(sys.executable))]
+        command = [*(self._limits.prefix if self._limits else ()), self._bwrap]
+        command += [*arguments(spec, mounts, links, for_root=self._for_root), *guest_command("init", str(_KEEPER))]
+
+        self._wire, theirs = wire_pair()
+        self._wire.socket.settimeout(ANSWER_SECONDS)
+        (self._errors, errors), (self._info, info), (rules_in, rules_out) = os.pipe(), os.pipe(), os.pipe()
+        os.write(rules_out, rules)
+        os.close(rules_out)
+        launched = _thread.allocate_lock()
+        launched.acquire()
+        self._alive.acquire()
+        handed = {2: errors, _KEEPER: theirs, _FILTER: rules_in, _INFO: info}
+        _thread.start_new_thread(self._parent_bwrap, (command, handed, launched))
+        launched.acquire()
+
+    def _parent_bwrap(self, command: list[str], handed: dict[int, int], launched: _thread.LockType) -> None:
+        """--die-with-parent watches the starting thread, so this thread lives as long as bwrap."""
+        # Out of the way of the low numbers, which are about to be overwritten one by one.
+        high = {number: fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 10) for number, fd in handed.items()}
+        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in high.items()]
+        actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+        env = self._limits.env if self._limits else {}
+        try:
+            try:
+                if self._for_root:
+                    from tinny.backends.devices import seal_devices
+
+                    seal_devices()
+                pid = os.posix_spawn(command[0], command, env, file_actions=actions, setsid=True, setsigmask=())
+            finally:
+                close_all([*high.values(), *handed.values()])
+                launched.release()
+            os.waitpid(pid, 0)
+        except ChildProcessError:
+            pass  # the program around `tinny.Box` reaps its children itself
+        except (OSError, Problem) as error:
+            self._failure = error
+        finally:
+            self._alive.release()
+
+    def wait_ready(self) -> None:
+        try:
+            self._wire.receive()
+        except OSError as error:
+            from tinny.backends.bubblewrap_failure import explain_failure
+
+            self._wire.close()
+            with self._alive:
+                os.set_blocking(self._errors, False)
+                with open(self._errors, "rb", closefd=False) as errors:
+                    output = (errors.read() or b"").decode(errors="replace").strip()
+            if isinstance(self._failure, Problem):
+                raise self._failure from None
+            raise explain_failure(self._bwrap, output or str(self._failure or error)) from None
+        pid = int(os.read(self._info, 4096).partition(b'"child-pid":')[2].split()[0].rstrip(b","))
+        self._init = os.pidfd_open(pid)
+        if self._limits:
+            self._limits.confine(pid)
+
+    def _ask(self, *fields: bytes | str | int, descriptors: Sequence[int] = (), expect: int = 0) -> list[int]:
+        with self._asking:
+            self._wire.send(*fields, descriptors=descriptors)
+            reply, received = self._wire.receive()
+        if reply != [b"ok"] or len(received) != expect:
+            close_all(received)
+            raise OSError(reply[-1].decode(errors="replace"))
+        return received
+
+    def plant(self, seeds: Sequence[Seed]) -> None:
+        fields = (field for seed in seeds for field in (seed.path, seed.action, seed.content))
+        self._ask("seed", self._spec.user.home, *fields)
+
+    def _socket(self, family: int) -> _socket.socket:
+        """A socket stays in the network that it was made in, whoever then binds or connects it."""
+        return _socket.socket(family, _socket.SOCK_STREAM, 0, self._ask("socket", family, expect=1)[0])
+
+    def listen(self, port: int) -> list[int]:
+        listeners = []
+        for family, address in _LOOPBACKS:
+            try:
+                listener = self._socket(family)
+                listener.bind((address, port))  # low ports too: the keeper owns the box's user namespace
+                listener.listen(_socket.SOMAXCONN)
+                listeners.append(listener.detach())
+            except OSError:
+                if family == _socket.AF_INET:  # IPv6 may be switched off
+                    raise
+        return listeners
+
+    def dial(self, port: int) -> int:
+        for family, address in _LOOPBACKS:
+            try:
+                connection = self._socket(family)
+                connection.connect((address, port))
+                return connection.detach()
+            except OSError:
+                continue
+        raise ConnectionRefusedError(f"nothing in the box listens on port {port}")
+
+    def open_session(self) -> int:
+        ours, theirs = wire_pair()
+        try:
+            self._ask("session", descriptors=[theirs])
+        finally:
+            os.close(theirs)
+        return ours.socket.detach()
+
+    def stop(self) -> None:
+        if self._init is not None:
+            try:
+                signal.pidfd_send_signal(self._init, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
+            os.close(self._init)
+        self._wire.close()
+        with self._alive:  # bwrap ends after process 1, and process 1 after all the others
+            close_all([self._errors, self._info])
+        self._root.release()
+        if self._limits:
+            self._limits.remove()

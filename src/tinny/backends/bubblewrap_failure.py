@@ -1,0 +1,33 @@
+"""Turn bwrap's complaint into the cause and the fix."""
+
+import os
+
+from tinny.base.problem import Problem
+
+APPARMOR_PROFILE_PATH = "/etc/apparmor.d/tinny-bwrap"
+_APPARMOR_SIGNS = ("RTM_NEWADDR", "setting up uid map: Permission denied")
+_NAMESPACE_SIGNS = ("new namespace", "user namespaces", "max_user_namespaces")
+
+
+def apparmor_profile(bwrap: str) -> str:
+    return f"abi <abi/4.0>,\nprofile tinny-bwrap {os.path.realpath(bwrap)} flags=(unconfined) {{\n  userns,\n}}\n"
+
+
+def explain_failure(bwrap: str, output: str) -> Problem:
+    if any(sign in output for sign in _APPARMOR_SIGNS):
+        return Problem(
+            "apparmor_blocks_userns",
+            f"AppArmor does not let bubblewrap use user namespaces, so no box was started ({output})",
+            fix=f"run `tinny doctor --fix`, or put this profile in {APPARMOR_PROFILE_PATH} and load it with "
+            f"`sudo apparmor_parser -r {APPARMOR_PROFILE_PATH}`:\n{apparmor_profile(bwrap).rstrip()}",
+        )
+    if any(sign in output for sign in _NAMESPACE_SIGNS):
+        return Problem(
+            "userns_blocked",
+            f"this machine does not allow user namespaces, so no box was started ({output})",
+            fix="run `sudo sysctl user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1`; "
+            "inside a container, start that container with --privileged",
+        )
+    if "Unknown option" in output:
+        return Problem("bubblewrap_too_old", f"{bwrap} is too old ({output})", fix="install bubblewrap 0.6 or later")
+    return Problem("box_failed", f"the box did not start: {output}", fix="run `tinny doctor` to find the cause")

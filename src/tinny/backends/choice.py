@@ -1,0 +1,19 @@
+"""The back ends, by name."""
+
+from __future__ import annotations
+
+from tinny.base.problem import BAD_INPUT, Problem
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.backends.protocol import Backend
+
+NAMES = ("bubblewrap",)
+
+
+def backend_named(name: str) -> Backend:
+    if name not in NAMES:
+        fix = f"use one of: {', '.join(NAMES)}"
+        raise Problem("backend_unknown", f"there is no back end {name!r}", fix=fix, status=BAD_INPUT, validValues=NAMES)
+    start: Backend = __import__(f"tinny.backends.{name}", fromlist=["start"]).start
+    return start

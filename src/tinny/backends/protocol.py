@@ -1,0 +1,35 @@
+"""What a back end provides. `tests/backend/` is the rest of the definition."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from tinny.plan.spec import BoxSpec, Seed
+
+
+class RunningBox(Protocol):
+    """Sockets are handed over as descriptors, which the caller then owns. Any thread may call."""
+
+    def wait_ready(self) -> None:
+        """Return once commands can run, or raise a `Problem`."""
+
+    def plant(self, seeds: Sequence[Seed]) -> None:
+        """Prepare the box's home, from inside."""
+
+    def listen(self, port: int) -> list[int]:
+        """Listening sockets that receive what the box sends to this port of its own loopback."""
+
+    def dial(self, port: int) -> int:
+        """A connection to this port of the box's loopback."""
+
+    def open_session(self) -> int:
+        """A socket that speaks the protocol of `tinny.guest.session`."""
+
+    def stop(self) -> None:
+        """End the box. When this returns, none of its processes remain."""
+
+
+class Backend(Protocol):
+    def __call__(self, spec: BoxSpec, /) -> RunningBox:
+        """Begin to start a box and return at once. Refuse a spec of which any part cannot be honoured."""

@@ -1,0 +1,1 @@
+"""File formats and options as typed values."""

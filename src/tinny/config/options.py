@@ -1,0 +1,41 @@
+"""The box options, as the command line, the project file and `tinny.Box` all give them."""
+
+from __future__ import annotations
+
+from tinny.base.record import Record
+from tinny.config.endpoint import Endpoint
+
+
+class MountOption(Record):
+    source: str
+    target: str
+    writable: bool = False
+
+
+class Publish(Record):
+    host_port: int
+    box_port: int
+
+
+class BoxOptions(Record):
+    """None and () mean "not given"."""
+
+    allow: tuple[Endpoint, ...] = ()
+    network: str | None = None  # allowlist, open or none
+    env: tuple[tuple[str, str | None], ...] = ()  # a value of None takes the host's
+    secrets: tuple[tuple[str, Endpoint], ...] = ()
+    mounts: tuple[MountOption, ...] = ()
+    publish: tuple[Publish, ...] = ()
+    backend: str | None = None
+    container_profile: str | None = None
+    profile: str | None = None
+    config: str | None = None
+    cpus: float | None = None
+    memory: int | None = None  # bytes
+    state_scope: str | None = None  # worktree or repository
+    git_write: bool | None = None
+
+
+def parse_options(given: dict[str, object], folder: str) -> BoxOptions:
+    """`given` is keyed by option name (`allow`, `container_profile`), and relative paths start at `folder`."""
+    return BoxOptions()

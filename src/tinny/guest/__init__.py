@@ -1,0 +1,1 @@
+"""The little that runs inside every box. Standard library only."""

@@ -1,0 +1,23 @@
+"""Which folders of the host a box has been able to write. Nothing in them may decide what the host does."""
+
+import os
+
+from tinny.base.digest import folder_name
+from tinny.base.files import write_atomic
+from tinny.base.paths import parents, state_path
+
+
+def note_writable(folder: str) -> None:
+    """Record, before the box starts, that it can write the real path `folder`."""
+    if not os.path.exists(mark := _mark(state_path("writable-1"), folder)):
+        write_atomic(mark, folder)
+
+
+def box_could_write(path: str) -> bool:
+    """Whether the real path `path` lies in a folder that was ever given to a box to write."""
+    marks = state_path("writable-1")
+    return any(os.access(_mark(marks, folder), os.F_OK) for folder in (path, *parents(path)))
+
+
+def _mark(marks: str, folder: str) -> str:
+    return f"{marks}/{folder_name(folder)}"

@@ -1,0 +1,1 @@
+"""Configuration and host facts in, a BoxSpec out. No I/O."""

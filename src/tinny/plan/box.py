@@ -1,0 +1,139 @@
+"""Put the planners' grants together into one `BoxSpec`."""
+
+from __future__ import annotations
+
+from tinny.base.digest import digest, folder_name
+from tinny.base.paths import is_within
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.plan.gate import gate_grant
+from tinny.plan.git import git_grant
+from tinny.plan.options import options_grant
+from tinny.plan.packages import packages_grant
+from tinny.plan.spec import Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
+from tinny.plan.tools import tools_grant
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.plan.facts import Facts
+
+WORKSPACE = "/workspace"
+_HOME_MOUNTS = "/run/tinny/home"
+_HARMLESS_VARIABLES = frozenset(
+    "CI CLICOLOR CLICOLOR_FORCE COLORFGBG COLORTERM EDITOR FORCE_COLOR LANG LANGUAGE LESS NO_COLOR PAGER SHELL "
+    "TERM TERM_PROGRAM TERM_PROGRAM_VERSION TZ VISUAL".split()
+)
+
+
+def plan(facts: Facts) -> BoxSpec:
+    options, project = facts.options, facts.project
+    if options.container_profile not in (None, "host"):
+        message = f"there is no container profile {options.container_profile!r}"
+        raise Problem("container_profile_unknown", message, fix="use `host`", status=BAD_INPUT)
+    grant = _user_grant(facts) + tools_grant(facts) + packages_grant(facts) + gate_grant(facts) + git_grant(facts)
+    if facts.agent:
+        from tinny.plan.agent import agent_grant
+
+        grant += agent_grant(facts)
+    grant += _project_grant(facts) + options_grant(facts)
+    grant += _guard_own_code(facts, grant.mounts)
+    grant = _link_into_home(grant, facts.user.home)
+    mounts = tuple({mount.target: mount for mount in grant.mounts}.values())  # the last for a target wins
+
+    network = options.network or "allowlist"
+    secrets = () if network == "none" else grant.secrets
+    allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in secrets for host in secret.hosts))
+    path = Variable("PATH", ":".join(dict.fromkeys(grant.path)), "the host's tools")
+    owner = (
+        project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
+    )
+    home = f"{facts.homes}/{folder_name(owner)}/{options.profile or 'default'}"
+    return BoxSpec(
+        backend=options.backend or "bubblewrap",
+        container_profile="host",
+        user=facts.user,
+        project=project.root,
+        workdir=project.workdir,
+        state=project.state,
+        home=home,
+        repository=project.repository,
+        git_write=False,
+        network=network,
+        mounts=(Mount(home, facts.user.home, writable=True, why="the box's own home"), *mounts),
+        covers=(*grant.covers, *_cover_sockets(facts.sockets, mounts, grant.covers)),
+        links=tuple(link for link in grant.links if not any(is_within(m.target, link.path) for m in mounts)),
+        files=grant.files,
+        seeds=grant.seeds,
+        variables=tuple({variable.name: variable for variable in (path, *grant.variables)}.values()),
+        allowed=() if network == "none" else tuple({a.endpoint: a for a in reversed(allowed)}.values())[::-1],
+        secrets=secrets,
+        publish=options.publish,
+        cpus=options.cpus,
+        memory=options.memory,
+        exposed=grant.exposed,
+        notices=grant.notices,
+    )
+
+
+def _user_grant(facts: Facts) -> Grant:
+    user = facts.user
+    own = {"HOME": user.home, "USER": user.name, "LOGNAME": user.name, "PWD": facts.project.workdir, "TINNY": "1"}
+    passed = {n: v for n, v in facts.environ.items() if n in _HARMLESS_VARIABLES or n.startswith("LC_")}
+    account = f"{user.name}:x:{user.uid}:{user.gid}::{user.home}:/bin/sh"
+    return Grant(
+        variables=(
+            *(Variable(name, value, "terminal and language") for name, value in sorted(passed.items())),
+            *(Variable(name, value, "the box") for name, value in own.items()),
+        ),
+        files=(
+            File("/etc/passwd", f"root:x:0:0::/root:/bin/sh\n{account}\nnobody:x:65534:65534::/:/bin/false\n"),
+            File("/etc/group", f"root:x:0:\n{user.name}:x:{user.gid}:\nnogroup:x:65534:\n"),
+            File("/etc/hosts", "127.0.0.1 localhost tinny\n::1 localhost\n"),
+            File("/etc/hostname", "tinny\n"),
+        ),
+    )
+
+
+def _project_grant(facts: Facts) -> Grant:
+    root = facts.project.root
+    return Grant(
+        mounts=(Mount(root, root, writable=True, why="the project"),),
+        links=(Link(WORKSPACE, root),),
+        exposed=tuple(f"{name} in the project" for name in facts.env_files),
+    )
+
+
+def _guard_own_code(facts: Facts, mounts: tuple[Mount, ...]) -> Grant:
+    """A box that could change tinny would be out at the next command."""
+    guards = [
+        Mount(folder, mount.target + folder.removeprefix(mount.source), why="tinny runs from here")
+        for folder in facts.own_code
+        for mount in mounts
+        if mount.writable and is_within(folder, mount.source)
+    ]
+    notices = tuple(f"{guard.source} is read-only in the box, since tinny itself runs from there" for guard in guards)
+    return Grant(mounts=tuple(guards), notices=notices)
+
+
+def _link_into_home(grant: Grant, home: str) -> Grant:
+    """Mount elsewhere, and link, what belongs in the box's home.
+
+    A box can leave links in its home, and a mount point would be created through them, on the host.
+    """
+    inside = {mount.target for mount in grant.mounts if is_within(mount.target, home)}
+    outermost = sorted(t for t in inside if not any(other != t and is_within(t, other) for other in inside))
+
+    def moved(path: str) -> str:
+        top = next((top for top in outermost if is_within(path, top)), None)
+        return path if top is None else f"{_HOME_MOUNTS}/{digest(top, 4)}{path.removeprefix(top.rpartition('/')[0])}"
+
+    return grant.replace(
+        mounts=tuple(mount.replace(target=moved(mount.target)) if inside else mount for mount in grant.mounts),
+        covers=tuple(cover.replace(path=moved(cover.path)) if inside else cover for cover in grant.covers),
+        seeds=(*(Seed(top.removeprefix(f"{home}/"), "link", moved(top)) for top in outermost), *grant.seeds),
+    )
+
+
+def _cover_sockets(sockets: tuple[str, ...], mounts: tuple[Mount, ...], covers: tuple[Cover, ...]) -> list[Cover]:
+    """Even a read-only mount lets a box connect to a socket in it."""
+    paths = {m.target + path.removeprefix(m.source) for path in sockets for m in mounts if is_within(path, m.source)}
+    return [Cover(p, False, "a host socket") for p in sorted(paths) if not any(is_within(p, c.path) for c in covers)]

@@ -1,0 +1,30 @@
+"""Everything that a plan is made from."""
+
+from __future__ import annotations
+
+from tinny.base.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from tinny.config.options import BoxOptions
+    from tinny.host.agent import AgentFacts
+    from tinny.host.packages import Packages
+    from tinny.host.project import Project
+    from tinny.host.tools import Tools
+    from tinny.host.user import User
+
+
+class Facts(Record):
+    options: BoxOptions  # the user's and the trusted project file's, checked against the host
+    environ: Mapping[str, str]
+    user: User
+    project: Project
+    homes: str  # the folder on the host that holds the homes of boxes
+    tools: Tools
+    packages: Packages
+    agent: AgentFacts | None
+    sockets: tuple[str, ...]
+    own_code: tuple[str, ...]  # folders from which tinny itself runs
+    env_files: tuple[str, ...]  # names of the project's `.env` files

@@ -1,0 +1,129 @@
+"""What a box gets, as frozen values. A back end carries a `BoxSpec` out and decides nothing."""
+
+from __future__ import annotations
+
+from tinny.base.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.config.endpoint import Endpoint
+    from tinny.config.options import Publish
+    from tinny.host.git import Repository
+    from tinny.host.user import User
+
+# Fixed places inside every box.
+GUEST_PYTHON = "/run/tinny/guest"  # not called python, so that `pkill python` spares tinny's own processes
+GUEST_LIBRARY = "/run/tinny/lib"
+CA_FOLDER = "/run/tinny/ca"
+CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
+CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
+GATE_PORT = 47128
+
+
+def guest_command(module: str, *arguments: str) -> tuple[str, ...]:
+    """The command that runs `main()` of a module of `tinny.guest` in a box."""
+    code = f"import sys;sys.path.append('{GUEST_LIBRARY}');from tinny.guest.{module} import main;main()"
+    return (GUEST_PYTHON, "-ISBc", code, *arguments)
+
+
+class Mount(Record):
+    source: str  # a real path on the host
+    target: str
+    writable: bool = False
+    why: str = ""
+
+
+class Cover(Record):
+    """A path that exists below a mount, hidden behind an empty one."""
+
+    path: str
+    is_folder: bool
+    why: str = ""
+
+
+class Link(Record):
+    """A symbolic link in the box's read-only root."""
+
+    path: str
+    target: str
+
+
+class File(Record):
+    """A read-only file under the box's /etc. Keep what differs by project out of these: use a `Seed`."""
+
+    path: str
+    content: str
+
+
+class Seed(Record):
+    """A change to the box's home before each start. It is made from inside, where no link leads to the host."""
+
+    path: str  # relative to the box's home
+    action: str  # see tinny.guest.seed
+    content: str = ""
+
+
+class Variable(Record):
+    name: str
+    value: str
+    why: str = ""
+
+
+class Allowed(Record):
+    endpoint: Endpoint
+    why: str = ""
+
+
+class Secret(Record):
+    """The gate puts the real value in the placeholder's stead, in requests to `hosts` only."""
+
+    name: str
+    placeholder: str
+    source: tuple[str, ...]  # where `tinny.host.keys.reveal` finds the value, which is never part of a spec
+    hosts: tuple[Endpoint, ...]
+    model: bool = False  # a model host accepts no other credential from the box
+
+
+class Grant(Record):
+    """One planner's share of a box."""
+
+    mounts: tuple[Mount, ...] = ()
+    covers: tuple[Cover, ...] = ()
+    links: tuple[Link, ...] = ()
+    files: tuple[File, ...] = ()
+    seeds: tuple[Seed, ...] = ()
+    variables: tuple[Variable, ...] = ()  # the last of a name wins
+    path: tuple[str, ...] = ()  # folders for PATH
+    allowed: tuple[Allowed, ...] = ()
+    secrets: tuple[Secret, ...] = ()  # their hosts are allowed too
+    exposed: tuple[str, ...] = ()  # private things that do enter the box, for `tinny explain`
+    notices: tuple[str, ...] = ()  # said before the box starts
+
+    def __add__(self, other: Grant) -> Grant:
+        return Grant(**{name: vars(self)[name] + vars(other)[name] for name in Grant._fields})
+
+
+class BoxSpec(Record):
+    backend: str
+    container_profile: str
+    user: User
+    project: str
+    workdir: str
+    state: str  # the project's folder in tinny's state
+    home: str  # the folder on the host that is the box's home
+    repository: Repository | None
+    git_write: bool
+    network: str  # allowlist, open or none
+    mounts: tuple[Mount, ...]
+    covers: tuple[Cover, ...]
+    links: tuple[Link, ...]
+    files: tuple[File, ...]
+    seeds: tuple[Seed, ...]
+    variables: tuple[Variable, ...]
+    allowed: tuple[Allowed, ...]
+    secrets: tuple[Secret, ...]
+    publish: tuple[Publish, ...]
+    cpus: float | None
+    memory: int | None
+    exposed: tuple[str, ...]
+    notices: tuple[str, ...]
