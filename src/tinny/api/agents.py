@@ -1,0 +1,5 @@
+"""The agents that tinny knows."""
+
+
+def agent_names() -> list[str]:
+    return []

@@ -1,0 +1,91 @@
+"""`tinny.Box`: plan a box, start it and run commands in it."""
+
+from __future__ import annotations
+
+import os
+
+from tinny.api.look import look
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.config.options import parse_options
+from tinny.keeper.keeper import Keeper
+from tinny.plan.box import plan
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Unpack
+
+    from tinny.api.keywords import BoxKeywords
+    from tinny.keeper.capture import Completed
+    from tinny.keeper.session import Session
+
+
+class Box:
+    """A box for the project that holds `folder`. The keywords are the command line's box options.
+
+    Making one only plans it, so `spec` can be read first. It runs from `start` to `stop`, or inside `with`.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str] = ".", *, agent: str | None = None, **options: Unpack[BoxKeywords]
+    ) -> None:
+        self._facts = look(os.fspath(folder), parse_options(dict(options), os.getcwd()), agent)
+        self.spec = plan(self._facts)
+        self._keeper: Keeper | None = None
+        self._running = False
+
+    def start(self) -> None:
+        if not self._running:
+            self._keeper, self._running = Keeper(self.spec), True
+
+    def stop(self) -> None:
+        """End the box and every process in it."""
+        self._running = False
+        if self._keeper:
+            self._keeper.close()
+
+    def __enter__(self) -> Box:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        input: bytes = b"",
+        timeout: float | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Completed:
+        """Run a command and collect its output. Several threads may do so at once."""
+        from tinny.keeper.capture import capture
+
+        session = self._session()
+        session.env.update(env or {})
+        return capture(session, argv, input, timeout)
+
+    def attach(self, argv: Sequence[str]) -> int:
+        """Run a command on this process's own streams and terminal, and return its exit status."""
+        from tinny.keeper.attach import attach
+
+        return attach(self._session(), argv)
+
+    def agent_command(self, *arguments: str) -> list[str]:
+        """The command that starts this box's agent with its prompts off."""
+        from tinny.plan.agent import agent_command
+
+        if self._facts.agent is None:
+            raise Problem("no_agent", "this box has no agent", fix="pass agent=NAME to Box", status=BAD_INPUT)
+        return agent_command(self._facts, arguments)
+
+    @property
+    def blocked(self) -> list[str]:
+        """The hosts that the gate has refused."""
+        return self._keeper.blocked if self._keeper else []
+
+    def _session(self) -> Session:
+        if not (self._running and self._keeper):
+            raise Problem("box_not_running", "this box is not running", fix="use it in `with`, or call start()")
+        return self._keeper.session()

@@ -1,0 +1,44 @@
+"""Gather the facts that a plan is made from."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tinny.api.policy import settle_options
+from tinny.base.files import list_folder
+from tinny.base.paths import package_path, state_path
+from tinny.host.packages import look_packages
+from tinny.host.project import find_project
+from tinny.host.sockets import bound_sockets
+from tinny.host.tools import look_tools
+from tinny.host.user import look_user
+from tinny.plan.facts import Facts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.config.options import BoxOptions
+
+
+def look(folder: str, given: BoxOptions, agent: str | None = None) -> Facts:
+    environ = dict(os.environ)
+    project = find_project(folder)
+    options = settle_options(project, given, environ)
+    agent_facts = None
+    if agent:
+        from tinny.host.agent import look_agent
+
+        agent_facts = look_agent(agent, project, environ)
+    return Facts(
+        options=options,
+        environ=environ,
+        user=look_user(),
+        project=project,
+        homes=state_path("homes"),
+        tools=look_tools(environ, project.root),
+        packages=look_packages(environ),
+        agent=agent_facts,
+        sockets=bound_sockets(),
+        own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),
+        env_files=tuple(name for name in list_folder(project.root) if name == ".env" or name.startswith(".env.")),
+    )

@@ -1,0 +1,56 @@
+"""Results on stdout, and everything else on stderr."""
+
+from __future__ import annotations
+
+import errno
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+from tinny.base.problem import UNCONFIRMED, Problem
+from tinny.base.text import has_terminal, printable, say
+from tinny.cli.grammar import Call
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(rows: Iterable[Sequence[object]], *, indent: str = "") -> None:
+    """Aligned columns. Every cell stays text, whoever wrote it."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def show_problem(problem: Problem, *, as_json: bool) -> None:
+    if as_json:
+        error = {"code": problem.code, "message": problem.message, "remediation": problem.fix, **problem.details}
+        print(json.dumps({"error": error}), file=sys.stderr, flush=True)
+    else:
+        say(f"{problem.message}\n  fix: {problem.fix}")
+
+
+def system_problem(error: OSError) -> Problem:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    fix = "free some disk space and try again" if full else "check that path and try again, or run `tinny doctor`"
+    return Problem("disk_full" if full else "system_error", str(error), fix=fix)
+
+
+def ask(question: str, *, default: bool = False) -> bool:
+    """A yes or no from the person at the terminal. Check `has_terminal` first."""
+    print(f"{printable(question)} [{'Y/n' if default else 'y/N'}] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    return answer.strip().lower() in (("y", "yes", "") if default and answer else ("y", "yes"))
+
+
+def confirm(call: Call, question: str, **details: object) -> None:
+    """Return only if `--force` was given or the user agrees."""
+    if call.has("force"):
+        return
+    if not has_terminal():
+        message = f"confirmation is needed: {question}"
+        raise Problem("confirmation_required", message, fix="pass --force", status=UNCONFIRMED, **details)
+    if not ask(question):
+        raise Problem("cancelled", "nothing was changed", fix="answer y to go ahead")

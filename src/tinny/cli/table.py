@@ -1,0 +1,67 @@
+"""Every command. This table drives parsing and help."""
+
+from tinny.cli.grammar import Command, Option
+
+JSON = Option("json", "Print JSON, as when piped")
+FORCE = Option("force", "Do not ask for confirmation", short="f")
+CONFIG = Option("config", "Read this file in place of .agent-sandbox.toml", "PATH")
+
+BOX_OPTIONS = (
+    Option("allow", "Let the box reach a host; localhost:PORT is a service on this machine", "HOST[:PORT]", None, True),
+    Option("network", "allowlist (the default), open (any public host) or none", "MODE"),
+    Option("env", "Set a variable in the box; without a value it gets the host's", "NAME[=VALUE]", None, True),
+    Option("secret", "Have the gate add a variable's value to requests to one host", "NAME=HOST[:PORT]", None, True),
+    Option("mount", "Show a host file or folder, read-only unless :rw", "SRC[:DST][:ro|rw]", None, True),
+    Option("publish", "Make a port of the box answer on the host's loopback", "[HOST_PORT:]PORT", None, True),
+    Option("backend", "What makes the box", "NAME"),
+    Option("container-profile", "The box's root file system", "NAME"),
+    Option("profile", "Use a separate home for the box", "NAME"),
+    CONFIG,
+    Option("cpus", "Limit the box to this many processors", "N"),
+    Option("memory", "Limit the box's memory, such as 4g", "SIZE"),
+)
+
+# `tinny NAME` for any agent that is not also a command.
+AGENT = Command("AGENT", "Run an agent in a box, prompts off", "run:agent", ("[ARGUMENT...]",), BOX_OPTIONS, True)
+
+COMMANDS = (
+    Command("run", "Run any command in a box of its own", "run:run", ("COMMAND...",), BOX_OPTIONS, forwards=True),
+    Command(
+        "explain",
+        "Show what a box would get, and why",
+        "explain:explain",
+        ("[AGENT]",),
+        (*BOX_OPTIONS, JSON),
+        data=True,
+    ),
+    Command(
+        "doctor",
+        "Start a real box, check each promise and say what is missing",
+        "doctor:doctor",
+        options=(Option("fix", "Install what is missing"), JSON),
+        data=True,
+    ),
+    Command(
+        "trust",
+        "Approve what the project's .agent-sandbox.toml asks for",
+        "trust:trust",
+        options=(CONFIG, Option("remove", "Withdraw the approval"), FORCE, JSON),
+        data=True,
+    ),
+    Command(
+        "allow",
+        "Open the gate to hosts, in running boxes too; with no host, list them",
+        "allow:allow",
+        ("[HOST...]",),
+        (Option("global", "For every project"), Option("remove", "Close the gate to them again"), JSON),
+        data=True,
+    ),
+    Command(
+        "audit",
+        "Show what went through the gate in this project",
+        "audit:audit",
+        options=(Option("blocked", "Only what was refused"), Option("tail", "Only the last N entries", "N"), JSON),
+        data=True,
+    ),
+    Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",)),
+)

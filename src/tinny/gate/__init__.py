@@ -1,0 +1,1 @@
+"""The box's only way out: proxy, secrets and audit log."""

@@ -1,0 +1,1 @@
+"""A box's life: start, sessions, ports and end."""

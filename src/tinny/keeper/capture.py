@@ -1,0 +1,60 @@
+"""Run a command in a box and collect what it writes."""
+
+from __future__ import annotations
+
+import os
+import select
+import time
+
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+from tinny.guest.signals import signal
+from tinny.guest.wire import close_all
+from tinny.keeper.streams import Inflow, Outflow, pump
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tinny.keeper.session import Session
+
+MAX_OUTPUT = 1 << 28
+
+
+class Completed(Record):
+    returncode: int  # 128+N for signal N
+    stdout: bytes
+    stderr: bytes
+
+
+def capture(session: Session, argv: Sequence[str], input: bytes = b"", timeout: float | None = None) -> Completed:
+    """The command's process group is killed if it passes `timeout` seconds or `MAX_OUTPUT` bytes."""
+    deadline = None if timeout is None else time.monotonic() + timeout
+    stdout, stderr = bytearray(), bytearray()
+    (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
+    flows = (Inflow(None, stdin, input), Outflow(out, stdout.extend), Outflow(err, stderr.extend))
+    try:
+        try:
+            session.start(argv, (stdin_theirs, out_theirs, err_theirs))
+        finally:
+            close_all([stdin_theirs, out_theirs, err_theirs])
+        while True:
+            left = None if deadline is None else deadline - time.monotonic()
+            if left is not None and left <= 0:
+                raise Problem("timed_out", f"{argv[0]} ran for more than {timeout} s", fix="give a longer timeout")
+            if len(stdout) + len(stderr) > MAX_OUTPUT:
+                message = f"{argv[0]} wrote more than {MAX_OUTPUT >> 20} MiB"
+                raise Problem("output_too_large", message, fix="have it write to a file in the project")
+            events = pump(flows, {session.fileno(): select.POLLIN}, left)
+            if events and (status := session.next_event()) is not None:
+                break
+        for flow in flows:
+            flow.finish()
+        return Completed(status, bytes(stdout), bytes(stderr))
+    except BaseException:
+        session.signal(signal.SIGKILL)
+        raise
+    finally:
+        for flow in flows:
+            flow.close()
+        session.close()

@@ -1,0 +1,78 @@
+"""The sockets by which other tinny commands reach running keepers."""
+
+from __future__ import annotations
+
+import _socket
+import os
+
+from tinny.base.files import list_folder, make_folder
+from tinny.base.paths import state_path
+from tinny.guest.wire import Wire
+
+_MAX_ADDRESS = 100  # a socket's path must fit in sockaddr_un
+_ANSWER_SECONDS = 5
+
+
+class ControlSocket:
+    """A keeper's entry among the running ones. A socket that refuses a connection is a dead keeper's."""
+
+    def __init__(self) -> None:
+        folder, name = make_folder(state_path("keepers")), os.urandom(8).hex()
+        self._path = f"{folder}/{name}"
+        self.listener = _socket.socket(_socket.AF_UNIX)
+        with _Address(f"{folder}/.{name}") as address:
+            self.listener.bind(address)
+        self.listener.listen(_socket.SOMAXCONN)
+        os.rename(f"{folder}/.{name}", self._path)  # only now, or it could be taken for a dead one
+
+    def close(self) -> None:
+        _remove(self._path)
+        self.listener.close()
+
+
+def tell_keepers(*fields: str) -> list[list[str]]:
+    """Send one message to every running keeper, and return the replies."""
+    replies = []
+    folder = state_path("keepers")
+    for name in list_folder(folder):
+        if name.startswith("."):
+            continue
+        wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
+        wire.socket.settimeout(_ANSWER_SECONDS)
+        try:
+            with _Address(f"{folder}/{name}") as address:
+                wire.socket.connect(address)
+            wire.send(*fields)
+            replies.append([os.fsdecode(field) for field in wire.receive()[0]])
+        except ConnectionRefusedError:
+            _remove(f"{folder}/{name}")
+        except OSError:
+            continue  # it is ending, or suspended and will read the message when it wakes
+        finally:
+            wire.close()
+    return replies
+
+
+class _Address:
+    """A name for a socket's path that is short enough, however deep the state folder lies."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._folder: int | None = None
+
+    def __enter__(self) -> str:
+        if len(os.fsencode(self._path)) <= _MAX_ADDRESS:
+            return self._path
+        self._folder = os.open(os.path.dirname(self._path), os.O_RDONLY)
+        return f"/proc/self/fd/{self._folder}/{os.path.basename(self._path)}"
+
+    def __exit__(self, *_: object) -> None:
+        if self._folder is not None:
+            os.close(self._folder)
+
+
+def _remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass

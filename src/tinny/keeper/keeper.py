@@ -1,0 +1,151 @@
+"""Start a box, serve it and end it."""
+
+from __future__ import annotations
+
+import os
+
+from tinny.backends.choice import backend_named
+from tinny.base.files import make_folder
+from tinny.base.problem import Problem
+from tinny.config.endpoint import LOCALHOST
+from tinny.gate.trust import trust_folder
+from tinny.guest.wire import Wire, close_all
+from tinny.host.allowed import remembered_hosts
+from tinny.host.writable import note_writable
+from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
+from tinny.work.view import GitViews
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tinny.gate.gate import Gate
+    from tinny.keeper.session import Session
+
+
+class Keeper:
+    def __init__(self, spec: BoxSpec) -> None:
+        self.spec = spec
+        self._gate: Gate | None = None
+        self._remembered: tuple[Allowed, ...] = ()
+        self._ports: set[int] = set()
+        self._unanswered: list[int] = []
+        self._endings: list[Callable[[], object]] = []
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self) -> None:
+        spec = self.spec
+        start_box = backend_named(spec.backend)
+        make_folder(spec.home)
+        for mount in spec.mounts:
+            if mount.writable:
+                note_writable(mount.source)
+        views = GitViews(spec)
+        self._endings.append(views.close)
+        trust = Mount(trust_folder(), CA_FOLDER)
+        self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))
+        self._endings.append(self._box.stop)
+
+        # The box is booting on another core, so all that follows is free until `wait_ready`.
+        from tinny.keeper import attach, session  # noqa: F401
+        from tinny.keeper.control import ControlSocket
+        from tinny.keeper.doorbell import Doorbell
+
+        views.seed()
+        self._control = ControlSocket()
+        self._doorbell = Doorbell()
+        self._endings += [self._control.close, self._close_gate, self._doorbell.close]
+        self._box.wait_ready()
+        try:
+            self._box.plant(spec.seeds)
+        except OSError as error:
+            fix = f"repair or remove that path; the box's home is {spec.home}"
+            raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
+        self._listen(GATE_PORT)
+        self._reload()
+        self._doorbell.on_call(self._control.listener.fileno(), self._answer_control)
+        if spec.publish:
+            from tinny.keeper.ports import PublishedPort
+
+            for ports in spec.publish:
+                self._endings.append(PublishedPort(ports, self._box.dial).close)
+
+    def session(self) -> Session:
+        from tinny.keeper.session import Session
+
+        env = {variable.name: variable.value for variable in self.spec.variables}
+        try:
+            return Session(self._box.open_session(), env, self.spec.workdir)
+        except OSError as error:
+            raise Problem("box_ended", f"the box does not answer: {error}", fix="start a new box") from None
+
+    @property
+    def blocked(self) -> list[str]:
+        """The hosts that the gate has refused so far."""
+        return self._gate.blocked() if self._gate else []
+
+    def close(self) -> None:
+        while self._endings:
+            self._endings.pop()()
+
+    def _reload(self) -> None:
+        """Take up what `tinny allow` has remembered, and make each allowed host service answer in the box."""
+        if self.spec.network == "none":
+            return
+        self._remembered = tuple(Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(self.spec.state))
+        if self._gate:
+            self._gate.remember(self._remembered)
+        for allowed in (*self.spec.allowed, *self._remembered):
+            if allowed.endpoint.host == LOCALHOST and allowed.endpoint.port:
+                self._listen(allowed.endpoint.port)
+
+    def _listen(self, port: int) -> None:
+        if port in self._ports:
+            return
+        try:
+            listeners = self._box.listen(port)
+        except OSError as error:
+            message = f"localhost:{port} cannot answer in the box: {error.strerror or error}"
+            raise Problem("port_in_use", message, fix="stop what listens on that port in the box") from None
+        self._ports.add(port)
+        self._unanswered += listeners
+        for listener in listeners:
+            self._doorbell.on_call(listener, self._gate_opener(listener, port), once=True)
+
+    def _gate_opener(self, listener: int, port: int) -> Callable[[], None]:
+        def open_gate() -> None:
+            if self._gate is None:
+                from tinny.gate.gate import Gate
+
+                self._gate = Gate(self.spec)
+                self._gate.remember(self._remembered)
+            self._unanswered.remove(listener)
+            self._gate.serve(listener, None if port == GATE_PORT else port)
+
+        return open_gate
+
+    def _close_gate(self) -> None:
+        close_all(self._unanswered)
+        if self._gate:
+            self._gate.close()
+
+    def _answer_control(self) -> None:
+        wire = Wire(self._control.listener._accept()[0])  # type: ignore[attr-defined]
+        wire.socket.settimeout(5)
+        try:
+            (_, project), _ = wire.receive()  # `reload PROJECT`, or with no project for every box
+            if os.fsdecode(project) not in ("", self.spec.project):
+                wire.send("other")
+            elif self.spec.network == "none":
+                wire.send("error", f"a box in {self.spec.project} has --network none, and stays shut")
+            else:
+                self._reload()
+                wire.send("ok")
+        except Problem as problem:
+            wire.send("error", str(problem))
+        finally:
+            wire.close()

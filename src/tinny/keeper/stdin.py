@@ -1,0 +1,63 @@
+"""Relay standard input to a box, and take from it only what the command asks for.
+
+The box never gets the real descriptor: it could open it again for writing, and so change a host file or
+feed commands to a shell that reads the same pipe. But a plain relay would swallow the rest of the input
+of `while read name; do tinny run …; done`.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import select
+import stat
+import sys
+import termios
+
+from tinny.keeper.streams import CHUNK, Inflow
+
+_PAGE = 4096
+_F_SETPIPE_SZ = 1031
+
+
+class StdinRelay(Inflow):
+    def __init__(self) -> None:
+        self.theirs, sink = os.pipe()
+        super().__init__(0, sink)
+        mode = os.fstat(0).st_mode
+        self._seekable = stat.S_ISREG(mode)
+        self._unproven = stat.S_ISFIFO(mode) and sys.platform == "linux"  # that the command reads at all
+        self._lent = 0
+
+    def waits_for(self) -> tuple[int, int] | None:
+        return (self.sink, select.POLLOUT) if self._lent and self.sink is not None else super().waits_for()
+
+    def step(self) -> None:
+        if self._lent and self.sink is not None:  # the box has read the loan, so it does want its input
+            os.read(0, self._lent)
+            self._lent, self._unproven = 0, False
+            fcntl.fcntl(self.sink, _F_SETPIPE_SZ, CHUNK)
+        elif self._unproven and self.sink is not None and _bytes_in(0):
+            self._lend(self.sink)
+        else:
+            super().step()
+
+    def _lend(self, sink: int) -> None:
+        """Copy the head of the pipe without taking it. A pipe of one page is writable again only when empty."""
+        import ctypes
+
+        fcntl.fcntl(sink, _F_SETPIPE_SZ, _PAGE)
+        self._lent = max(0, ctypes.CDLL(None).tee(0, sink, ctypes.c_size_t(_PAGE), 0))
+        self._unproven = bool(self._lent)
+
+    def finish(self) -> None:
+        unread = _bytes_in(self.theirs)
+        if self._lent > unread:
+            os.read(0, self._lent - unread)
+        elif self._seekable:
+            os.lseek(0, max(0, os.lseek(0, 0, os.SEEK_CUR) - unread - len(self.pending)), os.SEEK_SET)
+        os.close(self.theirs)
+
+
+def _bytes_in(pipe: int) -> int:
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)

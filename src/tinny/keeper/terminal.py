@@ -1,0 +1,69 @@
+"""The user's terminal, lent to a box by way of a terminal of the box's own."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import termios
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# What a full-screen program that was killed leaves on: the other screen, a hidden cursor, mouse and focus
+# reports, bracketed paste, the extended keyboard and colours. The cursor is saved first, since leaving the
+# other screen moves it to where it was last saved.
+_SCREEN_RESET = b"\x1b7\x1b[?1049l\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[>4m\x1b[0m"
+
+
+class Terminal:
+    """With `interactive`, keys go to the box as they are typed. Otherwise the user's terminal keeps its modes."""
+
+    def __init__(self, outer: int, master: int, *, interactive: bool) -> None:
+        self._outer, self._interactive = outer, interactive
+        self._master = os.dup(master)
+        self._saved: list[Any] | None = None
+        modes = termios.tcgetattr(outer)
+        if not interactive:
+            modes[1] &= ~termios.OPOST  # the user's terminal does it
+        termios.tcsetattr(master, termios.TCSANOW, modes)
+        self.copy_size()
+
+    def copy_size(self) -> None:
+        try:
+            fcntl.ioctl(self._master, termios.TIOCSWINSZ, fcntl.ioctl(self._outer, termios.TIOCGWINSZ, bytes(8)))
+        except OSError:
+            pass  # the window was closed
+
+    def take(self) -> None:
+        if not self._interactive or not in_foreground(0):
+            return
+        self._saved = self._saved or termios.tcgetattr(0)
+        raw = termios.tcgetattr(0)
+        raw[0] &= ~(termios.BRKINT | termios.ICRNL | termios.INLCR | termios.IGNCR | termios.ISTRIP | termios.IXON)
+        raw[1] &= ~termios.OPOST
+        raw[3] &= ~(termios.ECHO | termios.ICANON | termios.IEXTEN | termios.ISIG)
+        raw[6][termios.VMIN], raw[6][termios.VTIME] = 1, 0
+        termios.tcsetattr(0, termios.TCSADRAIN, raw)
+
+    def give_back(self, *, reset_screen: bool = False) -> None:
+        saved, self._saved = self._saved, None
+        try:
+            if saved and reset_screen:
+                os.write(self._outer, _SCREEN_RESET)
+            if saved:
+                # Flushing drops the terminal's answers to the box's queries, which the user's shell would read.
+                termios.tcsetattr(0, termios.TCSAFLUSH, saved)
+        except (OSError, termios.error):
+            pass  # the window was closed
+
+    def close(self) -> None:
+        os.close(self._master)
+
+
+def in_foreground(terminal: int) -> bool:
+    """Whether using this terminal would not get us stopped."""
+    try:
+        return os.tcgetpgrp(terminal) == os.getpgrp()
+    except OSError:
+        return os.isatty(terminal)  # not our controlling terminal, so job control does not apply
