@@ -25,3 +25,9 @@ def has_terminal() -> bool:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def did_you_mean(word: str, choices: list[str] | tuple[str, ...]) -> str:
+    import difflib
+
+    return "".join(f" (did you mean {match}?)" for match in difflib.get_close_matches(word, choices, 1, 0.7))

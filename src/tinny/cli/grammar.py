@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
+from tinny.base.text import did_you_mean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,9 +92,3 @@ def _check_count(command: Command, plain: list[str]) -> None:
 
 def usage_problem(command: Command, message: str) -> Problem:
     return Problem("usage", message, fix=f"use `{command.usage}`; see `tinny help {command.name}`", status=BAD_INPUT)
-
-
-def did_you_mean(word: str, choices: Sequence[str]) -> str:
-    import difflib
-
-    return "".join(f" (did you mean {match}?)" for match in difflib.get_close_matches(word, choices, 1, 0.7))

@@ -6,7 +6,8 @@ import os
 import sys
 
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
-from tinny.cli.grammar import Call, Command, did_you_mean, parse
+from tinny.base.text import did_you_mean
+from tinny.cli.grammar import Call, Command, parse
 from tinny.cli.table import AGENT, COMMANDS
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141

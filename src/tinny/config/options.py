@@ -34,8 +34,13 @@ class BoxOptions(Record):
     memory: int | None = None  # bytes
     state_scope: str | None = None  # worktree or repository
     git_write: bool | None = None
+    notices: tuple[str, ...] = ()  # what came up while they were settled
 
 
 def parse_options(given: dict[str, object], folder: str) -> BoxOptions:
     """`given` is keyed by option name (`allow`, `container_profile`), and relative paths start at `folder`."""
-    return BoxOptions()
+    if not given:
+        return BoxOptions()
+    from tinny.config.values import read_keywords
+
+    return read_keywords(given, folder)
