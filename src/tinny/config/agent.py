@@ -1,0 +1,94 @@
+"""Agent definitions and known keys as typed values. `tinny.config.agent_file` parses them, on a cache miss."""
+
+from __future__ import annotations
+
+from tinny.base.cache import cached
+from tinny.base.record import Record
+from tinny.config.endpoint import Endpoint
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.base.cache import Watch
+
+
+class Key(Record):
+    """A variable that holds an API key, and where that key may be sent."""
+
+    name: str
+    hosts: tuple[Endpoint, ...] = ()
+    url_variables: tuple[str, ...] = ()  # the first of these that is set replaces `hosts`
+    providers: tuple[str, ...] = ()  # what agents' settings call this vendor
+
+
+class NativeInstall(Record):
+    install_command: str
+    installed_path: str
+    persist_dirs: tuple[str, ...]
+    bin_dir: str
+    musl_packages: tuple[str, ...]
+    musl_env: tuple[tuple[str, str], ...]
+
+
+class Service(Record):
+    """The tables of a settings file that each describe one server. Places are dotted keys, with `*` for any."""
+
+    at: str
+    url: str | None  # the place of its URL in the table
+    model: bool
+    variables: tuple[str, ...]  # places whose value is the name of a variable with a key
+    keys: tuple[str, ...]  # places that hold a key, though their names do not say so
+
+
+class SettingsFile(Record):
+    """A JSON or TOML file of the agent's, of which the box gets a copy without credentials."""
+
+    path: str
+    keep: tuple[str, ...] | None  # None: everything
+    drop: tuple[str, ...]
+    env: str | None  # the place of a table of variables for the agent itself
+    base_urls: tuple[tuple[str, str], ...]  # a place, and the URL variable that it stands for
+    services: tuple[Service, ...]
+    first_run: str  # JSON to set in the copy
+
+
+class Agent(Record):
+    """See docs/agents.md for the fields."""
+
+    name: str
+    source: str  # its file
+    built_in: bool
+    package: str
+    binary: str
+    dot_dirs: tuple[str, ...]
+    host_mode_supported: bool
+    host_mode_warning: str | None
+    native: NativeInstall | None
+    skip_permissions_flag: tuple[str, ...]
+    container_env: tuple[tuple[str, str], ...]
+    keys: tuple[Key, ...]  # api_key_vars and key_hosts
+    isolated_seed_files: tuple[tuple[str, str], ...]
+    node: str | None
+    hosts: tuple[Endpoint, ...]
+    pass_env: tuple[str, ...]
+    moved_by: tuple[tuple[str, str], ...]
+    carry: tuple[str, ...]
+    settings: tuple[SettingsFile, ...]
+    adapter: str | None
+
+
+class Catalogue(Record):
+    agents: dict[str, Agent]
+    keys: dict[str, Key]
+    skipped: dict[str, str]  # the name of each definition that could not be used, and why
+
+
+def catalogue() -> Catalogue:
+    from tinny.base.paths import config_path
+
+    def compute(watch: Watch) -> Catalogue:
+        from tinny.config.agent_file import read_catalogue
+
+        return read_catalogue(folder, watch)
+
+    folder = config_path("agents")
+    return cached("agents", folder, compute)

@@ -1,0 +1,177 @@
+"""Parse agent definitions, in pi-tin's format with some fields of our own, and the list of known keys."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import TYPE_CHECKING
+
+from tinny.base.files import list_folder
+from tinny.base.paths import package_path
+from tinny.base.problem import Problem
+from tinny.config.agent import Agent, Catalogue, Key, NativeInstall, Service, SettingsFile
+from tinny.config.endpoint import Endpoint, parse_endpoint
+from tinny.config.yamlfile import Field, read_yaml
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from tinny.base.cache import Watch
+
+_FIELDS = (
+    "package binary dot_dirs host_mode_supported install host_mode_warning skip_permissions_flag container_env "
+    "api_key_vars isolated_seed_files node hosts key_hosts pass_env moved_by carry settings"
+).split()
+_NAME = r"[a-zA-Z0-9][a-zA-Z0-9._-]*"
+_VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
+_PART = r"(?!\.\.?(?:/|$))[A-Za-z0-9._-]+"
+_FLAG = r"-[A-Za-z0-9._=:,/-]*(?: +[A-Za-z0-9._=:,/-]+)*"
+
+
+def read_catalogue(custom_folder: str, watch: Watch) -> Catalogue:
+    keys = _read_keys(watch(package_path("config", "data", "keys.yaml")))
+    agents: dict[str, Agent] = {}
+    skipped = {}
+    for folder in (package_path("config", "data", "agents"), custom_folder):
+        for file in list_folder(watch(folder)):
+            name, suffix = os.path.splitext(file)
+            if suffix.lower() not in (".yaml", ".yml") or name.startswith("."):
+                continue
+            try:
+                if root := read_yaml(watch(os.path.join(folder, file))):
+                    agent = parse_agent(name, root, keys, built_in=folder != custom_folder)
+                    _check_unique(agent, agents.values(), root)
+                    agents[name] = agent
+            except Problem as problem:
+                skipped[name] = str(problem)
+    return Catalogue(agents, keys, skipped)
+
+
+def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool = False) -> Agent:
+    if not re.fullmatch(_NAME, name):
+        root.refuse(f"{name!r} cannot be an agent's name", "use letters, digits, dots, - and _")
+    root.only([*_FIELDS, "adapter"] if built_in else _FIELDS)
+    keys = {variable: known.get(variable, Key(variable)) for variable in root["api_key_vars"].each(_variable)}
+    for variable, hosts in _by_variable(root["key_hosts"]).items():
+        keys[variable] = known.get(variable, Key(variable)).replace(hosts=hosts.each(_endpoint))
+    flag = root["skip_permissions_flag"].optional(lambda field: field.text(_FLAG, "options such as --yolo"))
+    return Agent(
+        name=name,
+        source=root.origin,
+        built_in=built_in,
+        package=root["package"].text(r"[^-\s\0][^\s\0]*", "an npm package, such as some-agent@latest"),
+        binary=root["binary"].text(r"[a-zA-Z0-9][a-zA-Z0-9_-]*", "the program's name, with no folder"),
+        dot_dirs=root["dot_dirs"].each(_path),
+        host_mode_supported=root["host_mode_supported"].flag(True),
+        host_mode_warning=root["host_mode_warning"].optional(Field.text),
+        native=root["install"].optional(_install),
+        skip_permissions_flag=tuple((flag or "").split()),
+        container_env=_environment(root["container_env"]),
+        keys=tuple(keys.values()),
+        isolated_seed_files=root["isolated_seed_files"].each(_seed_file),
+        node=root["node"].optional(lambda field: field.text(r"[0-9]+(\.[0-9]+){0,2}", 'a version such as "22.19"')),
+        hosts=root["hosts"].each(_endpoint),
+        pass_env=root["pass_env"].each(lambda field: field.text(rf"{_VARIABLE}\*?", "a variable's name, or NAME*")),
+        moved_by=tuple((variable, _path(path)) for variable, path in _by_variable(root["moved_by"]).items()),
+        carry=root["carry"].each(_path),
+        settings=root["settings"].each(_settings_file),
+        adapter=root["adapter"].optional(Field.text),
+    )
+
+
+def package_name(package: str) -> str:
+    """`@scope/name@1.2` without its version."""
+    return package[0] + package[1:].partition("@")[0]
+
+
+def _check_unique(agent: Agent, others: Iterable[Agent], root: Field) -> None:
+    for other in others:
+        owner = f"the built-in agent {other.name}" if other.built_in else other.source
+        if other.name.lower() == agent.name.lower():
+            root.refuse(f"its name is taken by {owner}", "rename the file")
+        if package_name(other.package).lower() == package_name(agent.package).lower():
+            root["package"].refuse(f"it is also the package of {owner}", "remove one of them")
+
+
+def _read_keys(path: str) -> dict[str, Key]:
+    root = read_yaml(path) or Field(None, path)
+    return {
+        name: Key(name, key["hosts"].each(_endpoint), key["url"].each(_variable), key["providers"].each(Field.text))
+        for name, key in _by_variable(root).items()
+        if key.only(("hosts", "url", "providers"))
+    }
+
+
+def _install(field: Field) -> NativeInstall | None:
+    if field["method"].choice("npm", "native") == "npm":
+        field.only(("method",))
+        return None
+    field.only(("method", *NativeInstall._fields))
+    install = NativeInstall(
+        install_command=field["install_command"].text(r"[^\0\r\n]+", "a shell command on one line"),
+        installed_path=_path(field["installed_path"]),
+        persist_dirs=field["persist_dirs"].each(_path),
+        bin_dir=_path(field["bin_dir"]),
+        musl_packages=field["musl_packages"].each(lambda item: item.text(r"[A-Za-z0-9][\w.+-]*", "a package's name")),
+        musl_env=_environment(field["musl_env"]),
+    )
+    if install.bin_dir not in install.persist_dirs:
+        field["bin_dir"].refuse("the install would be lost with its box", "list it in persist_dirs too")
+    return install
+
+
+def _settings_file(field: Field) -> SettingsFile:
+    field.only(SettingsFile._fields)
+    path = _path(field["path"])
+    if not path.endswith((".json", ".jsonc", ".toml")):
+        field["path"].refuse("its format is unknown", "name a .json, .jsonc or .toml file")
+    field["first_run"].entries()
+    try:
+        first_run = json.dumps(field["first_run"].value or {}, allow_nan=False)
+    except (TypeError, ValueError):
+        field["first_run"].refuse("it holds a value that JSON has not, such as a date", "put that value in quotes")
+    return SettingsFile(
+        path=path,
+        keep=field["keep"].optional(lambda places: places.each(Field.text)),
+        drop=field["drop"].each(Field.text),
+        env=field["env"].optional(Field.text),
+        base_urls=tuple((place, _variable(name)) for place, name in field["base_urls"].entries().items()),
+        services=field["services"].each(_service),
+        first_run=first_run,
+    )
+
+
+def _service(field: Field) -> Service:
+    field.only(Service._fields)
+    variables, keys = field["variables"].each(Field.text), field["keys"].each(Field.text)
+    return Service(field["at"].text(), field["url"].optional(Field.text), field["model"].flag(False), variables, keys)
+
+
+def _seed_file(field: Field) -> tuple[str, str]:
+    field.only(("path", "content"))
+    return _path(field["path"]), field["content"].text()
+
+
+def _environment(field: Field) -> tuple[tuple[str, str], ...]:
+    return tuple((name, value.text()) for name, value in _by_variable(field).items())
+
+
+def _by_variable(field: Field) -> dict[str, Field]:
+    return {_variable(Field(name, item.origin, item.name)): item for name, item in field.entries().items()}
+
+
+def _variable(field: Field) -> str:
+    return field.text(_VARIABLE, "a variable's name, such as MY_API_KEY")
+
+
+def _path(field: Field) -> str:
+    return field.text(rf"{_PART}(?:/{_PART})*", "a path from the home folder, such as .config/agent")
+
+
+def _endpoint(field: Field) -> Endpoint:
+    text = field.text()
+    try:
+        return parse_endpoint(text)
+    except Problem as problem:
+        field.refuse(problem.message, problem.fix)

@@ -1,0 +1,3 @@
+package: "@anthropic-ai/claude-code@latest"
+binary: claude
+api_key_vars: [ANTHROPIC_API_KEY]

@@ -1,0 +1,8 @@
+"""What a box holds in a key's stead."""
+
+from tinny.base.digest import digest
+
+
+def placeholder_for(name: str) -> str:
+    """The same in every run, so that it stays good in files that an agent keeps. None is part of another."""
+    return f"tinny-placeholder-{digest(name, 12)}"
