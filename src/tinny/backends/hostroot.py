@@ -1,17 +1,49 @@
-"""The root file system of the `host` container profile."""
+"""What a back end adds to the tools of the `host` container profile: /etc and a little of /sys."""
+
+from __future__ import annotations
 
 import os
 
+from tinny.base.cache import cached
+from tinny.base.locks import Lock
+from tinny.base.paths import cache_path
 from tinny.plan.spec import BoxSpec, Link, Mount
 
-_TOP = ("/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.base.cache import Watch
+    from tinny.host.etc import Entries
+
+_PROCESSORS = "/sys/devices/system"  # their number, caches and memory nodes
 
 
 class HostRoot:
     def __init__(self, spec: BoxSpec) -> None:
-        self.links = [Link(path, os.readlink(path)) for path in _TOP if os.path.islink(path)]
-        folders = ["/usr", "/etc/alternatives", *(path for path in _TOP if not os.path.islink(path))]
-        self.mounts = [Mount(path, path) for path in folders if os.path.isdir(path)]
+        copies = cache_path("etc-1")
+        # /etc is read-only, so what is mounted there needs its place made beforehand.
+        own: Entries = {
+            m.target[5:]: None if os.path.isdir(m.source) else b"" for m in spec.mounts if m.target.startswith("/etc/")
+        }
+        own |= {file.path.removeprefix("/etc/"): os.fsencode(file.content) for file in spec.files}
+
+        def make(watch: Watch = str) -> str:
+            from tinny.backends.etc_copy import make_copy
+
+            return make_copy(copies, own, watch)
+
+        name = cached("etc", own, make)
+        while True:
+            self._lock = Lock(f"{copies}/{name}.lock", shared=True)
+            self._lock.acquire()
+            if os.path.exists(f"{copies}/{name}/profile"):
+                break
+            self._lock.release()
+            name = make()
+        self.links: list[Link] = []
+        self.mounts = [Mount(f"{copies}/{name}", "/etc")]
+        if os.path.isdir(_PROCESSORS):
+            self.mounts.append(Mount(_PROCESSORS, _PROCESSORS))
 
     def release(self) -> None:
         """The box has ended."""
+        self._lock.release()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.plan.spec import Grant
+from tinny.plan.spec import Grant, Link, Mount
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,4 +10,9 @@ if TYPE_CHECKING:
 
 
 def tools_grant(facts: Facts) -> Grant:
-    return Grant(path=("/usr/local/bin", "/usr/bin", "/bin"))
+    tools = facts.tools
+    return Grant(
+        mounts=tuple(Mount(source, target, why=why) for source, target, why in tools.mounts),
+        links=tuple(Link(*link) for link in tools.links),
+        path=(*tools.path, "/usr/local/bin", "/usr/bin", "/bin"),
+    )

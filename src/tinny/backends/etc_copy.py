@@ -1,0 +1,56 @@
+"""Make the copies of /etc that boxes mount, and remove old ones."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from typing import TYPE_CHECKING
+
+from tinny.base.cache import stamp
+from tinny.base.digest import digest
+from tinny.base.locks import Lock
+from tinny.host.etc import Entries, overlay, public_etc
+from tinny.plan.spec import CA_BUNDLE
+
+if TYPE_CHECKING:
+    from tinny.base.cache import Watch
+
+KEPT_COPIES = 8
+
+
+def make_copy(copies: str, own: Entries, watch: Watch = str) -> str:
+    """The name of a folder in `copies` that holds the host's public files with `own` laid over them."""
+    entries = sorted(overlay(public_etc(watch, CA_BUNDLE), own).items())
+    name = digest(repr([(path, digest(entry) if isinstance(entry, bytes) else [entry]) for path, entry in entries]))
+    with Lock(f"{copies}/making"):
+        if not os.path.exists(f"{copies}/{name}/profile"):
+            _prune(copies)
+            for leftover in ("new", name):
+                shutil.rmtree(f"{copies}/{leftover}", ignore_errors=True)
+            _write(f"{copies}/new", dict(entries))
+            os.rename(f"{copies}/new", f"{copies}/{name}")
+    return name
+
+
+def _write(top: str, entries: Entries) -> None:
+    for name, entry in entries.items():
+        path = f"{top}/{name}"
+        os.makedirs(path if entry is None else os.path.dirname(path), 0o755, exist_ok=True)
+        if isinstance(entry, str):
+            os.symlink(entry, path)
+        elif entry is not None:
+            # Whatever the umask: ssh refuses settings that others can write.
+            mode = 0o755 if entry.startswith(b"#!") else 0o644
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                file.write(entry)
+
+
+def _prune(copies: str) -> None:
+    folders = [entry.path for entry in os.scandir(copies) if entry.is_dir()]
+    for folder in sorted(folders, key=lambda path: stamp(path) or (), reverse=True)[KEPT_COPIES - 1 :]:
+        lock = Lock(f"{folder}.lock")
+        if lock.acquire(wait=False):  # each running box holds its copy's
+            os.rename(folder, old := f"{folder}.old")  # so that half a copy is never taken for a whole one
+            shutil.rmtree(old, ignore_errors=True)
+            os.unlink(lock.path)
+            lock.release()
