@@ -1,0 +1,52 @@
+"""Do heavy work about registries in a process of its own, away from whatever a box could write."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tinny.base.paths import package_path
+from tinny.host.writable import box_could_write
+
+MAX_SECONDS = 40
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+# Where tinny and version managers keep their things.
+_PLACES = (
+    "ASDF_DATA_DIR ASDF_DIR CARGO_HOME HOME JAVA_HOME MISE_DATA_DIR PYENV_ROOT RBENV_ROOT RUSTUP_HOME VOLTA_HOME "
+    "XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME"
+).split()
+
+
+class WorkerFailed(Exception):
+    """What it said so far is true, but not all that there is."""
+
+
+def beyond_boxes(path: str) -> bool:
+    return path.startswith("/") and not any(map(box_could_write, {os.path.normpath(path), os.path.realpath(path)}))
+
+
+def neutral_environ(environ: Mapping[str, str]) -> dict[str, str]:
+    """Enough for a package manager to start, and nothing that leads to a project."""
+    folders = dict.fromkeys((*environ.get("PATH", "").split(":"), *_SYSTEM_PATH))
+    places = {name: environ[name] for name in _PLACES if beyond_boxes(environ.get(name, ""))}
+    return {**places, "PATH": ":".join(filter(beyond_boxes, folders)), "LC_ALL": "C.UTF-8"}
+
+
+def answers(module: str, environ: Mapping[str, str], *arguments: str) -> Iterator[Any]:
+    """The JSON lines that `main()` of a module of `tinny.host` prints, as they come."""
+    code = (
+        f"import _signal,sys;_signal.alarm({MAX_SECONDS});sys.path.append({os.path.dirname(package_path())!r});"
+        f"from tinny.host.{module} import main;main()"
+    )
+    null = subprocess.DEVNULL
+    argv = [sys.executable, "-I", "-c", code, *arguments]
+    try:
+        worker = subprocess.Popen(argv, cwd="/", env=environ, stdin=null, stdout=subprocess.PIPE, stderr=null)
+    except OSError as error:
+        raise WorkerFailed(module) from error
+    with worker:
+        yield from (json.loads(line) for line in worker.stdout or () if line.endswith(b"\n"))
+    if worker.returncode:
+        raise WorkerFailed(module)
