@@ -23,9 +23,9 @@ class Terminal:
         self._outer, self._interactive = outer, interactive
         self._master = os.dup(master)
         self._saved: list[Any] | None = None
+        self._taken_before = False
         modes = termios.tcgetattr(outer)
-        if not interactive:
-            modes[1] &= ~termios.OPOST  # the user's terminal does it
+        modes[1] &= ~termios.OPOST  # until it is taken, the user's terminal does that
         termios.tcsetattr(master, termios.TCSANOW, modes)
         self.copy_size()
 
@@ -39,6 +39,9 @@ class Terminal:
         if not self._interactive or not in_foreground(0):
             return
         self._saved = self._saved or termios.tcgetattr(0)
+        if not self._taken_before:
+            termios.tcsetattr(self._master, termios.TCSANOW, self._saved)
+            self._taken_before = True
         raw = termios.tcgetattr(0)
         raw[0] &= ~(termios.BRKINT | termios.ICRNL | termios.INLCR | termios.IGNCR | termios.ISTRIP | termios.IXON)
         raw[1] &= ~termios.OPOST

@@ -1,0 +1,140 @@
+"""Exit statuses, signals, privileges, and promise 7: nothing is left."""
+
+import fcntl
+import os
+import signal
+import subprocess
+
+import pytest
+
+from support.machine import TINNY, eventually
+
+HOLD_LOCK = "setsid flock lock sh -c 'touch held; exec sleep 300' </dev/null >/dev/null 2>&1 & "
+WAIT_UNTIL_HELD = "until [ -e held ]; do sleep 0.01; done; "
+
+
+def is_free(path):
+    with open(path) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("script", "status"), [("true", 0), ("exit 42", 42), ("kill -TERM $$", 143), ("kill -9 $$", 137)]
+)
+def test_the_commands_status_is_tinnys(machine, script, status):
+    assert machine.box(script, status=status).stderr == ""
+
+
+def test_a_missing_command_exits_127(machine):
+    result = machine.tinny("run", *machine.box_options, "no-such-program", status=127)
+    assert "no-such-program" in result.stderr
+    assert "not found" in result.stderr
+
+
+def test_a_file_that_is_not_executable_exits_126(machine):
+    machine.write("data", "")
+    machine.tinny("run", *machine.box_options, "./data", status=126)
+
+
+def test_a_script_with_no_interpreter_line_runs(machine):
+    machine.write("script", "echo $1\n", 0o755)
+    assert machine.tinny("run", *machine.box_options, "./script", "hello").stdout == "hello\n"
+
+
+def test_arguments_arrive_unchanged(machine):
+    words = [b"", b"a b", b"--allow", b"--", b"\xff\n", b"$HOME", b"x" * 100_000]
+    argv = [TINNY, "run", *machine.box_options, "printf", "%s\\0", *words]
+    output = subprocess.run(argv, cwd=machine.project, env=machine.env, capture_output=True, stdin=subprocess.DEVNULL)
+    assert output.stdout.split(b"\0")[:-1] == words
+
+
+@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "USR2"])
+def test_signals_reach_the_command(machine, name):
+    script = f"trap 'echo got {name}; exit 7' {name}; echo armed; while :; do sleep 0.05; done"
+    process = machine.start_box(script, preexec_fn=lambda: signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL))
+    assert process.stdout.readline() == "armed\n"
+    process.send_signal(signal.Signals[f"SIG{name}"])
+    assert (process.stdout.readline(), process.wait(30)) == (f"got {name}\n", 7)
+
+
+def test_the_command_starts_with_no_signal_ignored_or_blocked(machine):
+    output = machine.tinny("run", *machine.box_options, "grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status").stdout
+    masks = [int(line.split()[1], 16) & 0x7FFFFFFF for line in output.splitlines()]
+    assert masks == [0, 0]
+
+
+def test_the_box_has_no_privileges(machine):
+    status = dict(
+        line.split(":\t") for line in machine.box("cat /proc/self/status").stdout.splitlines() if ":\t" in line
+    )
+    assert {int(status[name], 16) for name in ("CapEff", "CapPrm", "CapBnd", "CapAmb")} == {0}
+    assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+    assert machine.box("unshare --user --map-root-user id -u || echo refused").stdout == "refused\n"
+
+
+def test_boxes_do_not_see_each_others_processes_or_the_hosts(machine):
+    machine.start_box("exec sleep 31337")
+    machine.start(["sleep", "31337"])
+    assert "31337" not in machine.box("cat /proc/[0-9]*/cmdline").stdout
+
+
+def test_killing_every_python_in_the_box_spares_the_session(machine):
+    assert machine.box("pkill -9 'pytho[n]'; pkill -9 -f 'pytho[n]'; sleep 0.1; echo alive").stdout == "alive\n"
+
+
+def test_a_detached_process_ends_with_the_box(machine):
+    machine.box(HOLD_LOCK + WAIT_UNTIL_HELD)
+    assert is_free(machine.project / "lock")
+
+
+def test_a_detached_process_ends_when_tinny_is_killed(machine):
+    process = machine.start_box(HOLD_LOCK + "sleep 300")
+    eventually((machine.project / "held").exists)
+    assert not is_free(machine.project / "lock")
+    process.kill()
+    eventually(lambda: is_free(machine.project / "lock"))
+
+
+def test_tinny_puts_no_file_in_the_project(machine):
+    machine.repository()
+
+    def listing():
+        return sorted(path for path in machine.project.rglob("*") if ".git" not in path.parts[:-1])
+
+    before = listing()
+    process = machine.start_box("sleep 300")
+    during = listing()
+    process.kill()
+    process.wait()
+    assert before == during == listing()
+
+
+def test_fifty_boxes_start_at_once(machine):
+    machine.repository()
+    boxes = [machine.start(machine.run_argv(f"git log --format=%s; echo {n}")) for n in range(50)]
+    assert [box.communicate(timeout=170) for box in boxes] == [(f"first\n{n}\n", "") for n in range(50)]
+    assert {box.returncode for box in boxes} == {0}
+
+
+def test_a_memory_limit_is_enforced_or_refused(machine):
+    script = "touch ran; python3 -c 'b\"x\" * (400 << 20)'"
+    result = machine.box(script, "--memory", "100m", status=None)
+    if (machine.project / "ran").exists():
+        assert result.returncode == 137
+    else:
+        assert "cannot be enforced" in result.stderr
+        assert os.getuid() != 0, "root can always make a control group on a test machine"
+
+
+def test_a_processor_limit_is_enforced_or_refused(machine):
+    spin = "import time; end = time.monotonic() + 1.5\nwhile time.monotonic() < end: pass\nprint(time.process_time())"
+    result = machine.box(f"touch ran; python3 -c '{spin}'", "--cpus", "0.1", status=None)
+    if (machine.project / "ran").exists():
+        assert float(result.stdout) < 0.3
+    else:
+        assert "cannot be enforced" in result.stderr
+        assert os.getuid() != 0, "root can always make a control group on a test machine"

@@ -1,0 +1,78 @@
+"""Standard streams that are not a terminal."""
+
+import random
+import shlex
+import socket
+
+import pytest
+
+
+def shell(machine, template, script):
+    """Run a host shell's command line in which {} stands for a box."""
+    return machine.host("bash", "-c", template.format(shlex.join(machine.run_argv(script)))).stdout
+
+
+def test_binary_data_passes_through_pipes(machine):
+    data = random.Random(1).randbytes(20 << 20)
+    assert machine.box("cat", input=data, text=False).stdout == data
+
+
+def test_binary_data_passes_through_files(machine):
+    data = random.Random(2).randbytes(5 << 20)
+    machine.write("../in", data)
+    shell(machine, "{} < ../in > ../out", "cat")
+    assert (machine.project / "../out").read_bytes() == data
+
+
+def test_a_socket_works_as_the_streams(machine):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        process = machine.start(machine.run_argv("tr a-z A-Z"), stdin=theirs, stdout=theirs)
+        ours.sendall(b"hello")
+        ours.shutdown(socket.SHUT_WR)
+        assert (ours.recv(100), process.wait(30)) == (b"HELLO", 0)
+
+
+def test_stdout_and_stderr_stay_apart_or_keep_their_order(machine):
+    result = machine.box("echo out; echo err >&2")
+    assert (result.stdout, result.stderr) == ("out\n", "err\n")
+    shell(machine, "{} > ../both 2>&1", "for n in 1 2 3; do echo o$n; echo e$n >&2; done")
+    assert (machine.project / "../both").read_text().split() == ["o1", "e1", "o2", "e2", "o3", "e3"]
+
+
+def test_a_conversation_over_pipes_has_no_delay_waiting_for_more(machine):
+    process = machine.start_box('while read line; do echo "<$line>"; done')
+    for word in ("one", "two", "three"):
+        print(word, file=process.stdin, flush=True)
+        assert process.stdout.readline() == f"<{word}>\n"
+
+
+def test_a_reader_that_leaves_ends_the_command(machine):
+    assert shell(machine, "{} | head -1; echo ${{PIPESTATUS[0]}}", "exec yes") == "y\n141\n"
+
+
+@pytest.mark.parametrize("loop", ["cat ../names | LOOP", "LOOP < ../names"])
+def test_input_that_the_command_does_not_read_is_left_for_the_caller(machine, loop):
+    machine.write("../names", "a\nb\nc\n")
+    assert shell(machine, loop.replace("LOOP", "while read name; do {}; echo $name; done"), "true") == "a\nb\nc\n"
+
+
+def test_the_box_cannot_write_to_the_file_on_its_stdin(machine):
+    precious = machine.write("../precious", "original\n")
+    shell(machine, "{} < ../precious", "echo changed > /proc/self/fd/0; true")
+    assert precious.read_text() == "original\n"
+
+
+def test_the_box_cannot_feed_a_shell_that_reads_the_same_pipe(machine):
+    line = shlex.join(machine.run_argv("timeout 0.5 sh -c 'echo echo injected > /proc/self/fd/0'; true"))
+    assert machine.host("sh", "-c", "cat | bash", input=f"{line}\necho done\n").stdout == "done\n"
+
+
+def test_the_box_cannot_read_or_empty_the_log_that_it_appends_to(machine):
+    log = machine.write("../log", "earlier\n")
+    shell(machine, "{} >> ../log", ": > /proc/self/fd/1; echo later")
+    assert log.read_text() == "earlier\nlater\n"
+
+
+def test_closed_streams_are_like_dev_null(machine):
+    assert shell(machine, "{} <&- >&- 2>&-; echo $?", "cat; echo x; exit 3") == "3\n"
