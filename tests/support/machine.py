@@ -10,7 +10,7 @@ from pathlib import Path
 TINNY = str(Path(sys.executable).with_name("tinny"))
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin"
 # Where scripts/test puts Node and the real agents.
-TOOLS = Path(os.environ.get("TINNY_TEST_TOOLS", Path(__file__).parents[2] / ".tools"))
+TOOLS = Path(os.environ.get("TINNY_TEST_TOOLS", Path.home() / ".cache/tinny-test"))
 NODE_PATH = f"{TOOLS}/agents/bin:{TOOLS}/node/bin"
 
 

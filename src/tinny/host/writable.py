@@ -13,6 +13,12 @@ def note_writable(folder: str) -> None:
         write_atomic(mark, folder)
 
 
+def forget_writable(folder: str) -> None:
+    """For a folder of tinny's own that has been removed."""
+    if os.path.exists(mark := _mark(state_path("writable-1"), folder)):
+        os.unlink(mark)
+
+
 def box_could_write(path: str) -> bool:
     """Whether the real path `path` lies in a folder that was ever given to a box to write."""
     marks = state_path("writable-1")
