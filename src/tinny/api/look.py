@@ -8,6 +8,7 @@ import sys
 from tinny.api.policy import settle_options
 from tinny.base.files import list_folder
 from tinny.base.paths import package_path, state_path
+from tinny.host.git import look_git_settings
 from tinny.host.packages import look_packages
 from tinny.host.project import find_project
 from tinny.host.sockets import bound_sockets
@@ -37,6 +38,7 @@ def look(folder: str, given: BoxOptions, agent: str | None = None) -> Facts:
         homes=state_path("homes"),
         tools=look_tools(environ, project.root),
         packages=look_packages(environ),
+        git=look_git_settings(),
         agent=agent_facts,
         sockets=bound_sockets(),
         own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),

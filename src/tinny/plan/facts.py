@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from tinny.config.options import BoxOptions
     from tinny.host.agent import AgentFacts
+    from tinny.host.git import GitSettings
     from tinny.host.packages import Packages
     from tinny.host.project import Project
     from tinny.host.tools import Tools
@@ -24,6 +25,7 @@ class Facts(Record):
     homes: str  # the folder on the host that holds the homes of boxes
     tools: Tools
     packages: Packages
+    git: GitSettings
     agent: AgentFacts | None
     sockets: tuple[str, ...]
     own_code: tuple[str, ...]  # folders from which tinny itself runs

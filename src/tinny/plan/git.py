@@ -1,13 +1,35 @@
-"""What git in the box needs besides its view."""
+"""What git in the box needs besides its view: the user's settings, and a way to the remotes."""
 
 from __future__ import annotations
 
-from tinny.plan.spec import Grant
+from tinny.plan.spec import Allowed, Grant, Seed, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
+_FROM_HOST = ".config/git/host"
+_IDENTITY_VARIABLES = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "EMAIL")
+
 
 def git_grant(facts: Facts) -> Grant:
-    return Grant()
+    top = facts.project.repository
+    repositories = (top, *top.submodules) if top else ()
+    return Grant(
+        seeds=(
+            *(Seed(f"{_FROM_HOST}/{name}", "write", text) for name, text in facts.git.files(f"~/{_FROM_HOST}").items()),
+            Seed(".config/git/config", "create", "[include]\n\tpath = host/config\n"),
+            Seed(".gitconfig", "create"),  # git reads it later, and `git config --global` writes it if it exists
+        ),
+        variables=tuple(
+            Variable(name, facts.environ[name], "git identity") for name in _IDENTITY_VARIABLES if name in facts.environ
+        ),
+        allowed=tuple(
+            Allowed(endpoint, f"git remote {name}") for each in repositories for name, endpoint in each.remotes
+        ),
+        notices=tuple(
+            f"a box or another user could have written {each.common_dir}, so its remotes need `tinny allow`"
+            for each in repositories
+            if each.foreign and '[remote "' in each.settings.config
+        ),
+    )

@@ -1,15 +1,144 @@
-"""What a box sees in place of each git directory of its project."""
+"""What a box sees in place of each git directory that it could otherwise write."""
 
+from __future__ import annotations
+
+import os
+
+from tinny.base.digest import digest, folder_name
+from tinny.base.files import write_atomic
+from tinny.base.locks import Lock
+from tinny.base.paths import is_within, parents
+from tinny.base.problem import Problem
+from tinny.host.git_ledger import LedgerEntry
+from tinny.host.git_nested import repositories_in
 from tinny.plan.spec import BoxSpec, Mount
+from tinny.work.mirror import Mirror
+from tinny.work.view_layout import view_layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.host.git import Repository
+
+NESTED_DEPTH = 2
+_IN_BOX = "/run/tinny/git"
+
+
+class View:
+    """The private git directory of one work tree, in a slot that this box holds."""
+
+    def __init__(self, repository: Repository, slot: str, *, writable: bool) -> None:
+        self.repository, self.writable = repository, writable
+        name = folder_name(repository.work_tree)
+        self.folder = f"{slot}/{name}"
+        self._mirror = Mirror(self.folder)
+        self._borrowed = [f"{_IN_BOX}/borrowed/{digest(folder, 8)}/objects" for folder in repository.object_folders]
+        self.mounts = self._borrow(slot)  # those outside the project
+        own = Mount(self.folder, repository.dot_git, writable, "the box's own git directory")
+        # A separate git directory may itself lie in the project.
+        self.stand_ins = [own.replace(target=repository.common_dir), own]  # each target is a path on the host
+        self._place = repository.dot_git
+        if repository.git_dir != repository.dot_git:
+            self._place = f"{_IN_BOX}/{name}"
+            self.mounts.append(own.replace(target=self._place))
+            pointer = _constant_file(f"{self.folder}.pointer", f"gitdir: {self._place}\n")
+            self.stand_ins[1] = Mount(pointer, repository.dot_git, why="leads to the box's own git directory")
+            if os.path.islink(repository.dot_git):  # cannot be mounted over, but leads to the same view
+                self.stand_ins.pop()
+                self.mounts.append(own.replace(target=repository.git_dir))
+
+    def _borrow(self, slot: str) -> list[Mount]:
+        mounts = []
+        for source, target in zip(self.repository.object_folders, self._borrowed, strict=True):
+            mounts.append(Mount(source, target, why="git history"))
+            if os.path.isfile(f"{source}/info/alternates"):  # the view lists them all, by their paths in the box
+                mounts.append(Mount(_constant_file(f"{slot}/empty", ""), f"{target}/info/alternates"))
+        lfs = f"{self.repository.common_dir}/lfs/objects"
+        if self._borrowed and os.path.isdir(lfs) and os.path.realpath(lfs) == lfs:  # git-lfs looks beside alternates
+            mounts.append(Mount(lfs, f"{os.path.dirname(self._borrowed[0])}/lfs/objects", why="git history"))
+        return mounts
+
+    def seed(self) -> None:
+        layout = view_layout(self.repository, self._place, self._borrowed, writable=self.writable)
+        try:
+            self._mirror.fill(layout, for_writing=self.writable)
+        except OSError as error:
+            message = f"cannot copy the git state of {self.repository.work_tree}: {error}"
+            raise Problem("git_view_failed", message, fix="repair that, or free some space, and try again") from None
 
 
 class GitViews:
     def __init__(self, spec: BoxSpec) -> None:
-        repository = spec.repository
-        self.mounts: tuple[Mount, ...] = (Mount(repository.git_dir, repository.git_dir),) if repository else ()
+        self.views: list[View] = []
+        self._slot: Lock | None = None
+        self._entries: list[LedgerEntry] = []
+        try:
+            self.mounts = self._prepare(spec)
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, spec: BoxSpec) -> tuple[Mount, ...]:
+        writable = {mount.source for mount in spec.mounts if mount.writable}
+        repositories = {each.work_tree: each for each in repositories_in(spec.project, spec.repository, NESTED_DEPTH)}
+        for folder in sorted(writable - {spec.project, spec.home}):
+            repositories = {each.work_tree: each for each in repositories_in(folder, None, 0)} | repositories
+        if repositories:
+            slot = self._claim_slot(spec.state)
+            self.views = [View(each, slot, writable=spec.git_write) for each in repositories.values()]
+        mounts = {mount.target: mount for view in self.views for mount in view.mounts}
+        guarded: set[str] = set()
+        # Outer ones first, as a git directory may lie inside another, which then hides it.
+        stand_ins = {mount.target: (mount, view) for view in reversed(self.views) for mount in view.stand_ins}
+        for path, (stand_in, view) in sorted(stand_ins.items()):
+            if not any(is_within(path, other) for other in guarded):
+                placed = _place(stand_in, spec, pin=not view.repository.contested)
+                mounts |= {mount.target: mount for mount in placed}
+                if not view.repository.contested:
+                    guarded.add(path)
+        for folder in writable:
+            self._entries.append(LedgerEntry(folder, {path for path in guarded if is_within(path, folder)}))
+        return tuple(mounts.values())
+
+    def _claim_slot(self, state: str) -> str:
+        number = 0
+        while not (lock := Lock(f"{state}/views-1/{number}.lock")).acquire(wait=False):
+            number += 1
+        self._slot = lock
+        return lock.path.removesuffix(".lock")
 
     def seed(self) -> None:
         """Fill the views. This runs while the box boots."""
+        for view in self.views:
+            view.seed()
 
     def close(self) -> None:
         """The box has ended."""
+        while self._entries:
+            self._entries.pop().close()
+        if self._slot:
+            self._slot.release()
+
+
+def _place(stand_in: Mount, spec: BoxSpec, *, pin: bool) -> list[Mount]:
+    """The mounts that put `stand_in` wherever the box would see the host's path.
+
+    The folders above it become mounts too, which cannot be renamed. That is left out where another box could
+    swap one for a link meanwhile.
+    """
+    path, mounts = stand_in.target, []
+    for outer in (mount for mount in spec.mounts if is_within(path, mount.source)):
+        target = outer.target + path.removeprefix(outer.source)
+        inner = (m.target for m in spec.mounts if m.target != outer.target and is_within(m.target, outer.target))
+        if any(is_within(target, hiding) for hiding in (*inner, *(cover.path for cover in spec.covers))):
+            continue
+        for folder in parents(path) if pin and outer.writable else ():
+            if folder != outer.source and is_within(folder, outer.source):
+                mounts.append(Mount(folder, outer.target + folder.removeprefix(outer.source), True, "holds a .git"))
+        mounts.append(stand_in.replace(target=target))
+    return mounts
+
+
+def _constant_file(path: str, content: str) -> str:
+    if not os.access(path, os.F_OK):
+        write_atomic(path, content)
+    return path

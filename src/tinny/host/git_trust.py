@@ -1,0 +1,84 @@
+"""Tell what the user made from what a box could have made, by the ledger and the time of birth."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sys
+
+from tinny.base.files import list_folder
+from tinny.base.paths import is_within, parents
+from tinny.host.git_ledger import ledger_of, read_page
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.base.cache import Watch
+
+_MAX_LINKS = 40
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
+_STATX_SIZE, _BTIME_OFFSET = 256, 80
+
+
+def untouched(path: str, watch: Watch) -> bool:
+    """Whether every box that could write at the real path `path` had ended before what is there was made."""
+    ends = [_last_end(page) for page in _exposing_pages(path, watch)]
+    return all(end is not None and end < _birth(path) for end in ends)
+
+
+def contested(path: str, watch: Watch) -> bool:
+    """Whether a running box can write at `path`."""
+    return any(_last_end(page) is None for page in _exposing_pages(path, watch))
+
+
+def ever_exposed(path: str, watch: Watch) -> bool:
+    """For files: an editor gives one a new birth, and keeps what a box wrote in it."""
+    real = resolve(path, watch)
+    return real is None or bool(_exposing_pages(real, watch))
+
+
+def resolve(path: str, watch: Watch) -> str | None:
+    """The real path, or None if the way there leads through a link that a box could have made."""
+    real, parts, links = "/", path.split("/"), 0
+    while parts:
+        step = os.path.normpath(os.path.join(real, parts.pop(0)))
+        if not os.path.islink(step):
+            real = step
+            continue
+        if (links := links + 1) > _MAX_LINKS or not untouched(step, watch):
+            return None
+        real, parts = "/", [*os.path.join(real, os.readlink(step)).split("/"), *parts]
+    return real
+
+
+def _exposing_pages(path: str, watch: Watch) -> list[str]:
+    ledgers = (watch(ledger_of(folder)) for folder in (path, *parents(path)))
+    pages = (f"{ledger}/{name}" for ledger in ledgers for name in list_folder(ledger))
+    return [watch(page) for page in pages if not any(is_within(path, guarded) for guarded in read_page(page)[0])]
+
+
+def _last_end(page: str) -> int | None:
+    """When the last box on this page ended; None while one runs."""
+    with open(page, "r+b", buffering=0) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.utime(page)  # keeps this answer out of the cache, which would miss the box being killed
+            return None
+        if not read_page(page)[1]:  # one was killed, and all that is known is that it has ended by now
+            file.truncate(file.read().rfind(b"\0") + 1)
+        return os.fstat(file.fileno()).st_mtime_ns
+
+
+def _birth(path: str) -> int:
+    """No program can set this time. It is 0 where the file system does not keep it."""
+    if sys.platform != "linux":
+        return int(getattr(os.lstat(path), "st_birthtime", 0) * 1e9) if os.path.lexists(path) else 0
+    import ctypes
+    import struct
+
+    answer = ctypes.create_string_buffer(_STATX_SIZE)
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    if not statx or statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer):
+        return 0
+    seconds, nanoseconds = struct.unpack_from("qI", answer, _BTIME_OFFSET)
+    return int(seconds * 10**9 + nanoseconds) if struct.unpack_from("I", answer)[0] & _STATX_BTIME else 0
