@@ -1,0 +1,135 @@
+"""The settings files of package managers, from text to a tree of tables, lists and scalars, and back."""
+
+import io
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+Tree = dict[str, Any]
+MAX_NESTING = 16
+MAX_VALUES = 20_000  # YAML aliases can make a small file stand for a vast tree
+
+
+def parse(form: str, text: str) -> Tree:
+    """Raises `ValueError`, whose message never quotes the text: that may hold a password."""
+    try:
+        tree = _READERS[form](text) or {}
+    except Exception:  # each library has kinds of its own
+        raise ValueError("its syntax is not valid") from None
+    if not isinstance(tree, dict):
+        raise ValueError("it holds no table of settings")
+    pending: list[tuple[Any, int]] = [(tree, 0)]
+    for value, depth in pending:
+        if depth > MAX_NESTING or len(pending) > MAX_VALUES:
+            raise ValueError(f"it is past the limit of {MAX_NESTING} levels or {MAX_VALUES} values")
+        if isinstance(value, dict | list):
+            pending += [(item, depth + 1) for item in (value.values() if isinstance(value, dict) else value)]
+    return tree
+
+
+def render(form: str, tree: Tree) -> str:
+    return _WRITERS[form](tree) if tree else ""
+
+
+def _read_ini(text: str) -> Tree:
+    import configparser
+
+    parser = configparser.RawConfigParser()
+    parser.read_string(text)
+    return {name: {key.replace("_", "-"): value for key, value in parser.items(name)} for name in parser.sections()}
+
+
+def _write_ini(tree: Tree) -> str:
+    return "".join(
+        f"[{name}]\n" + "".join(f"{key} = {' '.join(value.split())}\n" for key, value in section.items())
+        for name, section in tree.items()
+    )
+
+
+def _read_lines(text: str) -> Tree:
+    pairs = re.findall(r"""(?m)^[ \t]*([^\s;#=]+)[ \t]*=[ \t]*(?:"(.*)"|'(.*)'|([^;#\r\n]*))""", text)
+    return {key.strip('"'): "".join(value).strip() for key, *value in pairs}
+
+
+def _write_lines(tree: Tree) -> str:
+    return "".join(f"{key}={' '.join(value.split())}\n" for key, value in tree.items())
+
+
+def _read_yarnrc(text: str) -> Tree:
+    return dict(re.findall(r'(?m)^"?([^\s"#]+)"?[ \t]+"?([^\s"]+)', text))
+
+
+def _write_yarnrc(tree: Tree) -> str:
+    return "".join(f'"{key}" {json.dumps(value) if "/" in value else value}\n' for key, value in tree.items())
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _write_toml(tree: Tree, path: tuple[str, ...] = ()) -> str:
+    """With table headers, so that a line can be added in the box."""
+    lines = "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in tree.items() if not isinstance(value, dict))
+    header = f"[{'.'.join(map(_toml, path))}]\n" if path and lines else ""
+    tables = (_write_toml(value, (*path, key)) for key, value in tree.items() if isinstance(value, dict))
+    return header + lines + "".join(tables)
+
+
+def _yaml() -> Any:
+    from ruamel.yaml import YAML
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style, yaml.width, yaml.allow_duplicate_keys = False, 4096, True
+    return yaml
+
+
+def _write_yaml(tree: Tree) -> str:
+    _yaml().dump(tree, text := io.StringIO())
+    return text.getvalue()
+
+
+def _read_xml(text: str) -> Any:
+    from xml.etree import ElementTree
+
+    def convert(element: ElementTree.Element) -> Any:
+        children: Tree = {}
+        for child in element:
+            children.setdefault(child.tag.rpartition("}")[2], []).append(convert(child))
+        return {tag: found if found[1:] else found[0] for tag, found in children.items()} or (
+            element.text or ""
+        ).strip()
+
+    return convert(ElementTree.fromstring(text.strip()))
+
+
+def _element(tag: str, value: Any) -> str:
+    from html import escape
+
+    if isinstance(value, list):
+        return "".join(_element(tag, item) for item in value)
+    inner = "\n" + "".join(map(_element, value, value.values())) if isinstance(value, dict) else escape(value)
+    return f"<{tag}>{inner}</{tag}>\n"
+
+
+_READERS: dict[str, Any] = {
+    "ini": _read_ini,
+    "lines": _read_lines,
+    "toml": tomllib.loads,
+    "xml": _read_xml,
+    "yaml": lambda text: _yaml().load(text),
+    "yarnrc": _read_yarnrc,
+}
+_WRITERS: dict[str, Callable[[Tree], str]] = {
+    "ini": _write_ini,
+    "lines": _write_lines,
+    "toml": _write_toml,
+    "xml": lambda tree: _element("settings", tree),
+    "yaml": _write_yaml,
+    "yarnrc": _write_yarnrc,
+}
