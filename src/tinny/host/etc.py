@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import stat
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
 from tinny.base.paths import is_within, parents
-from tinny.host.tool_data import holds_credential, load, matching
+from tinny.host.tool_data import holds_credential, is_like, load, matching, mode_of
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -30,7 +29,7 @@ def public_etc(watch: Watch, bundle: str, etc: str = "/etc") -> Entries:
             # The name of the time zone is read from the link itself.
             step = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
             entries[name] = step if is_within(step, "/usr") else real
-        elif all(_mode(folder) & stat.S_IXOTH for folder in parents(real) if folder not in parents(etc)):
+        elif all(mode_of(folder) & stat.S_IXOTH for folder in parents(real) if folder not in parents(etc)):
             _read(real, name, entries, rules, watch)
     own: Entries = {name: content.encode() for name, content in rules["files"].items()}
     return overlay(entries, own | rules["links"] | dict.fromkeys(rules["bundles"], bundle))
@@ -44,28 +43,22 @@ def overlay(below: Entries, above: Entries) -> Entries:
     return kept | above | dict.fromkeys(folders)
 
 
-def _mode(path: str) -> int:
-    try:
-        return os.lstat(path).st_mode
-    except OSError:
-        return 0
-
-
 def _read(path: str, name: str, entries: Entries, rules: dict[str, Any], watch: Watch) -> None:
-    mode, last = _mode(path), os.path.basename(name)
-    if any(fnmatchcase(last, p) for p in rules["never"]) and not any(fnmatchcase(last, p) for p in rules["always"]):
+    mode, last = mode_of(path), os.path.basename(name)
+    needed = is_like(last, rules["always"])
+    if is_like(last, rules["never"]) and not needed:
         return
     try:
         if stat.S_ISLNK(mode):
             entries[name] = os.readlink(path)
-        elif stat.S_ISDIR(mode) and _mode(watch(path)) & 0o005 == 0o005:
+        elif stat.S_ISDIR(mode) and mode_of(watch(path)) & 0o005 == 0o005:
             entries[name] = None
             for child in sorted(os.listdir(path)):
                 _read(f"{path}/{child}", f"{name}/{child}", entries, rules, watch)
-        elif stat.S_ISREG(mode) and _mode(watch(path)) & stat.S_IROTH:
+        elif stat.S_ISREG(mode) and mode_of(watch(path)) & stat.S_IROTH:
             with open(path, "rb") as file:
                 content = file.read(MAX_FILE_BYTES + 1)
-            if len(content) <= MAX_FILE_BYTES and not holds_credential(content):
+            if len(content) <= MAX_FILE_BYTES and (needed or not holds_credential(content, in_comments=False)):
                 entries[name] = content
     except OSError:
         pass  # removed meanwhile, or denied by a security module

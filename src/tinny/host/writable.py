@@ -1,10 +1,16 @@
 """Which folders of the host a box has been able to write. Nothing in them may decide what the host does."""
 
+from __future__ import annotations
+
 import os
 
 from tinny.base.digest import folder_name
-from tinny.base.files import write_atomic
+from tinny.base.files import list_folder, read_bytes, write_atomic
 from tinny.base.paths import parents, state_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def note_writable(folder: str) -> None:
@@ -27,3 +33,9 @@ def box_could_write(path: str) -> bool:
 
 def _mark(marks: str, folder: str) -> str:
     return f"{marks}/{folder_name(folder)}"
+
+
+def writable_folders(watch: Callable[[str], str] = str) -> list[str]:
+    """All the folders that were ever given to a box to write. `watch` is that of `cached`."""
+    marks = watch(state_path("writable-1"))
+    return [os.fsdecode(path) for name in list_folder(marks) if (path := read_bytes(f"{marks}/{name}"))]
