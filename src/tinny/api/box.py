@@ -13,7 +13,7 @@ from tinny.plan.box import plan
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Unpack
+    from typing import Any, Unpack
 
     from tinny.api.keywords import BoxKeywords
     from tinny.keeper.capture import Completed
@@ -71,6 +71,12 @@ class Box:
         from tinny.keeper.attach import attach
 
         return attach(self._session(), argv)
+
+    def explain(self) -> dict[str, Any]:
+        """What the box gets and why, as `tinny explain --json` prints it."""
+        from tinny.api.explain import explanation
+
+        return explanation(self.spec)
 
     def agent_command(self, *arguments: str) -> list[str]:
         """The command that starts this box's agent with its prompts off."""

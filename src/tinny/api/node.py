@@ -4,6 +4,7 @@ import asyncio
 import importlib.util
 import subprocess
 import sys
+from pathlib import Path
 
 from tinny.base.files import make_folder, write_atomic
 from tinny.base.locks import Lock
@@ -31,10 +32,10 @@ def install_node() -> None:
 async def _install(prefix: str) -> None:
     import rattler
 
-    cache = make_folder(cache_path("conda"))
-    gateway, platform = rattler.Gateway(cache_dir=f"{cache}/index"), rattler.VirtualPackage.detect()
+    cache = Path(make_folder(cache_path("conda")))
+    gateway, platform = rattler.Gateway(cache_dir=cache / "index"), rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], [_WANTED], gateway=gateway, virtual_packages=platform)
-    await rattler.install(records, prefix, cache_dir=f"{cache}/packages", show_progress=sys.stderr.isatty())
+    await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,35 @@
+"""A `BoxSpec` as plain data for people and programs."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from tinny.host.allowed import remembered_hosts
+from tinny.host.registries import known_registries
+from tinny.plan.spec import Allowed, BoxSpec
+
+
+def explanation(spec: BoxSpec) -> dict[str, Any]:
+    """It holds no secret. The values of the user's own variables are left out too, since they may be one."""
+    allowed = list(spec.allowed)
+    if spec.network != "none":
+        allowed += [Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(spec.state)]
+        allowed += [Allowed(endpoint, why) for endpoint, why in known_registries(os.environ)]
+    return {
+        "project": spec.project,
+        "backend": spec.backend,
+        "containerProfile": spec.container_profile,
+        "user": {"name": spec.user.name, "uid": spec.user.uid, "home": spec.user.home},
+        "git": None if spec.repository is None else "commits" if spec.git_write else "read-only",
+        "mounts": [mount.as_dict() for mount in spec.mounts],
+        "hidden": [{"path": cover.path, "why": cover.why} for cover in spec.covers],
+        "network": spec.network,
+        "allowed": [{"host": str(entry.endpoint), "why": entry.why} for entry in allowed],
+        "secrets": [{"name": secret.name, "hosts": list(map(str, secret.hosts))} for secret in spec.secrets],
+        "exposed": list(spec.exposed),
+        "variables": [{"name": variable.name, "why": variable.why} for variable in spec.variables],
+        "publish": [{"hostPort": ports.host_port, "boxPort": ports.box_port} for ports in spec.publish],
+        "limits": {"cpus": spec.cpus, "memory": spec.memory},
+        "notices": list(spec.notices),
+    }
