@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
-from tinny.plan.spec import Grant
+from tinny.plan.spec import CA_BUNDLE, CA_FOLDER, GATE_PORT, File, Grant, Variable, guest_command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
+_OWN_LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,tinny,.localhost,127.0.0.0/8"
+_PROXY_VARIABLES = "HTTP_PROXY HTTPS_PROXY http_proxy https_proxy".split()
+# NODE_EXTRA_CA_CERTS is not among them: Node parses that file at every start, so it gets only what it lacks.
+_BUNDLE_VARIABLES = (
+    "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT CODEX_CA_CERTIFICATE CARGO_HTTP_CAINFO "
+    "AWS_CA_BUNDLE NIX_SSL_CERT_FILE DENO_CERT GRPC_DEFAULT_SSL_ROOTS_FILE_PATH npm_config_cafile"
+).split()
+
 
 def gate_grant(facts: Facts) -> Grant:
-    return Grant()
+    route = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{GATE_PORT}")
+    route |= {"NO_PROXY": _OWN_LOOPBACK, "no_proxy": _OWN_LOOPBACK, "NODE_USE_ENV_PROXY": "1"}
+    trust = dict.fromkeys(_BUNDLE_VARIABLES, CA_BUNDLE) | {"NODE_EXTRA_CA_CERTS": f"{CA_FOLDER}/extra.pem"}
+    connect = " ".join(f'"{word}"' for word in guest_command("connect", str(GATE_PORT)))
+    ssh_config = (
+        "Host localhost 127.0.0.1 ::1\n  ProxyCommand none\n"
+        f"Host *\n  ProxyCommand {connect} '%h' %p\n  StrictHostKeyChecking accept-new\n  CheckHostIP no\n"
+    )
+    return Grant(
+        variables=(
+            *(Variable(name, value, "the way to the gate") for name, value in route.items()),
+            *(Variable(name, value, "the host's CAs and the gate's") for name, value in trust.items()),
+        ),
+        files=(File("/etc/ssh/ssh_config", ssh_config),),
+    )

@@ -1,0 +1,261 @@
+"""Serve one connection from the box: as a proxy, or as the stand-in for a port of the host."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import select
+import socket
+import time
+
+from tinny.base.problem import Problem
+from tinny.config.endpoint import LOCALHOST, Endpoint
+from tinny.gate.audit import ALLOWED, BLOCKED, FAILED, AuditLog, Entry
+from tinny.gate.dial import CONNECT_SECONDS, ask_for_tunnel, dial
+from tinny.gate.exchange import Exchange, Peer, Watcher
+from tinny.gate.hello import server_names, starts_tls
+from tinny.gate.line import Line
+from tinny.gate.messages import Head
+from tinny.gate.policy import Permit, Policy
+from tinny.gate.proxies import Proxy, proxy_for
+from tinny.gate.rules import Refusal, parse_authority
+from tinny.gate.secrets import Keys
+from tinny.gate.tunnel import tunnel
+
+IDLE_SECONDS = 600
+_LINGER_SECONDS = 2
+_SPEAK_UP_SECONDS = 0.25
+_URL = re.compile(rb"(https?|wss?)://(?:[^/?#]*@)?([^/?#]*)([^#]*)", re.I)
+_HTTP_START = re.compile(rb"[A-Z-]{3,12} [/*h]|[A-Z]{1,7} ?$")
+_ACCESS_DENIED_ALERT = b"\x15\x03\x03\x00\x02\x02\x31"
+_UNWATCHED = Watcher()
+
+
+def refusal_reply(refusal: Refusal) -> bytes:
+    text = f"tinny: {refusal.reason}{'; ' if refusal.fix else ''}{refusal.fix}"
+    # Of a refused tunnel most clients show only the status line, so the whole text goes there too.
+    summary = re.sub(r"[^ -~]", "?", text)
+    body = f"{text}\n".encode(errors="replace")
+    head = f"HTTP/1.1 {refusal.status} {summary}\r\nContent-Type: text/plain; charset=utf-8\r\n"
+    return f"{head}Content-Length: {len(body)}\r\nConnection: close\r\n\r\n".encode() + body
+
+
+class Connection:
+    def __init__(self, accepted: socket.socket, policy: Policy, keys: Keys, log: AuditLog) -> None:
+        self._policy, self._keys, self._log = policy, keys, log
+        self._box = Peer(Line(accepted), requests=True)
+        self._server: Peer | None = None
+        self._server_leads_to: tuple[str, int, bool] | None = None  # host, port, and whether TLS is on
+        self._server_proxy: Proxy | None = None  # set if it is sent whole URLs
+        self._server_has_answered = False
+        self._entry: Entry | None = None
+        self._can_answer = True  # whether the box would understand a refusal now
+        self.permit: Permit | None = None
+
+    def serve(self, local_port: int | None) -> None:
+        try:
+            if local_port is None:
+                self._serve_requests(None, tls=False)
+            else:
+                self._serve_host_port(local_port)
+        except Refusal as refusal:
+            self._refuse(refusal)
+        except Problem as problem:
+            self._refuse(Refusal(502, problem.message, problem.fix))
+        except OSError as error:
+            if self._entry:
+                place = Endpoint(self._entry.host, self._entry.port)
+                self._refuse(Refusal(502, f"cannot reach {place}: {error.strerror or error}"))
+        finally:
+            self._drop_server()
+            self._box.messages.close()
+            self._box.line.socket.close()
+
+    def interrupt(self) -> None:
+        for peer in (self._box, self._server):
+            if peer:
+                peer.line.interrupt()
+
+    def _admit(self, method: str, host: str, port: int, target: bytes = b"") -> tuple[Permit, Entry]:
+        self._entry = entry = self._log.begin(method, host, port, target)
+        self.permit = permit = self._policy.permit(host, port)
+        entry.why = permit.why
+        return permit, entry
+
+    def _passed(self, status: int | None = None) -> None:
+        if self._entry:
+            self._log.finish(self._entry, ALLOWED, status)
+            self._entry = None
+
+    def _refuse(self, refusal: Refusal) -> None:
+        if refusal.opens:
+            self._policy.note_blocked(refusal.opens)
+        if self._entry:
+            self._entry.why = refusal.reason
+            self._log.finish(self._entry, BLOCKED if refusal.status == 403 else FAILED, refusal.status)
+        if self._can_answer:
+            with contextlib.suppress(OSError):
+                self._box.line.send_all(refusal_reply(refusal))
+                self._finish()
+
+    def _finish(self) -> None:
+        """Closing with a request half read would reset the connection, and the box could lose the reply."""
+        line, deadline = self._box.line, time.monotonic() + _LINGER_SECONDS
+        self._drop_server()
+        line.finish()
+        while time.monotonic() < deadline:
+            line.wait(deadline - time.monotonic())
+            if not socket.socket.recv(line.socket, 1 << 16):
+                return
+
+    # Requests
+
+    def _serve_requests(self, place: tuple[str, int] | None, *, tls: bool) -> None:
+        """`place` is where they all go; without one, each names its own."""
+        while request := self._box.wait_for_head(IDLE_SECONDS):
+            if request.method == b"CONNECT":
+                if place or not (wanted := parse_authority(request.text, None)):
+                    raise Refusal(400, "CONNECT takes HOST:PORT, and only at the proxy's own address")
+                return self._serve_tunnel(*wanted)
+            authority = request.own.get(b"host", b"")
+            if url := _URL.match(request.text):
+                authority, request.text = url[2], url[3] if url[3].startswith(b"/") else b"/" + url[3]
+                tls = tls if place else url[1].lower() in (b"https", b"wss")
+            named = parse_authority(authority, 443 if tls else 80)
+            wanted = place or (named if url else None)
+            if wanted is None or not (request.text.startswith(b"/") or request.text == b"*"):
+                raise Refusal(400, "this is a proxy, and the request names no valid http:// or https:// URL")
+            if named != wanted:  # a server that hosts many sites would hand the request, and its key, to another
+                authority = str(Endpoint(wanted[0], None if wanted[1] == (443 if tls else 80) else wanted[1])).encode()
+            if not self._forward(request, *wanted, authority, tls):
+                return self._finish()
+
+    def _forward(self, request: Head, host: str, port: int, authority: bytes, tls: bool) -> bool:
+        """Whether the box may send another request."""
+        permit, entry = self._admit(request.method.decode(), host, port, request.text)
+        watcher = _UNWATCHED
+        if permit.secrets:
+            watcher = keyed = self._keys.apply(request, permit.secrets, host, port, tls=tls)
+            entry.secrets = keyed.names
+        used = self._server
+        server = self._reach(permit, authority, tls)
+        target, own_lines = request.text, b"Host: %b\r\n" % authority
+        if self._server_proxy:
+            target, own_lines = b"http://" + authority + target, own_lines + self._server_proxy.login
+        head = request.encode(b"%b %b HTTP/1.1\r\n" % (request.method, target), own_lines, chunked=request.chunked)
+        exchange = Exchange(self._box, request, watcher, self._passed)
+        try:
+            exchange.run(server, head)
+        except (OSError, Refusal) as error:
+            # A server may close a used connection just as a request sets out. Clients retry when they see that.
+            stale = server is used and self._server_has_answered and isinstance(error, OSError)
+            self._can_answer = not exchange.answered and not stale
+            raise
+        self._server_has_answered = True
+        if not exchange.server_reusable:
+            self._drop_server()
+        return exchange.box_reusable
+
+    def _reach(self, permit: Permit, authority: bytes, tls: bool) -> Peer:
+        host, port, server = permit.host, permit.port, self._server
+        fresh_tunnel = self._server_leads_to == (host, port, False) and not self._server_has_answered
+        if not (server and (fresh_tunnel or self._server_leads_to == (host, port, tls)) and server.is_idle()):
+            server = self._dial(permit, tunnelled=tls)
+        if tls and self._server_leads_to != (host, port, True):
+            from tinny.gate.tls import connect_tls
+
+            connect_tls(server, "127.0.0.1" if host == LOCALHOST and authority.startswith(b"127.") else host)
+            self._server_leads_to = host, port, True
+        return server
+
+    def _dial(self, permit: Permit, *, tunnelled: bool) -> Peer:
+        host, port = permit.host, permit.port
+        self._drop_server()
+        proxy = proxy_for(self._policy.environ, host, port, plain=not tunnelled or port == 80)
+        self._server = server = Peer(dial(host, port, proxy, exact=permit.exact), requests=False)
+        self._server_leads_to, self._server_proxy = (host, port, False), None if tunnelled else proxy
+        self._server_has_answered = False
+        if proxy and tunnelled:
+            ask_for_tunnel(server.line, proxy, host, port)
+        return server
+
+    def _drop_server(self) -> None:
+        if server := self._server:
+            self._server = self._server_leads_to = None
+            server.messages.close()
+            server.line.socket.close()
+
+    # Tunnels
+
+    def _serve_tunnel(self, host: str, port: int) -> None:
+        permit, _ = self._admit("CONNECT", host, port)
+        server = self._dial(permit, tunnelled=True)
+        early, self._box.messages.rest = self._box.messages.rest, b""
+        self._box.messages.restart()
+        self._box.line.send_all(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        self._carry(permit, server.line, early)
+
+    def _serve_host_port(self, port: int) -> None:
+        try:
+            permit, _ = self._admit("TCP", LOCALHOST, port)
+            server = self._dial(permit, tunnelled=True)
+        except (Refusal, OSError):
+            self._can_answer = bool(_HTTP_START.match(self._first_words(_SPEAK_UP_SECONDS)))
+            raise
+        self._carry(permit, server.line, b"")
+
+    def _first_words(self, seconds: float | None, *others: Line) -> bytes:
+        """What the box says first, left unread. Empty if it says nothing before one of `others` speaks."""
+        poller = select.poll()
+        for line in (self._box.line, *others):
+            poller.register(line.socket, select.POLLIN)
+        poller.poll(seconds and seconds * 1000)
+        self._box.line.readable = True
+        try:
+            return self._box.line.socket.recv(16, socket.MSG_PEEK)
+        except OSError:
+            return b""
+
+    def _carry(self, permit: Permit, server: Line, early: bytes) -> None:
+        """Open the conversation if the host has a key, and otherwise pass it on untouched."""
+        self._can_answer = False
+        model = any(secret.model for secret in permit.secrets)
+        first = early or (self._first_words(IDLE_SECONDS) if model else self._first_words(None, server))
+        if model or (permit.secrets and (starts_tls(first) or _HTTP_START.match(first))):
+            return self._open(permit, early, tls=starts_tls(first))
+        if starts_tls(first):
+            early = self._checked_hello(permit, early)
+        if early:
+            server.send_all(early)
+        self._passed()
+        tunnel(self._box.line.socket, server.socket)
+
+    def _open(self, permit: Permit, early: bytes, *, tls: bool) -> None:
+        if tls:
+            from tinny.gate.tls import accept_tls
+
+            if early:
+                raise Refusal(400, "the client began TLS before the tunnel was open")
+            accept_tls(self._box, permit.host)
+        if self._entry:
+            self._log.cancel(self._entry)  # each request gets an entry of its own
+        self._entry, self._can_answer, self._box.messages.rest = None, True, early
+        self._serve_requests((permit.host, permit.port), tls=tls)
+
+    def _checked_hello(self, permit: Permit, hello: bytes) -> bytes:
+        line, deadline = self._box.line, time.monotonic() + CONNECT_SECONDS
+        try:
+            while (names := server_names(hello)) is None:
+                while (data := line.read()) is None:
+                    line.wait(deadline - time.monotonic())
+                if not data:
+                    raise ValueError("it is cut short")
+                hello += data
+            for name in names:
+                self._policy.check_server_name(permit, name)
+        except ValueError as error:
+            raise Refusal(400, f"the TLS hello is not valid: {error}") from None
+        except Refusal:
+            line.send(_ACCESS_DENIED_ALERT)
+            raise
+        return hello

@@ -1,0 +1,95 @@
+"""What one box may reach at this moment, and what it has been refused."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+from tinny.config.endpoint import LOCALHOST
+from tinny.gate.rules import Refusal, allow_name, as_address, canonical_host, matching_rule, not_allowed
+from tinny.plan.spec import Allowed, BoxSpec, Secret
+
+if TYPE_CHECKING:
+    from tinny.host.registries import Registries
+
+_MAX_REMEMBERED = 1000
+
+
+class Permit(Record):
+    host: str
+    port: int
+    why: str
+    exact: bool  # whether the name may lead to a private address
+    secrets: tuple[Secret, ...]
+
+
+class Policy:
+    def __init__(self, spec: BoxSpec) -> None:
+        self.environ = dict(os.environ)
+        self._spec = spec
+        self._rules = spec.allowed
+        self._permits: dict[tuple[str, int], Permit] = {}
+        self._blocked: dict[str, None] = {}
+        self._registries: Registries | None = None
+        self._lock = threading.Lock()
+
+    def remember(self, allowed: Sequence[Allowed]) -> list[Allowed]:
+        """Returns the rules that this withdraws."""
+        before, self._rules = self._rules, (*self._spec.allowed, *allowed)
+        self._permits = {}
+        return [rule for rule in before if rule not in self._rules]
+
+    def permit(self, host: str, port: int) -> Permit:
+        """Refuses by name alone, so that a refused name is never looked up."""
+        permits = self._permits
+        if (permit := permits.get((host, port))) is None:
+            if len(permits) > _MAX_REMEMBERED:
+                permits.clear()
+            permit = permits[host, port] = Permit(host, port, *self._decide(host, port), self._secrets(host, port))
+        return permit
+
+    def check_server_name(self, permit: Permit, server_name: bytes) -> None:
+        """Many sites share one address and are told apart by the name in the TLS hello alone."""
+        name = canonical_host(server_name.decode()) if server_name.isascii() else None
+        if name == permit.host:
+            return
+        if name is None or self._secrets(name, permit.port):
+            raise Refusal(403, f"a tunnel to {permit.host} asked for {name or 'an invalid name'} in its TLS hello")
+        if not (permit.exact and (permit.host == LOCALHOST or as_address(permit.host))):
+            self.permit(name, permit.port)
+
+    def note_blocked(self, name: str) -> None:
+        if len(self._blocked) < _MAX_REMEMBERED:
+            self._blocked[name] = None
+
+    def blocked(self) -> list[str]:
+        return list(self._blocked)
+
+    def _decide(self, host: str, port: int) -> tuple[str, bool]:
+        if self._spec.network == "none":
+            name, fix = allow_name(host, port), "ask the user to start the box without --network none"
+            raise Refusal(403, f"{name} is out of reach, since this box's network is off", fix, opens=name)
+        if rule := matching_rule(self._rules, host, port):
+            return rule.why, rule.endpoint.host == host
+        if why := self._why_a_registry(host, port):
+            return why, True
+        if self._spec.network == "open" and host != LOCALHOST:
+            return "the network is open", False
+        raise not_allowed(host, port)
+
+    def _secrets(self, host: str, port: int) -> tuple[Secret, ...]:
+        return tuple(secret for secret in self._spec.secrets if any(h.covers(host, port) for h in secret.hosts))
+
+    def _why_a_registry(self, host: str, port: int) -> str | None:
+        from tinny.host.registries import Registries
+
+        with self._lock:
+            self._registries = registries = self._registries or Registries(self.environ)
+        try:
+            return registries.why_allowed(host, port)
+        except (Problem, OSError):
+            return None
