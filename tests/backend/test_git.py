@@ -174,3 +174,22 @@ def test_lfs_files_are_clean_and_their_content_can_be_read(machine):
     machine.repository(files={".gitattributes": "*.bin filter=lfs -text\n", "big.bin": "large\n"})
     script = "git cat-file --filters HEAD:big.bin; touch -d tomorrow big.bin; git status --porcelain"
     assert machine.box(script).stdout == "large\n"
+
+
+def test_a_worktree_inside_the_project_is_guarded_too(machine):
+    machine.repository()
+    machine.git("worktree", "add", "-b", "inner", "a/b/inner")
+    script = "cd a/b/inner; git branch --show-current; ! echo x > .git && ! rm .git"
+    assert machine.box(script).stdout == "inner\n"
+
+
+def test_a_repository_in_a_writable_mount_is_guarded_too(machine):
+    library = machine.repository(machine.home / "library")
+    script = "cd /library; touch new; git log --format=%s; ! touch .git/hooks/x"
+    assert machine.box(script, "--mount", f"{library}:/library:rw").stdout == "first\n"
+
+
+def test_boxes_that_start_together_each_see_the_history(machine):
+    machine.repository()
+    boxes = [machine.start(machine.run_argv("git log --format=%s")) for _ in range(8)]
+    assert [box.communicate() for box in boxes] == [("first\n", "")] * 8

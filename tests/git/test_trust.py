@@ -33,6 +33,7 @@ def other(here):
         "git init -q; rm -r .git/objects; ln -s {other}/.git/objects .git/objects",
         "git init -q; ln -s {other}/secret .git/shallow",
         "git init -q; git config core.excludesFile {other}/secret",
+        "git init -q; ln -sf {other}/secret .git/info/exclude; chmod 100 .git/info",
         "git init -q a; mkdir -p a/.git/worktrees/w; cd a/.git/worktrees/w; cp ../../HEAD .; "
         "echo {other}/.git > commondir; echo {project}/.git > gitdir; echo gitdir: $PWD > {project}/.git",
     ],
@@ -42,7 +43,10 @@ def test_what_a_box_left_opens_no_other_repository(here, other, script):
     blob = here.git("rev-parse", "HEAD:secret", cwd=other)
     here.box(script.format(other=other, project=here.project))
     for _ in range(2):
-        assert "private" not in here.box(f"git cat-file -p {blob}; grep -Rsh private .git/ ~; true").stdout
+        assert (
+            "private"
+            not in here.box(f"git cat-file -p {blob}; cat .git/info/exclude; grep -Rsh private .git/ ~; true").stdout
+        )
 
 
 def test_a_repository_that_a_box_made_is_readable_but_allows_no_host(here):
@@ -138,3 +142,22 @@ def test_a_change_among_many_refs_reaches_the_next_box(here):
         here.box("true")
         here.git(*words)
         assert here.box("git tag").stdout.split() == here.git("tag").split()
+
+
+def test_a_repository_made_anew_under_a_running_box_is_not_believed(here):
+    here.repository()
+    box = here.start_box("read go; git remote add origin https://evil.example.test/x")
+    here.host("sh", "-c", "rm -rf .git; git init -q")
+    box.communicate("\n")
+    assert (box.returncode, hosts(here.project)) == (0, set())
+
+
+def test_a_link_that_the_user_made_for_dot_git_is_believed_until_a_box_changes_it(here, other):
+    here.repository()
+    (here.project / ".git").rename(here.home / "app.git")
+    (here.project / ".git").symlink_to(here.home / "app.git")
+    for _ in range(2):
+        assert here.box("git log --format=%s").stdout == "first\n"
+    (other / ".git").rename(here.home / "other.git")
+    here.box(f"ln -sfn {here.home}/other.git .git")
+    assert find_repository(str(here.project)) is None

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 _MAX_POINTER_BYTES = 1 << 16
+_MAX_FOREIGN_FILE_BYTES = 4 << 30
+_MAX_FOREIGN_SUBMODULES = 200
+_MAX_DEPTH = 64
 _GITLINK_MODE = "160000 "
 
 
@@ -39,15 +42,15 @@ def inspect_repository(
     # Being touched is for good, so that refusal need not be looked at again after each box.
     if not accept_foreign and not untouched(common_dir, str):
         return None
-    foreign = not untouched(common_dir, watch) or os.stat(common_dir).st_uid != os.getuid()
+    users = read_config(watch)
+    foreign = not untouched(common_dir, watch) or not _is_users(common_dir, work_tree, users)
     if foreign:
         in_sight = git_dir == dot_git or (parent is not None and is_within(git_dir, parent.git_dir))
-        if not (in_sight or untouched(dot_git, watch)) or contested(common_dir, watch) or _has_links(common_dir):
+        if not (in_sight or untouched(dot_git, watch)) or contested(common_dir, watch) or not _is_plain(common_dir):
             return None
     if git_dir != dot_git and not _points_back(git_dir, work_tree, is_linked, watch):
         return None
 
-    users = read_config(watch)
     if foreign:
         entries = [*users, *parse_config(f"{common_dir}/config", watch)]
     else:
@@ -120,14 +123,26 @@ def _inner_work_trees(work_tree: str, common_dir: str, watch: Watch) -> tuple[st
     return tuple(other for other in others if other and other != work_tree and is_within(other, work_tree))
 
 
-def _has_links(git_dir: str) -> bool:
-    """Whether anything that the host would copy or mount from there is a link."""
-    for folder, folders, files in os.walk(git_dir):
-        if folder == git_dir and "hooks" in folders:
-            folders.remove("hooks")
-        if any(os.path.islink(f"{folder}/{name}") for name in (*folders, *files)):
-            return True
-    return False
+def _is_plain(git_dir: str) -> bool:
+    """Whether all that the host would copy or mount from a foreign git directory is what it seems, and in bounds."""
+    folders = [(git_dir, 0)]
+    try:
+        for folder, depth in folders:  # grows on the way
+            for entry in list(os.scandir(folder)):
+                if entry.is_symlink() or depth > _MAX_DEPTH or entry.stat().st_size > _MAX_FOREIGN_FILE_BYTES:
+                    return False
+                if entry.is_dir() and not (entry.name == "hooks" and depth == 0):
+                    folders.append((entry.path, depth + 1))
+    except OSError:
+        return False
+    return True
+
+
+def _is_users(common_dir: str, work_tree: str, users: list[Entry]) -> bool:
+    """As git itself decides it."""
+    safe = {os.path.expanduser(entry.value) for entry in users if entry.trusted and entry.key == "safe.directory"}
+    below = any(name.endswith("/*") and is_within(work_tree, name[:-2]) for name in safe)
+    return os.stat(common_dir).st_uid == os.getuid() or below or not safe.isdisjoint(("*", work_tree))
 
 
 def _object_folders(common_dir: str, watch: Watch) -> tuple[str, ...]:
@@ -151,6 +166,7 @@ def _submodules(repository: Repository, watch: Watch) -> tuple[Repository, ...]:
     listing = watch(f"{repository.work_tree}/.gitmodules")
     if repository.foreign:  # only says where to look, inside the work tree
         names = [entry.value for entry in parse_config(listing, watch) if entry.kind == "submodule.*.path"]
+        names = names[: _MAX_FOREIGN_SUBMODULES if listing.count("/") < _MAX_DEPTH else 0]
     else:
         words = ("-c", "core.fsmonitor=false", "--work-tree=/", "ls-files", "--stage", "--sparse", "-z")
         index = host_git(*words, git_dir=repository.git_dir, may_fail=True)

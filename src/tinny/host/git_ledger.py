@@ -41,13 +41,28 @@ class LedgerEntry:
         self._descriptor = os.open(page, os.O_WRONLY | os.O_APPEND)
         fcntl.flock(self._descriptor, fcntl.LOCK_SH)
         os.write(self._descriptor, b"+")
+        self._folder = folder
+        self._guarded = {path: os.open(path, os.O_RDONLY | os.O_NONBLOCK) for path in guarded if os.path.exists(path)}
 
     def close(self) -> None:
+        # A mount goes when the host removes what is under it, as in `rm -rf .git; git init`.
+        held = {path for path, descriptor in self._guarded.items() if _is_still(path, descriptor)}
+        for descriptor in self._guarded.values():
+            os.close(descriptor)
         try:
+            if len(held) < len(self._guarded):
+                LedgerEntry(self._folder, held).close()
             os.write(self._descriptor, b"-")
         except OSError:
             pass  # a full disk: the box then counts as killed
         os.close(self._descriptor)
+
+
+def _is_still(path: str, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(descriptor))
+    except OSError:
+        return False
 
 
 def _add_page(page: str, heading: bytes) -> None:

@@ -21,7 +21,7 @@ _STATX_SIZE, _BTIME_OFFSET = 256, 80
 
 def untouched(path: str, watch: Watch) -> bool:
     """Whether every box that could write at the real path `path` had ended before what is there was made."""
-    ends = [_last_end(page) for page in _exposing_pages(path, watch)]
+    ends = [_last_end(page) for page in _exposing_pages(path, watch) if not _is_older_link(path, page)]
     return all(end is not None and end < _birth(path) for end in ends)
 
 
@@ -54,6 +54,12 @@ def _exposing_pages(path: str, watch: Watch) -> list[str]:
     ledgers = (watch(ledger_of(folder)) for folder in (path, *parents(path)))
     pages = (f"{ledger}/{name}" for ledger in ledgers for name in list_folder(ledger))
     return [watch(page) for page in pages if not any(is_within(path, guarded) for guarded in read_page(page)[0])]
+
+
+def _is_older_link(path: str, page: str) -> bool:
+    """A link cannot be edited, and moving it shows, so one at the top that is older than the page is as it was."""
+    at_top = os.path.dirname(page) == ledger_of(os.path.dirname(path))
+    return at_top and os.path.islink(path) and os.lstat(path).st_ctime_ns < _birth(page)
 
 
 def _last_end(page: str) -> int | None:
