@@ -63,5 +63,6 @@ COMMANDS = (
         options=(Option("blocked", "Only what was refused"), Option("tail", "Only the last N entries", "N"), JSON),
         data=True,
     ),
+    Command("install", "Install or update an agent for boxes", "install:install", ("AGENT",), (JSON,), data=True),
     Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",)),
 )

@@ -33,10 +33,14 @@ class Service(Record):
     """The tables of a settings file that each describe one server. Places are dotted keys, with `*` for any."""
 
     at: str
+    only: tuple[tuple[str, str], ...]  # a table that lacks these values is left out
     url: str | None  # the place of its URL in the table
     model: bool
+    chosen_by: str | None  # the place in the file that names the one in use
     variables: tuple[str, ...]  # places whose value is the name of a variable with a key
     keys: tuple[str, ...]  # places that hold a key, though their names do not say so
+    switches: tuple[tuple[str, str], ...]  # a place, and the variable whose key it uses if that is true
+    inherits: str | None  # the place that lists the variables which a local server inherits
 
 
 class SettingsFile(Record):
@@ -48,7 +52,31 @@ class SettingsFile(Record):
     env: str | None  # the place of a table of variables for the agent itself
     base_urls: tuple[tuple[str, str], ...]  # a place, and the URL variable that it stands for
     services: tuple[Service, ...]
-    first_run: str  # JSON to set in the copy
+    first_run: tuple[str, ...]  # changes, as in `Copy`
+    unless: tuple[tuple[str, tuple[str, ...]], ...]  # a key, and changes to make if the user's file lacks it
+
+
+class Server(Record):
+    """A model provider or MCP server in the user's settings."""
+
+    name: str
+    url: str | None  # with blanks for variables, and with no credential
+    model: bool
+    chosen: bool
+    variables: tuple[str, ...]  # that hold its credentials
+    keys: tuple[tuple[str, tuple[str, ...]], ...]  # the blank for each credential that was written out, and its source
+
+
+class Copy(Record):
+    """What a box may know of a settings file."""
+
+    path: str
+    changes: tuple[str, ...] = ()  # JSON for `tinny.guest.merge`, in which a name between two NULs is a blank
+    variables: tuple[tuple[str, str], ...] = ()
+    keys: tuple[tuple[str, tuple[str, ...]], ...] = ()  # a key variable that it sets, and the source of the value
+    servers: tuple[Server, ...] = ()
+    notices: tuple[str, ...] = ()
+    top_keys: tuple[str, ...] = ()
 
 
 class Agent(Record):
@@ -64,13 +92,14 @@ class Agent(Record):
     host_mode_warning: str | None
     native: NativeInstall | None
     skip_permissions_flag: tuple[str, ...]
+    no_flag_with: tuple[str, ...]
     container_env: tuple[tuple[str, str], ...]
     keys: tuple[Key, ...]  # api_key_vars and key_hosts
     isolated_seed_files: tuple[tuple[str, str], ...]
     node: str | None
     hosts: tuple[Endpoint, ...]
     pass_env: tuple[str, ...]
-    moved_by: tuple[tuple[str, str], ...]
+    moved_by: tuple[tuple[str, str, str], ...]  # a path, a variable, and what follows its value
     carry: tuple[str, ...]
     settings: tuple[SettingsFile, ...]
     adapter: str | None
@@ -92,3 +121,9 @@ def catalogue() -> Catalogue:
 
     folder = config_path("agents")
     return cached("agents", folder, compute)
+
+
+def is_listed(name: str, patterns: tuple[str, ...]) -> bool:
+    """Whether `name` matches a pattern, each of which may have one `*`."""
+    split = (pattern.partition("*") for pattern in patterns)
+    return any(name.startswith(start) and name.endswith(end) if star else name == start for start, star, end in split)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from tinny.base.paths import package_path
 from tinny.base.problem import Problem
 from tinny.config.agent import Agent, Catalogue, Key, NativeInstall, Service, SettingsFile
 from tinny.config.endpoint import Endpoint, parse_endpoint
+from tinny.config.settings import changes_of
 from tinny.config.yamlfile import Field, read_yaml
 
 if TYPE_CHECKING:
@@ -21,11 +21,13 @@ if TYPE_CHECKING:
 
 _FIELDS = (
     "package binary dot_dirs host_mode_supported install host_mode_warning skip_permissions_flag container_env "
-    "api_key_vars isolated_seed_files node hosts key_hosts pass_env moved_by carry settings"
+    "api_key_vars isolated_seed_files no_flag_with node hosts key_hosts pass_env moved_by carry settings"
 ).split()
 _NAME = r"[a-zA-Z0-9][a-zA-Z0-9._-]*"
 _VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _PART = r"(?!\.\.?(?:/|$))[A-Za-z0-9._-]+"
+_CARRIED = rf"(?:{_PART}/)+(?:\*[A-Za-z0-9._-]*|{_PART})|{_PART}"
+_BLANK = re.compile(rf"\{{({_VARIABLE}(?:#[0-9]+)?)\}}")
 _FLAG = r"-[A-Za-z0-9._=:,/-]*(?: +[A-Za-z0-9._=:,/-]+)*"
 
 
@@ -67,14 +69,15 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
         host_mode_warning=root["host_mode_warning"].optional(Field.text),
         native=root["install"].optional(_install),
         skip_permissions_flag=tuple((flag or "").split()),
+        no_flag_with=root["no_flag_with"].each(Field.text),
         container_env=_environment(root["container_env"]),
         keys=tuple(keys.values()),
         isolated_seed_files=root["isolated_seed_files"].each(_seed_file),
         node=root["node"].optional(lambda field: field.text(r"[0-9]+(\.[0-9]+){0,2}", 'a version such as "22.19"')),
         hosts=root["hosts"].each(_endpoint),
         pass_env=root["pass_env"].each(lambda field: field.text(rf"{_VARIABLE}\*?", "a variable's name, or NAME*")),
-        moved_by=tuple((variable, _path(path)) for variable, path in _by_variable(root["moved_by"]).items()),
-        carry=root["carry"].each(_path),
+        moved_by=tuple(_move(path, place) for path, place in root["moved_by"].entries().items()),
+        carry=root["carry"].each(lambda field: field.text(_CARRIED, "a path such as .agent/skills or .agent/*.md")),
         settings=root["settings"].each(_settings_file),
         adapter=root["adapter"].optional(Field.text),
     )
@@ -126,11 +129,6 @@ def _settings_file(field: Field) -> SettingsFile:
     path = _path(field["path"])
     if not path.endswith((".json", ".jsonc", ".toml")):
         field["path"].refuse("its format is unknown", "name a .json, .jsonc or .toml file")
-    field["first_run"].entries()
-    try:
-        first_run = json.dumps(field["first_run"].value or {}, allow_nan=False)
-    except (TypeError, ValueError):
-        field["first_run"].refuse("it holds a value that JSON has not, such as a date", "put that value in quotes")
     return SettingsFile(
         path=path,
         keep=field["keep"].optional(lambda places: places.each(Field.text)),
@@ -138,14 +136,34 @@ def _settings_file(field: Field) -> SettingsFile:
         env=field["env"].optional(Field.text),
         base_urls=tuple((place, _variable(name)) for place, name in field["base_urls"].entries().items()),
         services=field["services"].each(_service),
-        first_run=first_run,
+        first_run=_changes(field["first_run"]),
+        unless=tuple((key, _changes(table)) for key, table in field["unless"].entries().items()),
     )
+
+
+def _changes(field: Field) -> tuple[str, ...]:
+    table = {key: item.value for key, item in field.entries().items()}
+    return tuple(_BLANK.sub("\0\\1\0", change) for change in changes_of(table))
 
 
 def _service(field: Field) -> Service:
     field.only(Service._fields)
-    variables, keys = field["variables"].each(Field.text), field["keys"].each(Field.text)
-    return Service(field["at"].text(), field["url"].optional(Field.text), field["model"].flag(False), variables, keys)
+    return Service(
+        at=field["at"].text(),
+        only=tuple((key, value.text()) for key, value in field["only"].entries().items()),
+        url=field["url"].optional(Field.text),
+        model=field["model"].flag(False),
+        chosen_by=field["chosen_by"].optional(Field.text),
+        variables=field["variables"].each(Field.text),
+        keys=field["keys"].each(Field.text),
+        switches=tuple((place, _variable(name)) for place, name in field["switches"].entries().items()),
+        inherits=field["inherits"].optional(Field.text),
+    )
+
+
+def _move(path: str, field: Field) -> tuple[str, str, str]:
+    variable, slash, rest = field.text(rf"\${_VARIABLE}(?:/{_PART})*", "$VARIABLE or $VARIABLE/PATH").partition("/")
+    return _path(Field(path, field.origin, field.name)), variable[1:], slash + rest
 
 
 def _seed_file(field: Field) -> tuple[str, str]:

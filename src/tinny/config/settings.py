@@ -3,11 +3,9 @@
 import json
 import re
 import tomllib
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable
 from typing import Any
 
-from tinny.base.cache import stamp
 from tinny.base.files import read_text
 from tinny.base.problem import BAD_INPUT, Problem
 
@@ -34,17 +32,22 @@ def read_settings(path: str) -> dict[str, Any] | None:
     return settings
 
 
-def text_at(path: str, keys: Sequence[str]) -> str:
-    """The text that `keys` lead to, or an empty one."""
-    value: Any = _read_again(path, stamp(path))
+def value_at(value: Any, keys: Iterable[str]) -> Any:
+    """What `keys` lead to, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) else ""
+    return value
 
 
-@lru_cache(maxsize=8)
-def _read_again(path: str, _stamp: object) -> dict[str, Any] | None:
-    return read_settings(path)
+def changes_of(table: dict[str, Any], place: tuple[str, ...] = ()) -> list[str]:
+    """Each value that is no table, with the keys that lead to it, as JSON for `tinny.guest.merge`."""
+    changes = []
+    for key, value in table.items():
+        if isinstance(value, dict) and value:
+            changes += changes_of(value, (*place, str(key)))
+        else:
+            changes.append(json.dumps([[*place, str(key)], value], default=str))
+    return changes
 
 
 def _parse_json(text: str) -> Any:

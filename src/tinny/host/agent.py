@@ -6,20 +6,38 @@ A built-in definition with `adapter: NAME` adds code for what data cannot say:
 
 from __future__ import annotations
 
+import os
+
+from tinny.base.cache import cached
+from tinny.base.paths import home, state_path
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
-from tinny.config.agent import Agent, Catalogue, catalogue
+from tinny.config.agent import Agent, Catalogue, Copy, catalogue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from tinny.base.cache import Watch
+    from tinny.host.agent_files import AgentFiles
     from tinny.host.project import Project
+
+
+class Carried(Record):
+    """The user's instructions, skills and the like."""
+
+    mounts: tuple[tuple[str, str], ...] = ()  # a target, and the real path on the host
+    links: tuple[tuple[str, str], ...] = ()  # a path from the box's home, and where it leads
+    covers: tuple[tuple[str, bool], ...] = ()  # a path in the box, and whether it is a folder
+    notices: tuple[str, ...] = ()
 
 
 class AgentFacts(Record):
     name: str
     definition: Agent
+    own_install: str | None  # its folder in tinny's state, if it is not on the host's PATH
+    carried: Carried
+    copies: tuple[Copy, ...]  # one for each of the definition's settings files
     adapted: Record | None  # what its adapter found
     warnings: tuple[str, ...]
 
@@ -27,11 +45,29 @@ class AgentFacts(Record):
 def look_agent(name: str, project: Project, environ: Mapping[str, str]) -> AgentFacts:
     known = catalogue()
     agent = find_agent(name, known)
+    own_install = None if find_on_path(agent.binary, environ) else _need_own_install(agent)
+    moves = tuple(
+        (path, os.path.normpath(environ[variable] + rest))
+        for path, variable, rest in agent.moved_by
+        if environ.get(variable, "").startswith("/")
+    )
+
+    def files(watch: Watch) -> AgentFiles:
+        from tinny.host.agent_files import AgentFiles
+
+        watch(agent.source)
+        return AgentFiles(agent, moves, project.root, watch)
+
+    # Apart, since the settings change with every run of the agent on the host.
+    key = (agent.source, home(), moves, project.root)
+    carried = cached("carried", key, lambda watch: files(watch).carried()) if agent.carry else Carried()
+    copies = cached("settings", key, lambda w: tuple(map(files(w).copy, agent.settings))) if agent.settings else ()
     adapted = None
     if agent.adapter:
         look = f"look_{agent.adapter}"
         adapted = getattr(__import__(f"tinny.host.{agent.adapter}", fromlist=[look]), look)(project, environ)
-    return AgentFacts(name, agent, adapted, tuple(f"skipped {reason}" for reason in known.skipped.values()))
+    warnings = tuple(f"skipped {reason}" for reason in known.skipped.values())
+    return AgentFacts(name, agent, own_install, carried, copies, adapted, warnings)
 
 
 def find_agent(name: str, known: Catalogue) -> Agent:
@@ -41,3 +77,20 @@ def find_agent(name: str, known: Catalogue) -> Agent:
         raise Problem("agent_invalid", known.skipped[name], fix="correct or remove that file", status=BAD_INPUT)
     fix = f"use one of {', '.join(known.agents)}"
     raise Problem("agent_unknown", f"there is no agent {name!r}", fix=fix, status=NOT_FOUND)
+
+
+def find_on_path(program: str, environ: Mapping[str, str]) -> str | None:
+    """For a program that runs in a box. What runs on the host comes from `tinny.host.programs`."""
+    paths = (f"{folder}/{program}" for folder in environ.get("PATH", "").split(":") if folder.startswith("/"))
+    return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
+
+
+def install_folder(agent: Agent) -> str:
+    return state_path("agents-1", agent.name)
+
+
+def _need_own_install(agent: Agent) -> str:
+    if not os.path.isdir(folder := install_folder(agent)):
+        fix = f"run `tinny install {agent.name}`, or put your own {agent.binary} on PATH"
+        raise Problem("agent_missing", f"{agent.name} is not installed", fix=fix, status=NOT_FOUND, agent=agent.name)
+    return os.path.realpath(folder)

@@ -1,16 +1,17 @@
-"""Find the real value of a secret. Only the gate calls this, for each request, so a changed key counts at once.
+"""Find the real value of a secret. Only the gate calls this, for each request.
 
-env NAME                     a variable of tinny's own process
-setting PATH PREFIX KEY...   the text at KEY... in a JSON or TOML file, less PREFIX (such as "Bearer ")
-file PATH                    the whole of a file
-package ...                  see `tinny.host.package_keys`
-pi ...                       see `tinny.host.pi_keys`
+env NAME                             a variable of tinny's own process
+setting PATH MARK START END KEY...   a slice of the text at KEY... in a JSON or TOML file
+file PATH                            the whole of a file
+package ...                          see `tinny.host.package_keys`
+pi ...                               see `tinny.host.pi_keys`
 """
 
 from __future__ import annotations
 
 import os
 
+from tinny.base.digest import digest
 from tinny.base.files import read_text
 from tinny.base.problem import Problem
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tinny.plan.spec import Secret
 
 _ELSEWHERE = {"package": ("package_keys", "reveal_package"), "pi": ("pi_keys", "reveal_pi")}
+_settings: dict[tuple[str, ...], str] = {}
 
 
 def reveal(secret: Secret) -> str:
@@ -29,13 +31,20 @@ def reveal(secret: Secret) -> str:
     elif kind == "file":
         value = read_text(place[0])
     elif kind == "setting":
-        from tinny.config.settings import text_at
-
-        path, prefix, *keys = place
-        value = text_at(path, keys).removeprefix(prefix)
+        value = _settings.get(secret.source) or _settings.setdefault(secret.source, _read_setting(*place))
     else:
         module, function = _ELSEWHERE[kind]
         value = getattr(__import__(f"tinny.host.{module}", fromlist=[function]), function)(secret.source)
     if not (value := (value or "").strip()):
         raise Problem("secret_missing", f"{secret.name} has no value on the host", fix="set it, and start a new box")
     return value
+
+
+def _read_setting(path: str, mark: str, start: str, end: str, *keys: str) -> str:
+    """Only the key that was there at the start. One that replaced it may be meant for another host."""
+    from tinny.config.settings import read_settings, value_at
+
+    text = value_at(read_settings(path), keys)
+    if not isinstance(text, str) or digest(text, len(mark) // 2) != mark:
+        raise Problem("secret_changed", f"a key in {path} has changed since this box started", fix="start a new box")
+    return text[int(start) : int(end)]

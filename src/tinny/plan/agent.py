@@ -2,49 +2,94 @@
 
 from __future__ import annotations
 
-from tinny.config.endpoint import endpoint_of
-from tinny.plan.secrets import placeholder_for
-from tinny.plan.spec import Allowed, Grant, Secret, Seed, Variable
+from _json import encode_basestring_ascii
+
+from tinny.config.agent import is_listed
+from tinny.plan.agent_keys import fill_blanks, keys_grant
+from tinny.plan.spec import Allowed, Cover, Grant, Mount, Seed, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tinny.config.agent import Key
+    from tinny.config.agent import Agent
+    from tinny.host.agent import AgentFacts
     from tinny.plan.facts import Facts
 
 
 def agent_grant(facts: Facts) -> Grant:
     """The adapter's secrets and variables win over those that the definition leads to."""
     assert facts.agent
-    agent, why = facts.agent.definition, facts.agent.name
+    found, agent, why = facts.agent, facts.agent.definition, facts.agent.name
     adapted = Grant()
     if agent.adapter:
         plan = f"{agent.adapter}_grant"
-        adapted = getattr(__import__(f"tinny.plan.{agent.adapter}", fromlist=[plan]), plan)(facts, facts.agent.adapted)
+        adapted = getattr(__import__(f"tinny.plan.{agent.adapter}", fromlist=[plan]), plan)(facts, found.adapted)
+    passed = {name: value for name, value in facts.environ.items() if is_listed(name, agent.pass_env)}
+    values = dict(agent.container_env) | passed | {n: v for copy in found.copies for n, v in copy.variables}
     grant = Grant(
-        variables=tuple(Variable(name, value, why) for name, value in agent.container_env),
+        variables=tuple(Variable(name, value, why) for name, value in values.items()),
         seeds=tuple(Seed(path, "create", content) for path, content in agent.isolated_seed_files),
         allowed=tuple(Allowed(host, why) for host in agent.hosts),
-        notices=facts.agent.warnings,
+        notices=(*found.warnings, *(notice for copy in found.copies for notice in copy.notices)),
     )
-    taken = {name for name, _ in (*facts.options.env, *facts.options.secrets)} | {s.name for s in adapted.secrets}
-    for key in agent.keys:
-        if facts.environ.get(key.name) and key.name not in taken:
-            grant += _key_grant(key, facts)
-    return grant + adapted
-
-
-def _key_grant(key: Key, facts: Facts) -> Grant:
-    urls = [Variable(name, url, "base URL") for name in key.url_variables if (url := facts.environ.get(name))][:1]
-    hosts = tuple(filter(None, (endpoint_of(url.value) for url in urls))) if urls else key.hosts
-    if not hosts:
-        return Grant(notices=(f"{key.name} is withheld: name its host with `--secret {key.name}=HOST`",))
-    secret = Secret(key.name, placeholder_for(key.name), ("env", key.name), hosts, model=True)
-    return Grant(variables=(*urls, Variable(key.name, secret.placeholder, "a placeholder")), secrets=(secret,))
+    if found.own_install:
+        place = install_place(agent)
+        grant += Grant(mounts=(Mount(found.own_install, place, why=why),), path=(install_bin(agent),))
+    grant += _carried_grant(found) + keys_grant(facts, found, {secret.name for secret in adapted.secrets})
+    return grant + _settings_grant(facts, found, grant) + adapted
 
 
 def agent_command(facts: Facts, arguments: Sequence[str]) -> list[str]:
     assert facts.agent
     agent = facts.agent.definition
-    return [agent.binary, *agent.skip_permissions_flag, *arguments]
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    words = {*options[:1], *(word.partition("=")[0] for word in options if word.startswith("-"))}
+    flag = (
+        ()
+        if words.intersection((*agent.skip_permissions_flag[:1], *agent.no_flag_with))
+        else agent.skip_permissions_flag
+    )
+    return [agent.binary, *flag, *arguments]
+
+
+def install_place(agent: Agent) -> str:
+    """Where a box sees tinny's own install of the agent, while it is made and ever after."""
+    return f"/run/tinny/agents/{agent.name}"
+
+
+def install_bin(agent: Agent) -> str:
+    return f"{install_place(agent)}/{agent.native.bin_dir if agent.native else 'bin'}"
+
+
+def _carried_grant(found: AgentFacts) -> Grant:
+    carried, why = found.carried, f"your files for {found.name}"
+    tidied = dict.fromkeys(path.rpartition("/")[0] if "*" in path else path for path in found.definition.carry)
+    return Grant(
+        mounts=tuple(Mount(source, target, why=why) for target, source in carried.mounts),
+        covers=tuple(Cover(path, is_folder, "it may hold a credential") for path, is_folder in carried.covers),
+        seeds=(*(Seed(path, "tidy") for path in tidied), *(Seed(path, "link", to) for path, to in carried.links)),
+        exposed=tuple(f"{target}, read-only" for target, _ in carried.mounts),
+        notices=carried.notices,
+    )
+
+
+def _settings_grant(facts: Facts, found: AgentFacts, so_far: Grant) -> Grant:
+    from tinny.plan.options import options_grant
+
+    given = options_grant(facts)
+    values = {variable.name: variable.value for variable in (*so_far.variables, *given.variables)}
+    values |= {secret.name: secret.placeholder for secret in so_far.secrets}
+    values |= {"project": facts.project.root, "workdir": facts.project.workdir}
+    seeds = []
+    for file, copy in zip(found.definition.settings, found.copies, strict=True):
+        defaults = (change for key, changes in file.unless if key not in copy.top_keys for change in changes)
+        filled = (fill_blanks(change, values, _in_json) for change in (*defaults, *copy.changes, *file.first_run))
+        changes = ",".join(filter(None, filled))
+        seeds.append(Seed(file.path, "merge", changes and f"[{changes}]"))
+    exposed = tuple(f"~/{copy.path}, as a copy without credentials" for copy in found.copies if copy.changes)
+    return Grant(seeds=tuple(seeds), exposed=(*exposed, f"any login to {found.name} that was made in this box's home"))
+
+
+def _in_json(text: str) -> str:
+    return encode_basestring_ascii(text)[1:-1]

@@ -1,0 +1,92 @@
+"""Install an agent into tinny's own state. The installer runs in a box, so its scripts never run on the host."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import tempfile
+
+from tinny.api.box import Box
+from tinny.base.files import make_folder, remove_tree
+from tinny.base.locks import Lock
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+from tinny.base.text import printable
+from tinny.config.agent import Agent, catalogue
+from tinny.host.agent import find_agent, install_folder
+from tinny.plan.agent import install_bin, install_place
+from tinny.plan.spec import Mount
+
+_SHOWN_LINES = 12
+
+
+class Installed(Record):
+    agent: str
+    folder: str
+
+
+def install_agent(name: str) -> Installed:
+    """Install or update the agent. An earlier install stays as it is unless this one succeeds."""
+    agent = find_agent(name, catalogue())
+    folder = install_folder(agent)
+    new, old = (os.path.join(os.path.dirname(folder), f".{name}.{kind}") for kind in ("new", "old"))
+    with Lock(os.path.join(os.path.dirname(folder), f".{name}.lock")):
+        remove_tree(new)
+        try:
+            _install_into(os.path.realpath(make_folder(new)), agent)
+            if os.path.exists(folder):
+                remove_tree(old)
+                os.rename(folder, old)  # boxes that run now still use it
+            os.rename(new, folder)
+        finally:
+            remove_tree(new)
+    return Installed(name, folder)
+
+
+def _install_into(folder: str, agent: Agent) -> None:
+    place = install_place(agent)
+    with tempfile.TemporaryDirectory(prefix="tinny-install-") as empty:
+        # Nobody can say which hosts a vendor's own installer needs, and this box holds nothing of the user's.
+        box = Box(empty, network="open" if agent.native else "allowlist")
+        box.spec = box.spec.replace(mounts=(*box.spec.mounts, Mount(folder, place, writable=True, why="the install")))
+        try:
+            with box:
+                if agent.native:
+                    command = f"export HOME={shlex.quote(place)} && cd && {agent.native.install_command}"
+                    _run(box, agent, ["sh", "-c", command])
+                else:
+                    _check_node(box, agent)
+                    options = ["--no-audit", "--no-fund", "--no-update-notifier"]
+                    _run(box, agent, ["npm", "install", "--global", "--prefix", place, *options, agent.package])
+                if box.run(["test", "-x", f"{install_bin(agent)}/{agent.binary}"]).returncode:
+                    message = f"the install of {agent.name} has no program called {agent.binary}"
+                    raise Problem("install_failed", message, fix=f"correct `binary` in {agent.source}")
+        finally:
+            remove_tree(os.path.dirname(box.spec.home))
+            remove_tree(box.spec.state)
+
+
+def _check_node(box: Box, agent: Agent) -> None:
+    probe = box.run(["sh", "-c", "command -v npm >/dev/null && node --version"])
+    wanted = f"Node {agent.node} or later" if agent.node else "Node"
+    fix = f"install {wanted} with npm, as nvm, fnm or mise do, put it on PATH, and run `tinny install {agent.name}`"
+    if probe.returncode:
+        raise Problem("node_missing", f"installing {agent.name} needs Node and npm, which are not on PATH", fix=fix)
+    version = probe.stdout.decode(errors="replace").strip()
+    if _numbers(version) < _numbers(agent.node or ""):
+        raise Problem("node_too_old", f"{agent.name} needs {wanted}, and this is {printable(version)}", fix=fix)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", version)]
+
+
+def _run(box: Box, agent: Agent, argv: list[str]) -> None:
+    result = box.run(argv)
+    if result.returncode:
+        lines = (result.stdout + result.stderr).decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:]
+        message = "\n  ".join([f"could not install {agent.name}", *map(printable, lines)])
+        blocked = f"run `tinny allow --global {' '.join(box.blocked)}` and try again, " if box.blocked else ""
+        fix = f"{blocked or 'try again, '}or install it yourself and put {agent.binary} on PATH"
+        raise Problem("install_failed", message, fix=fix)

@@ -1,0 +1,42 @@
+package: "@openai/codex@latest"
+binary: codex
+node: "16"
+dot_dirs: [.codex]
+skip_permissions_flag: --dangerously-bypass-approvals-and-sandbox
+no_flag_with: [--yolo, --ask-for-approval, -a, --sandbox, -s, --approve-for-me, --full-auto]
+api_key_vars: [OPENAI_API_KEY, CODEX_API_KEY]
+hosts: [api.openai.com, auth.openai.com, chatgpt.com]
+moved_by: {.codex: $CODEX_HOME}
+carry: [.agents/skills, .codex/*.md, .codex/agents, .codex/hooks, .codex/plugins/cache, .codex/prompts, .codex/skills]
+settings:
+  - path: .codex/config.toml
+    drop: [projects, otel, log_dir, sqlite_home, model_providers.*.auth, sandbox_workspace_write]
+    base_urls: {openai_base_url: OPENAI_BASE_URL}
+    services:
+      - at: model_providers.*
+        url: base_url
+        model: true
+        chosen_by: model_provider
+        variables: [env_key, env_http_headers.*]
+        switches: {requires_openai_auth: OPENAI_API_KEY}
+      - at: mcp_servers.*
+        url: url
+        variables: [bearer_token_env_var, env_http_headers.*]
+        inherits: env_vars
+    # With plugins on, every start fetches a list of them from GitHub.
+    unless: {plugins: {features: {plugins: false}}}
+    first_run:
+      openai_base_url: "{OPENAI_BASE_URL}"
+      check_for_update_on_startup: false
+      cli_auth_credentials_store: file
+      mcp_oauth_credentials_store: file
+      analytics: {enabled: false}
+      notice: {hide_full_access_warning: true}
+      projects:
+        "{project}": {trust_level: trusted}
+        "{workdir}": {trust_level: trusted}
+  - path: .codex/hooks.json
+  - path: .codex/auth.json
+    keep: [OPENAI_API_KEY]
+    env: ""
+    first_run: {OPENAI_API_KEY: "{OPENAI_API_KEY}"}
