@@ -20,7 +20,8 @@ class Covers:
         self._searched: set[str] = set()
 
     def hide(self, path: str, why: str) -> None:
-        if route := self._reach.follow(path):
+        route = self._reach.follow(path)
+        if route and not (os.path.islink(path) and os.path.isdir(path)):  # such a link may lead to tools
             self._hidden.setdefault(route.real, why)
 
     def search(self, folder: str) -> None:

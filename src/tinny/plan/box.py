@@ -60,7 +60,7 @@ def plan(facts: Facts) -> BoxSpec:
         network=network,
         mounts=(Mount(home, facts.user.home, writable=True, why="the box's own home"), *mounts),
         covers=(*grant.covers, *_cover_sockets(facts.sockets, mounts, grant.covers)),
-        links=tuple(link for link in grant.links if not any(is_within(m.target, link.path) for m in mounts)),
+        links=tuple(link for link in grant.links if _has_room(link, mounts)),
         files=grant.files,
         seeds=grant.seeds,
         variables=tuple({variable.name: variable for variable in (path, *grant.variables)}.values()),
@@ -72,6 +72,12 @@ def plan(facts: Facts) -> BoxSpec:
         exposed=grant.exposed,
         notices=grant.notices,
     )
+
+
+def _has_room(link: Link, mounts: tuple[Mount, ...]) -> bool:
+    """A mount wins over a link. One inside a mount would be made on the host."""
+    below = f"{link.path}/"
+    return not any(f"{m.target}/".startswith(below) or below.startswith(f"{m.target}/") for m in mounts)
 
 
 def _user_grant(facts: Facts) -> Grant:
