@@ -37,6 +37,7 @@ class Findings:
         self.keys: dict[tuple[str, ...], PackageKey] = {}
         self.values: dict[tuple[str, ...], str] = {}
         self.notices: dict[str, None] = {}
+        self.authorities: dict[str, None] = {}
         self.named: dict[str, None] = {}
 
     def key(self, tool: str, place: str, endpoint: Endpoint, value: str, user: str | None, login: str = "") -> str:
@@ -74,6 +75,10 @@ class Filter:
         if kind is None or not isinstance(value, str):
             return None
         value, private = self._expand(value) if len(path) > 1 else (value, [])
+        if kind == "authority":
+            if (file := os.path.expanduser(value)).startswith("/"):
+                self._found.authorities[file] = None
+            return None
         if kind in _CREDENTIALS:
             return self._credential(kind, value, path, table)
         parts = re.split(r"(\s+|[,|](?=\w+://|direct\b|off\b))", value.strip())
@@ -85,7 +90,7 @@ class Filter:
         spellings = [[_plain(part) for part in path]]
         if len(path) == 1:
             spellings.append([_plain(path[0][len(self._rules["prefix"]) :])])
-        for kind in ("plain", *_CREDENTIALS, *_PLACES):
+        for kind in ("plain", "authority", *_CREDENTIALS, *_PLACES):
             for rule in self._rules.get(kind, ()):
                 steps = [rule] if rule.startswith("/") else rule.split("/")
                 if any(len(s) >= len(steps) and all(map(fnmatchcase, s[-len(steps) :], steps)) for s in spellings):

@@ -11,6 +11,7 @@ from tinny.base.paths import home, package_path
 from tinny.base.problem import Problem
 from tinny.config.endpoint import Endpoint, endpoint_of
 from tinny.config.package_formats import Tree, parse, render
+from tinny.host.package_apt import apt_files
 from tinny.host.package_filter import Filter, Findings
 from tinny.host.packages import Packages
 from tinny.host.programs import find_program
@@ -74,23 +75,23 @@ class Reader:
         if not os.path.isfile(self.watch(path)):
             return ""
         try:
-            if self._is_ignored(path):
+            if not self.has_a_say(path):
                 raise ValueError("a box can write there")
             return read_text(path) or ""
         except Problem as problem:
             raise ValueError(problem.message.removeprefix(f"cannot read {path}: ")) from None
 
-    def _is_ignored(self, path: str) -> bool:
+    def has_a_say(self, path: str) -> bool:
         steps = _steps(path)
         self.origins |= dict.fromkeys(steps)
-        return any(step in self.ignored for step in steps)
+        return not any(step in self.ignored for step in steps)
 
     def share(self, path: str, tool: str) -> str | None:
         """The path under which a box finds this file or folder of the host, if it may."""
         real = os.path.realpath(self.watch(path))
         if not os.path.isdir(real) and not os.path.isfile(real):
             return None
-        if self._is_ignored(path):
+        if not self.has_a_say(path):
             if self.ignored.get(os.path.normpath(path)):
                 return path  # it is in the project, and needs no mount
             reason: str | None = "can be written by a box"
@@ -170,6 +171,8 @@ def read_with_values(
         mirrored=tuple(found.mirrored),
         variables=tuple(variables),
         files=tuple(files),
+        apt=tuple(apt_files(reader).items()),
+        authorities=tuple(path for path in found.authorities if reader.has_a_say(path)),
         mounts=tuple(reader.mounts.values()),
         keys=tuple(found.keys.values()),
         notices=tuple(found.notices),

@@ -45,6 +45,8 @@ class Packages(Record):
     mirrored: tuple[str, ...] = ()  # tools that do not use their default registry
     variables: tuple[tuple[str, str, str], ...] = ()  # name, value, tool
     files: tuple[tuple[str, str], ...] = ()  # path in the box's home, content; empty if the host has no such settings
+    apt: tuple[tuple[str, str], ...] = ()  # path under /etc/apt, content
+    authorities: tuple[str, ...] = ()  # CA files that the settings name
     mounts: tuple[tuple[str, str, str], ...] = ()  # source, target, tool
     keys: tuple[PackageKey, ...] = ()
     notices: tuple[str, ...] = ()

@@ -3,26 +3,31 @@
 import json
 import os
 import re
+import socket
 import ssl
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from html.parser import HTMLParser
 from http.client import HTTPException
+from ipaddress import ip_address
 from typing import Any
 from urllib import request
 from urllib.parse import urljoin, urlsplit
 
 from tinny.base.problem import Problem
-from tinny.config.endpoint import endpoint_of
+from tinny.config.endpoint import LOCALHOST, endpoint_of
 from tinny.host.package_keys import authorization
-from tinny.host.packages import look_packages
+from tinny.host.packages import Packages, look_packages
+from tinny.host.registry_worker import beyond_boxes
 
 SECONDS = 8
 MAX_BYTES = 1 << 20  # of a page; its first links are enough
 MAX_REDIRECTS = 5
 MAX_HOSTS = 8
 SAMPLES = 3
+_CA_VARIABLES = "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS".split()
 # Redirects show only on real files, so these are old and will stay.
 _GO_FILES = (
     "golang.org/x/text/@v/v0.3.0.zip",
@@ -59,7 +64,10 @@ class Probe:
         self._headers = {"User-Agent": "tinny", **({"Authorization": credential} if credential else {})}
         # With no handler for redirects or errors, each reply comes back as it is.
         self._opener = request.OpenerDirector()
-        proxies: dict[str, str] | None = {} if self.endpoint and self.endpoint.host == "localhost" else None
+        local = self.endpoint and self.endpoint.host == LOCALHOST
+        proxy = None if local else request.getproxies().get(urlsplit(url).scheme) or request.getproxies().get("all")
+        self.proxied = bool(proxy) and not request.proxy_bypass(urlsplit(url).netloc)
+        proxies = dict.fromkeys(("http", "https"), proxy) if proxy else {}
         for handler in (request.ProxyHandler(proxies), request.HTTPHandler(), request.HTTPSHandler(context=context)):
             self._opener.add_handler(handler)
 
@@ -154,18 +162,29 @@ def _json(text: str) -> dict[str, Any]:
 _PROTOCOLS: dict[str, Callable[[Probe], None]] = {"simple": _simple, "links": _links, "npm": _npm, "cargo": _cargo}
 
 
-def _authorities() -> Iterator[str]:
-    yield from filter(None, map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")))
+def _trust(packages: Packages) -> ssl.SSLContext:
+    named = [os.environ.pop(name, "") for name in _CA_VARIABLES]  # or OpenSSL would read them unchecked
+    context = ssl.create_default_context()
+    for path in filter(beyond_boxes, dict.fromkeys((*named, *packages.authorities))):
+        with suppress(OSError):
+            context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))
+    return context
+
+
+def _is_link_local(host: str) -> bool:
+    try:
+        return any(ip_address(entry[4][0]).is_link_local for entry in socket.getaddrinfo(host, None))
+    except OSError:
+        return False  # behind a proxy, often only the proxy can look outside names up
 
 
 def main() -> None:
     """Print what was found, unless the index failed before anything was."""
     protocol, url = sys.argv[1:]
     packages = look_packages(os.environ)
-    context = ssl.create_default_context()
-    for path in _authorities():
-        context.load_verify_locations(path)
-    probe = Probe(url, protocol, authorization(packages, url), context)
+    probe = Probe(url, protocol, authorization(packages, url), _trust(packages))
+    if not probe.endpoint or (not probe.proxied and _is_link_local(probe.endpoint.host)):
+        return
     try:
         _PROTOCOLS.get(protocol, _known_files)(probe)
     except (OSError, HTTPException, Problem, ValueError, LookupError, TypeError):
