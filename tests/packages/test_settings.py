@@ -16,7 +16,8 @@ from tinny.host.writable import note_writable
 
 URL = "https://mirror.test/x"
 LOGIN = "https://ann:s3cret@mirror.test/x"
-MAVEN = f"""<settings xmlns="urn:x"><mirrors><mirror><id>firm</id><mirrorOf>*</mirrorOf><url>{URL}</url></mirror></mirrors>
+MAVEN = f"""<settings xmlns="urn:x"><mirrors>
+<mirror><id>firm</id><mirrorOf>*</mirrorOf><url>{URL}</url></mirror></mirrors>
 <servers><server><id>firm</id><username>ann</username><password>s3cret</password></server>
 <server><id>releases</id><password>unrelated</password></server></servers></settings>"""
 
@@ -43,7 +44,8 @@ PRIVATE_MIRRORS = {
     "npm password": {".npmrc": f"registry={URL}\n//mirror.test/x/:_password={encoded('s3cret')}\n"},
     "npm variable": {"npm_config_registry": URL, ".npmrc": "//mirror.test/x/:_authToken=${T}\n", "T": "s3cret"},
     "yarn": {
-        ".yarnrc.yml": f"npmAuthToken: unrelated\nnpmScopes:\n  a:\n    npmRegistryServer: {URL}\n    npmAuthToken: s3cret\n"
+        ".yarnrc.yml": "npmAuthToken: unrelated\n"
+        f"npmScopes:\n  a:\n    npmRegistryServer: {URL}\n    npmAuthToken: s3cret\n"
     },
     "bun": {".bunfig.toml": f'[install]\nregistry = {{ url = "{URL}", token = "s3cret" }}\n'},
     "cargo": {

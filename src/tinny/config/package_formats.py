@@ -65,6 +65,21 @@ def _write_yarnrc(tree: Tree) -> str:
     return "".join(f'"{key}" {json.dumps(value) if "/" in value else value}\n' for key, value in tree.items())
 
 
+def _read_netrc(text: str) -> Tree:
+    """The standard library's reader takes only a path, and stumbles over a byte order mark."""
+    words = iter(re.findall(r'"([^"]*)"|(\S+)', re.sub(r"(?m)^\s*#.*", "", text)))
+    machines: Tree = {}
+    entry: Tree = {}
+    for _, word in words:
+        if word == "default":
+            entry = {}
+        elif word == "machine":
+            entry = machines.setdefault("".join(next(words)), {})
+        elif word in ("login", "password", "account"):
+            entry.setdefault(word, "".join(next(words)))
+    return machines
+
+
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
@@ -120,6 +135,7 @@ def _element(tag: str, value: Any) -> str:
 _READERS: dict[str, Any] = {
     "ini": _read_ini,
     "lines": _read_lines,
+    "netrc": _read_netrc,
     "toml": tomllib.loads,
     "xml": _read_xml,
     "yaml": lambda text: _yaml().load(text),

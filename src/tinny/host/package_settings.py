@@ -125,22 +125,18 @@ class Reader:
         indexes = [i for i in self.findings.indexes.values() if i.protocol == rules[i.tool]["protocol"]]
         if not (indexes := [index for index in indexes if rules[index.tool].get("netrc")]):
             return ""
-        import netrc
-
         path = self.places["NETRC"]
         try:
-            logins = netrc.netrc(path).hosts if self.text(path) else {}
-        except (ValueError, OSError, netrc.NetrcParseError):
-            self.findings.notices[f"the passwords in {path} are not used: it is not valid, or a box can write it"] = (
-                None
-            )
+            logins = parse("netrc", self.text(path))
+        except ValueError as error:
+            self.findings.notices[f"the passwords in {path} are not used: {error}"] = None
             return ""
         lines = {}
         for index in indexes:
             machine = re.sub(r"^\w+://|(:\d+)?(/.*)?$", "", index.url)
-            user, _, password = logins.get(machine, ("", "", ""))
+            user, password = (logins.get(machine, {}).get(key, "") for key in ("login", "password"))
             if password and not self.is_public(index.endpoint, rules[index.tool].get("public", [])):
-                placeholder = self.findings.key(index.tool, f"netrc {machine}", index.endpoint, password, user or "")
+                placeholder = self.findings.key(index.tool, f"netrc {machine}", index.endpoint, password, user)
                 lines[machine] = f"machine {machine} login {user or 'token'} password {placeholder}\n"
         return "".join(lines.values())
 
