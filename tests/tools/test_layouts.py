@@ -96,6 +96,18 @@ def test_new_tool_and_new_credential_are_noticed(host):
     assert host.box("second") == "works\n"
 
 
+def test_link_that_is_mended_or_turned_is_noticed(host):
+    host.link("bin/tool", "current/tool")
+    host.on_path("bin")
+    for _ in range(2):
+        assert host.box("tool || echo broken") == "broken\n"
+    for version in ("1", "2"):
+        host.script(f"tool-{version}/tool", f"echo {version}")
+        (host.home / "current").unlink(missing_ok=True)
+        host.link("current", f"tool-{version}")
+        assert host.box("tool") == host.box("tool") == f"{version}\n"
+
+
 def test_linked_and_looping_folders_on_path(host):
     host.script("disk/tools/v1/bin/tool")
     host.link("current", "disk/tools/v1")
@@ -252,6 +264,6 @@ def test_users_terminal_description_works(host):
 def test_tinny_runs_on_a_python_that_is_not_on_path(host):
     python = host.venv("odd/place", "--copies") / "bin/python"
     host.plant("odd/notes")
-    env = {"PYTHONPATH": ":".join(sys.path)}
-    seen = host.machine.host(python, "-m", "tinny", "run", "--network", "none", "--", "ls", host.home / "odd", env=env)
+    (next(python.parents[1].glob("lib/*/site-packages")) / "all.pth").write_text("\n".join(sys.path))
+    seen = host.machine.host(python, "-m", "tinny", "run", "--", "ls", host.home / "odd")
     assert seen.stdout == "place\n"

@@ -55,7 +55,10 @@ class Reach:
                 step = f"{real}/{name}"
                 if (target := self._target(step)) is None:
                     real = step
-                elif not target or (hops := hops + 1) > MAX_LINKS or self.is_writable(step):
+                elif self.is_writable(step):
+                    return None
+                elif not target or (hops := hops + 1) > MAX_LINKS:
+                    self.watch(step)
                     return None
                 else:
                     links[step] = target
@@ -67,6 +70,9 @@ class Reach:
         """Give the box the links of a route whose end it has, or has `partly`."""
         if self.has(route.real) or (partly and any(is_within(path, route.real) for path in self.mounts)):
             self._links |= route.links
+            for link in route.links:
+                if not self.has(link) and not link.startswith("/etc/") and self.above(os.path.realpath(link)):
+                    self.watch(link)  # it may be turned to another version
 
     def mount(self, real: str, why: str, *, own: bool = False) -> bool:
         """Whether the box has the path now. `own` is for what tinny itself runs from, and so trusts already."""
