@@ -7,6 +7,7 @@ import os
 from tinny.api.look import look
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import parse_options
+from tinny.host.project import real_folder
 from tinny.keeper.keeper import Keeper
 from tinny.plan.box import plan
 
@@ -29,7 +30,7 @@ class Box:
     def __init__(
         self, folder: str | os.PathLike[str] = ".", *, agent: str | None = None, **options: Unpack[BoxKeywords]
     ) -> None:
-        self._facts = look(os.fspath(folder), parse_options(dict(options), os.getcwd()), agent)
+        self._facts = look(os.fspath(folder), parse_options(dict(options), real_folder(".") if options else "/"), agent)
         self.spec = plan(self._facts)
         self._keeper: Keeper | None = None
         self._running = False

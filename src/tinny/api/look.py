@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from tinny.config.options import BoxOptions
 
 
-def look(folder: str, given: BoxOptions, agent: str | None = None) -> Facts:
+def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: bool = False) -> Facts:
     environ = dict(os.environ)
     project = find_project(folder)
-    options = settle_options(project, given, environ)
+    options = settle_options(project, given, environ, preview=preview)
     agent_facts = None
     if agent:
         from tinny.host.agent import look_agent

@@ -5,6 +5,8 @@ from __future__ import annotations
 from tinny.base.record import Record
 from tinny.config.endpoint import Endpoint
 
+PROJECT_FILE = ".agent-sandbox.toml"
+
 
 class MountOption(Record):
     source: str

@@ -35,6 +35,8 @@ def read_text(value: object) -> str:
 
 def _spelled(value: object) -> str:
     """A number is read as the text that it would be typed as."""
+    if isinstance(value, int) and value.bit_length() > 64:
+        raise bad_value("the number is too large", "write a smaller one")
     return str(value) if isinstance(value, int | float) else read_text(value).strip()
 
 
@@ -44,7 +46,7 @@ def _decimal(text: str) -> float | None:
 
 def read_choice(value: object, *choices: str) -> str:
     if (text := _spelled(value).lower()) not in choices:
-        raise bad_value(f"{value!r} is not a choice{did_you_mean(text, choices)}", f"write {' or '.join(choices)}")
+        raise bad_value(f"{value!r} is not a choice{did_you_mean(text[:80], choices)}", f"write {' or '.join(choices)}")
     return text
 
 
@@ -176,7 +178,8 @@ def _items(name: str, value: Any) -> Iterable[object]:
     if hasattr(value, "items"):
         if name not in ("env", "secret"):
             raise bad_value("the value must be a list", "write it as a list")
-        return [_pair(key, item) for key, items in value.items() for item in _items("", items)]
+        pairs = ((key, _items("", items) if name == "secret" else [items]) for key, items in value.items())
+        return [_pair(key, item) for key, items in pairs for item in items]
     return [value] if isinstance(value, str | bytes) or not hasattr(value, "__iter__") else list(value)
 
 
@@ -185,12 +188,17 @@ def _pair(name: object, value: object) -> str:
         raise bad_value("a variable's name is letters, digits and _", "correct the name")
     if value is None:
         return str(name)
-    return f"{name}={value if value == '' or type(value) is int else read_text(value)}"
+    return f"{name}={_spelled(value) if type(value) is int else '' if value == '' else read_text(value)}"
 
 
 def within(label: str, problem: Problem) -> Problem:
     """The same problem, saying which option or key it is about."""
     return Problem(problem.code, f"{label}: {problem.message}", fix=problem.fix, status=BAD_INPUT, **problem.details)
+
+
+def in_file(path: str, problem: Problem) -> Problem:
+    code = "bad_project_file" if problem.code in ("bad_option", "bad_host") else problem.code
+    return within(path, Problem(code, problem.message, fix=problem.fix, file=path))
 
 
 def read_keywords(given: dict[str, object], folder: str) -> BoxOptions:

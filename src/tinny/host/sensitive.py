@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 _HOME_PARENTS = ("/home", "/Users", "/var/home")
+_SYSTEM_TREES = "/bin /boot /etc /lib /lib32 /lib64 /libx32 /nix /sbin /snap /usr /System".split()
+_SOURCE_TREES = ("/usr/src/", "/usr/local/src/")
+_SHARED_FOLDERS = frozenset(
+    "/media /mnt /opt /srv /tmp /var /var/cache /var/lib /var/log /var/spool /var/tmp "
+    "/Applications /Library /Volumes /private /private/tmp /private/var".split()
+)
 _rules: list[tuple[str, str]] = []
 
 
@@ -32,6 +38,13 @@ def why_sensitive(path: str) -> str | None:
             if reason := _relation(path, place, f"tinny's own {kind}"):
                 return reason
     return next(filter(None, _listed(path, homes)), None)
+
+
+def is_system_folder(path: str) -> bool:
+    """Whether the real path `path` is the system's, or a folder that every program shares. No box writes those."""
+    if path in _SHARED_FOLDERS:
+        return True
+    return not path.startswith(_SOURCE_TREES) and "/" + path.split("/")[1] in _SYSTEM_TREES
 
 
 def _homes_around(path: str) -> list[str]:

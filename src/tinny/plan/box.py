@@ -7,7 +7,7 @@ from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.plan.gate import gate_grant
 from tinny.plan.git import git_grant
-from tinny.plan.options import options_grant
+from tinny.plan.options import fit_mounts, options_grant
 from tinny.plan.packages import packages_grant
 from tinny.plan.spec import Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
 from tinny.plan.tools import tools_grant
@@ -34,7 +34,7 @@ def plan(facts: Facts) -> BoxSpec:
         from tinny.plan.agent import agent_grant
 
         grant += agent_grant(facts)
-    grant += _project_grant(facts) + options_grant(facts)
+    grant = fit_mounts(grant + _project_grant(facts) + options_grant(facts), project.root)
     grant += _guard_own_code(facts, grant.mounts)
     grant = _link_into_home(grant, facts.user.home)
     mounts = tuple({mount.target: mount for mount in grant.mounts}.values())  # the last for a target wins

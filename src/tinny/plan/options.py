@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tinny.base.paths import is_within
+from tinny.base.problem import BAD_INPUT, Problem
 from tinny.plan.spec import Allowed, Grant, Mount, Secret, Variable
 
 TYPE_CHECKING = False
@@ -50,3 +52,29 @@ def _mount_summary(facts: Facts) -> tuple[str, ...]:
         place = mount.source if mount.source == mount.target else f"{mount.source} at {mount.target}"
         lines.append(f"{'rw' if mount.writable else 'ro'}  {place}")
     return ("\n  ".join(["the box sees", *map(printable, lines)]),)
+
+
+def fit_mounts(grant: Grant, project: str) -> Grant:
+    """Refuse a user's mount that lies in or around one of tinny's, unless both show the same part of the host.
+
+    The inner one's mount point would have to be created in the outer one. `host.mounts` checks the user's
+    mounts against each other and against the project, where it can look.
+    """
+    if not (users := [mount for mount in grant.mounts if mount.why == _WHY]):
+        return grant
+    others = [mount for mount in grant.mounts if mount.why != _WHY and mount.target != project]
+    for user in users:
+        clashes = [other.target for other in others if _needs_point(user, other) or _needs_point(other, user)]
+        if user.source != user.target:
+            clashes += [link.path for link in grant.links if is_within(link.path, user.target)]
+        if clashes:
+            message = f"the target {user.target} overlaps {clashes[0]}, which tinny puts in the box"
+            raise Problem("mount_target", message, fix="choose a target such as /mnt/NAME", status=BAD_INPUT)
+    # A folder at its own path brings the host's links with it.
+    links = (link for link in grant.links if not any(is_within(link.path, user.target) for user in users))
+    return grant.replace(links=tuple(links))
+
+
+def _needs_point(outer: Mount, inner: Mount) -> bool:
+    below = inner.target != outer.target and is_within(inner.target, outer.target)
+    return below and inner.source != outer.source + inner.target.removeprefix(outer.target)

@@ -1,0 +1,70 @@
+"""Open the gate to hosts or close it again, in running boxes and in later ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tinny.api.outside import need_host
+from tinny.base.problem import NOT_FOUND, Problem
+from tinny.base.record import Record
+from tinny.config.endpoint import Endpoint, parse_endpoint
+from tinny.host.allowed import add_hosts, hosts_file, read_hosts, remove_hosts
+from tinny.host.project import find_project
+from tinny.keeper.control import tell_keepers
+
+
+class Remembered(Record):
+    host: str
+    scope: str  # project or global
+
+
+class Change(Record):
+    hosts: tuple[str, ...]
+    project: str | None  # None: every project
+    boxes: int  # the running boxes that took it
+    warnings: tuple[str, ...]
+
+
+def list_hosts(folder: str | None = ".") -> list[Remembered]:
+    """The hosts of the project that holds `folder` and those of every project; with None, only the latter."""
+    need_host("allow")
+    scopes = {"project": find_project(folder).state} if folder is not None else {}
+    files = {scope: hosts_file(state) for scope, state in (*scopes.items(), ("global", None))}
+    return [Remembered(str(host), scope) for scope, path in files.items() for host in read_hosts(path)]
+
+
+def change_hosts(hosts: Sequence[str], folder: str | None = ".", *, remove: bool = False) -> Change:
+    """For the project that holds `folder`, or with None for every project. One bad host, and nothing changes."""
+    need_host("allow")
+    endpoints = list(dict.fromkeys(map(parse_endpoint, hosts)))
+    project = None if folder is None else find_project(folder)
+    path = hosts_file(project.state if project else None)
+    warnings = []
+    if remove:
+        own, shared = read_hosts(path), read_hosts(hosts_file(None)) if project else []
+        for endpoint in endpoints:
+            if endpoint not in own:
+                raise _not_listed(endpoint, is_global=endpoint in shared)
+        remove_hosts(path, endpoints)
+        rest = [*read_hosts(path), *shared]
+        warnings = [
+            f"{gone} is still allowed, as {kept}" for gone in endpoints for kept in rest if _overlap(kept, gone)
+        ]
+    else:
+        add_hosts(path, endpoints)
+    replies = tell_keepers("reload", project.root if project else "")
+    warnings += [reply[-1] for reply in replies if reply[0] == "error"]
+    return Change(tuple(map(str, endpoints)), project.root if project else None, replies.count(["ok"]), tuple(warnings))
+
+
+def _overlap(kept: Endpoint, gone: Endpoint) -> bool:
+    return any(kept.covers(gone.host, port) for port in gone.ports)
+
+
+def _not_listed(endpoint: Endpoint, *, is_global: bool) -> Problem:
+    if is_global:
+        return Problem(
+            "host_not_listed", f"{endpoint} is allowed for every project", fix="add --global", status=NOT_FOUND
+        )
+    fix = "see the list with `tinny allow`; `tinny explain` says why any other host is allowed"
+    return Problem("host_not_listed", f"{endpoint} is not on that list", fix=fix, status=NOT_FOUND)

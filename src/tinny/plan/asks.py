@@ -1,0 +1,40 @@
+"""What a project file would add to a box, in words. A file for which there are none needs no trust."""
+
+from __future__ import annotations
+
+from tinny.base.paths import is_within
+from tinny.config.options import BoxOptions
+
+
+def asks(options: BoxOptions) -> list[str]:
+    """Whatever goes beyond the defaults. Values of variables are left out, since these words end up in logs."""
+    found = ["reach any public host"] if options.network == "open" else []
+    found += [f"reach {endpoint}" for endpoint in options.allow]
+    found += [f"send your {name} to {host}" for name, host in options.secrets]
+    found += [
+        f"read your variable {name}" if value is None else f"set {name} in the box" for name, value in options.env
+    ]
+    found += [f"{'read and write' if m.writable else 'read'} {m.source} (at {m.target})" for m in options.mounts]
+    found += [f"answer on port {ports.host_port} of this machine" for ports in options.publish]
+    found += ["write git history"] if options.git_write else []
+    return [*found, *(f"use {choice}" for choice in _choices(options))]
+
+
+def lifts(before: BoxOptions, now: BoxOptions, project: str) -> list[str]:
+    """The limits that `before` set and `now` does not keep."""
+    found = ["use the network, which was off"] if before.network == "none" != now.network else []
+    found += ["drop git_write = false"] if before.git_write is False and now.git_write is not False else []
+    for name, old, new in (("processors", before.cpus, now.cpus), ("memory", before.memory, now.memory)):
+        if old and (new is None or new > old):
+            found.append(f"{'raise' if new else 'drop'} the limit on {name}")
+    kept = {mount.target for mount in now.mounts}
+    shielded = (mount.target for mount in before.mounts if is_within(mount.target, project) and not mount.writable)
+    found += [f"write {target}, which was read-only" for target in shielded if target not in kept]
+    return [*found, *(f"stop using {choice}" for choice in _choices(before) if choice not in _choices(now))]
+
+
+def _choices(options: BoxOptions) -> list[str]:
+    """These are neither wider nor narrower, but another home holds other logins, and another back end other walls."""
+    named = {"back end": options.backend, "container profile": options.container_profile, "profile": options.profile}
+    shared = ["one home for all work trees of the repository"] if options.state_scope == "repository" else []
+    return [*(f"the {kind} {name}" for kind, name in named.items() if name), *shared]
