@@ -69,7 +69,7 @@ def test_the_global_list_can_be_edited_by_hand(machine):
 
 
 def test_a_running_box_takes_a_host_and_loses_it_at_once(machine, service):
-    box = machine.start_box(f"while read _; do curl -s -o /dev/null -w '%{{http_code}}\\n' http://{service}/; done")
+    box = machine.start_box(f"while read _; do curl -sm 10 -o /dev/null -w '%{{http_code}}\\n' http://{service}/; done")
     machine.start_box("read _", cwd=machine.write("../other/a", "").parent)
 
     def answers():
@@ -82,7 +82,7 @@ def test_a_running_box_takes_a_host_and_loses_it_at_once(machine, service):
     assert allow(machine, "--remove", service)["boxes"] == 1
     assert not answers()
     assert allow(machine, "--global", service)["boxes"] == 2
-    machine.box(f"curl -fs http://{service}/")
+    machine.box(f"curl -fsm 10 http://{service}/")
 
 
 def test_a_box_without_a_network_stays_shut(machine):

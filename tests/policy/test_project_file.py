@@ -214,6 +214,8 @@ def test_a_preview_leaves_an_untrusted_file_out_and_says_what_it_asks(here):
 
 def test_an_unchanged_file_is_not_parsed_again(machine):
     trusted(machine, GREETING)
+    machine.box("true")
+    machine.box("true")  # the first run changed folders that other caches watch
     imports = machine.box("true", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "tinny.api.settle" in imports and "tomllib" not in imports
 
