@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from tinny.base.problem import Problem
 from tinny.base.record import Record
@@ -13,6 +13,7 @@ from tinny.config.endpoint import LOCALHOST
 from tinny.gate.rules import Refusal, allow_name, as_address, canonical_host, matching_rule, not_allowed
 from tinny.plan.spec import Allowed, BoxSpec, Secret
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.host.registries import Registries
 
@@ -35,6 +36,7 @@ class Policy:
         self._permits: dict[tuple[str, int], Permit] = {}
         self._blocked: dict[str, None] = {}
         self._registries: Registries | None = None
+        self._reached: deque[tuple[str, int]] = deque(maxlen=_MAX_REMEMBERED)  # news for the registries
         self._lock = threading.Lock()
 
     def remember(self, allowed: Sequence[Allowed]) -> list[Allowed]:
@@ -74,6 +76,7 @@ class Policy:
             name, fix = allow_name(host, port), "ask the user to start the box without --network none"
             raise Refusal(403, f"{name} is out of reach, since this box's network is off", fix, opens=name)
         if rule := matching_rule(self._rules, host, port):
+            self._reached.append((host, port))
             return rule.why, rule.endpoint.host == host
         if why := self._why_a_registry(host, port):
             return why, True
@@ -89,6 +92,8 @@ class Policy:
 
         with self._lock:
             self._registries = registries = self._registries or Registries(self.environ)
+            while self._reached:
+                registries.note_reached(*self._reached.popleft())
         try:
             return registries.why_allowed(host, port)
         except (Problem, OSError):

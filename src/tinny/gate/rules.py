@@ -11,8 +11,12 @@ from tinny.plan.spec import Allowed
 
 PUBLIC, PRIVATE, FORBIDDEN = "public", "private", "forbidden"
 
-# "This network", and the metadata services that do not sit on a link-local address.
-_NEVER = tuple(map(ip_network, ("0.0.0.0/8", "100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::/32")))
+# The metadata services of clouds that do not sit on a link-local address.
+_METADATA = (
+    "100.100.100.200 168.63.129.16 192.0.0.192 fd00:ec2::/32 fd20:ce::254 fd00:c1::a9fe:a9fe fd00:42::42 "
+    "fd00:a9fe:a9fe::1 fd00:100::100:200"
+).split()
+_NEVER = tuple(map(ip_network, ("0.0.0.0/8", *_METADATA)))
 # Older Pythons call parts of these global.
 _NOT_PUBLIC = tuple(map(ip_network, ("192.0.0.0/24", "fec0::/10", "2001::/23", "64:ff9b:1::/48")))
 _CARRY_IPV4 = tuple(map(ip_network, ("::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96", "::/96")))
