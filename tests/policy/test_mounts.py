@@ -50,13 +50,16 @@ def test_the_folder_above_the_project_can_be_read(machine):
 
 
 def test_a_part_of_the_project_can_be_made_read_only(machine):
+    machine.repository(machine.project / "data/lib")
     machine.write("data/a", "kept")
     machine.box("! touch data/b && touch c", "--mount", "data")
 
 
 def test_a_repository_in_a_writable_mount_keeps_its_config_and_hooks(machine, notes):
     machine.repository(notes)
-    machine.box("touch /mnt/n/b && ! touch /mnt/n/.git/hooks/pre-commit", "--mount", f"{notes}:/mnt/n:rw")
+    machine.repository(deep := notes / "x/y/z")
+    machine.box("cd /mnt/n; touch .git/hooks/mine x/y/z/.git/hooks/mine; touch b", "--mount", f"{notes}:/mnt/n:rw")
+    assert (notes / "b").exists() and not any((top / ".git/hooks/mine").exists() for top in (notes, deep))
 
 
 def test_sensitive_sources_are_refused(here, refusal):
@@ -131,6 +134,22 @@ def test_a_trusted_source_cannot_be_swapped_for_a_link(machine, notes):
     machine.tinny("trust", "--force")
     machine.box(f"mv data old && ln -s {notes} data")
     assert "is a link in a folder that a box can write" in machine.box("true", status=2).stderr
+
+
+def test_a_source_swapped_between_the_plan_and_the_start_is_refused(here, notes):
+    here.write("data/a", "")
+    box = tinny.Box(mount="data:/mnt/data")
+    here.box(f"mv data old && ln -s {notes} data")
+    with pytest.raises(Problem, match="was replaced"):
+        box.start()
+
+
+def test_a_target_may_not_lie_in_a_mount_of_tinnys(here, notes, monkeypatch):
+    tool = here.write(here.home / "tools/bin/tool", "#!/bin/sh\n", 0o755)
+    monkeypatch.setenv("PATH", f"{tool.parent}:{os.environ['PATH']}")
+    with pytest.raises(Problem, match="overlaps"):
+        tinny.Box(mount=f"{notes}:{tool.parent}/new:rw")
+    here.box("tool", "--mount", here.home / "tools", env={"PATH": os.environ["PATH"]})
 
 
 def test_a_link_is_followed_only_where_no_box_could_have_made_it(machine, notes):

@@ -206,10 +206,11 @@ def test_git_write_takes_both_the_file_and_the_variable(here, monkeypatch):
     assert not look(".", BoxOptions()).options.git_write
 
 
-def test_a_preview_leaves_an_untrusted_file_out_and_says_what_it_asks(here):
-    here.write(FILE, OPEN)
-    options = look(".", BoxOptions(), preview=True).options
-    assert options.network is None and "reach any public host" in options.notices[0]
+def test_explain_leaves_an_untrusted_file_out_and_says_what_it_asks(machine):
+    machine.write(FILE, OPEN)
+    box = json.loads(machine.tinny("explain").stdout)
+    assert box["network"] == "allowlist" and "reach any public host" in box["notices"][0]
+    machine.box("true", status=4)
 
 
 def test_an_unchanged_file_is_not_parsed_again(machine):

@@ -25,17 +25,27 @@ class Box:
     """A box for the project that holds `folder`. The keywords are the command line's box options.
 
     Making one only plans it, so `spec` can be read first. It runs from `start` to `stop`, or inside `with`.
+    A `preview` cannot be started, and leaves out a project file that is not trusted instead of refusing it.
     """
 
     def __init__(
-        self, folder: str | os.PathLike[str] = ".", *, agent: str | None = None, **options: Unpack[BoxKeywords]
+        self,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        agent: str | None = None,
+        preview: bool = False,
+        **options: Unpack[BoxKeywords],
     ) -> None:
-        self._facts = look(os.fspath(folder), parse_options(dict(options), real_folder(".") if options else "/"), agent)
+        given = parse_options(dict(options), real_folder(".") if options else "/")
+        self._facts = look(os.fspath(folder), given, agent, preview=preview)
+        self._preview = preview
         self.spec = plan(self._facts)
         self._keeper: Keeper | None = None
         self._running = False
 
     def start(self) -> None:
+        if self._preview:
+            raise Problem("box_is_preview", "a preview cannot be started", fix="leave out preview=True")
         if not self._running:
             self._keeper, self._running = Keeper(self.spec), True
 

@@ -16,6 +16,7 @@ from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import close_all, wire_pair
 from tinny.host.programs import need_program
+from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command
 
 TYPE_CHECKING = False
@@ -129,6 +130,11 @@ class BubblewrapBox:
         self._init = os.pidfd_open(pid)
         if self._limits:
             self._limits.confine(pid)
+        topmost = {mount.target: mount for mount in self._spec.mounts}.values()
+        if chosen := [mount for mount in topmost if mount.why == USERS_OPTION]:
+            from tinny.backends.swapped import refuse_swapped
+
+            refuse_swapped(chosen, f"/proc/{pid}/root")
 
     def _ask(self, *fields: bytes | str | int, descriptors: Sequence[int] = (), expect: int = 0) -> list[int]:
         with self._asking:

@@ -18,7 +18,7 @@ _NETWORKS = {
 
 
 def explain(call: Call) -> None:
-    box = Box(agent=call.words[0] if call.words else None, **box_keywords(call)).explain()
+    box = Box(agent=call.words[0] if call.words else None, preview=True, **box_keywords(call)).explain()
     if call.json:
         return print_json(box)
     user, limits = box["user"], [f"{name} {value}" for name, value in box["limits"].items() if value]

@@ -64,7 +64,9 @@ def _load(text: str) -> dict[str, Any]:
 def _read(document: dict[str, Any]) -> BoxOptions:
     version = document.get("version", VERSION)
     if type(version) is not int or version != VERSION:
-        raise bad_value(f"version: this tinny reads only version {VERSION}", f"write version = {VERSION}")
+        raise bad_value(
+            f"version: this tinny reads only version {VERSION}", f"write version = {VERSION}, without quotes"
+        )
     _refuse_unknown(document, _TOP, "")
     fields: dict[str, Any] = {}
     for name, keys in _TABLES.items():

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
-_WHY = "a box option"
+USERS_OPTION = "a box option"
 
 
 def options_grant(facts: Facts) -> Grant:
@@ -19,12 +19,12 @@ def options_grant(facts: Facts) -> Grant:
     secrets = _secrets(facts)
     unset = [f"{name} is not set here, so the box does not get it" for name, value in values.items() if value is None]
     return Grant(
-        mounts=tuple(Mount(mount.source, mount.target, mount.writable, _WHY) for mount in options.mounts),
+        mounts=tuple(Mount(mount.source, mount.target, mount.writable, USERS_OPTION) for mount in options.mounts),
         variables=(
             *(Variable(name, value, "--env") for name, value in values.items() if value is not None),
             *(Variable(secret.name, secret.placeholder, "a placeholder, from --secret") for secret in secrets),
         ),
-        allowed=tuple(Allowed(endpoint, _WHY) for endpoint in options.allow),
+        allowed=tuple(Allowed(endpoint, USERS_OPTION) for endpoint in options.allow),
         secrets=secrets,
         exposed=tuple(f"{name} from --env" for name, value in values.items() if value is not None),
         notices=(*options.notices, *unset, *_mount_summary(facts)),
@@ -60,9 +60,9 @@ def fit_mounts(grant: Grant, project: str) -> Grant:
     The inner one's mount point would have to be created in the outer one. `host.mounts` checks the user's
     mounts against each other and against the project, where it can look.
     """
-    if not (users := [mount for mount in grant.mounts if mount.why == _WHY]):
+    if not (users := [mount for mount in grant.mounts if mount.why == USERS_OPTION]):
         return grant
-    others = [mount for mount in grant.mounts if mount.why != _WHY and mount.target != project]
+    others = [mount for mount in grant.mounts if mount.why != USERS_OPTION and mount.target != project]
     for user in users:
         clashes = [other.target for other in others if _needs_point(user, other) or _needs_point(other, user)]
         if user.source != user.target:
