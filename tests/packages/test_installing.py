@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import need
+from support.machine import eventually, need
 from support.mirror import basic
 
 INDEX, FILES = "http://mirror.test:8001/simple", "http://files.test:8002"
@@ -110,3 +110,17 @@ def test_what_was_set_in_the_box_lasts_until_the_hosts_settings_change(machine):
     assert "two.test" in machine.box("grep -q color=false ~/.npmrc.old && cat ~/.npmrc").stdout
     npmrc.unlink()
     assert "registry=" not in machine.box("cat ~/.npmrc; true").stdout
+
+
+def test_a_manager_that_hangs_ends_with_the_box(machine, mirror):
+    lock = machine.folder / "lock"
+    machine.write(machine.folder / "bin/ruby", f"#!/bin/sh\nflock {lock} sleep 60\n", 0o755)
+    env = {"PATH": f"{machine.folder}/bin:{machine.env['PATH']}", "PIP_INDEX_URL": INDEX}
+    box = machine.start_box(f"curl -s {INDEX}/; read line", env=env)
+
+    def is_held():
+        return machine.host("flock", "-n", lock, "true", status=None).returncode
+
+    eventually(is_held)
+    box.communicate("\n")
+    eventually(lambda: not is_held(), seconds=10)

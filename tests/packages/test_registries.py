@@ -98,3 +98,10 @@ def test_a_match_does_not_wait_for_a_slow_manager_and_the_answers_are_remembered
     assert registries.why_allowed("slow.test", 443) == "gem registry"
     assert registries.why_allowed("other.test", 443) is None
     assert Registries(environ).why_allowed("slow.test", 443) and runs.read_text() == "\n"
+
+
+def test_a_project_that_never_had_a_box_has_no_say_either(user, here):
+    here.write("bin/go", "#!/bin/sh\necho https://planted.test\n", 0o755)
+    settings = here.write("pip.conf", "[global]\nindex-url = https://planted.test\n")
+    environ = user({"PATH": f"{here.project}/bin:{os.environ['PATH']}", "PIP_CONFIG_FILE": str(settings)})
+    assert "planted" not in repr(known_registries(environ))

@@ -14,6 +14,8 @@ MAX_VALUES = 20_000  # YAML aliases can make a small file stand for a vast tree
 
 def parse(form: str, text: str) -> Tree:
     """Raises `ValueError`, whose message never quotes the text: that may hold a password."""
+    if "\0" in text:
+        raise ValueError("it is not UTF-8 text")
     try:
         tree = _READERS[form](text) or {}
     except Exception:  # each library has kinds of its own

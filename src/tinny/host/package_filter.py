@@ -76,7 +76,7 @@ class Filter:
             return None
         value, private = self._expand(value) if len(path) > 1 else (value, [])
         if kind == "authority":
-            if (file := os.path.expanduser(value)).startswith("/"):
+            if (file := _from_home(value)).startswith("/") and file.isprintable():
                 self._found.authorities[file] = None
             return None
         if kind in _CREDENTIALS:
@@ -119,7 +119,7 @@ class Filter:
             self._found.mirrored[self._rules.get("stands_for", self._tool)] = None
         if word.startswith(("/", "~/", "file:/")):
             is_url = word.startswith("file:")
-            local = unquote(re.sub("^file:(//(localhost)?)?", "", word)) if is_url else os.path.expanduser(word)
+            local = unquote(re.sub("^file:(//(localhost)?)?", "", word)) if is_url else _from_home(word)
             shared = self._host.share(local, self._tool)
             return shared and (f"file://{quote(shared)}" if is_url else shared)
         url = _URL.fullmatch(word)
@@ -178,6 +178,10 @@ class Filter:
     def _is_public(self, endpoint: Endpoint) -> bool:
         """A token for a public registry is good for nothing but publishing."""
         return self._host.is_public(endpoint, self._rules.get("public", []))
+
+
+def _from_home(path: str) -> str:
+    return os.path.expanduser("~") + path[1:] if path.startswith("~/") else path
 
 
 def _plain(key: str) -> str:

@@ -88,6 +88,8 @@ class Reader:
 
     def share(self, path: str, tool: str) -> str | None:
         """The path under which a box finds this file or folder of the host, if it may."""
+        if not path.isprintable():
+            return None
         real = os.path.realpath(self.watch(path))
         if not os.path.isdir(real) and not os.path.isfile(real):
             return None
@@ -114,7 +116,7 @@ class Reader:
         # Their own files mostly tell. Only behind a version manager's shim must one be run.
         for choice in ([r | {"ways": [way for way in r["ways"] if "run" not in way]} for r in known], known):
             try:
-                if urls := [url for recipe in choice for url in default_urls(recipe, self.watch)]:
+                if urls := [url for recipe in choice for url in default_urls(recipe, self.environ, self.watch)]:
                     return any(found and found.host == endpoint.host for found in map(endpoint_of, urls))
             except TimeoutExpired:
                 self.watch("/proc/self")  # never the same twice, so this answer is not remembered

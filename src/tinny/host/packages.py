@@ -54,9 +54,15 @@ class Packages(Record):
     named: tuple[str, ...] = ()  # further variables that those files refer to
 
 
+def path_outside(path: str, project: str | None) -> str:
+    """PATH less the project's folders, which are not yet known as writable before its first box."""
+    return ":".join(folder for folder in path.split(":") if not (project and is_within(folder, project)))
+
+
 def look_packages(environ: Mapping[str, str], project: str | None = None) -> Packages:
     """Nothing in `project`, or in a folder that a box could write, has a say."""
     own = {name: value for name, value in environ.items() if name.upper().startswith(PREFIXES)}
+    own["PATH"] = path_outside(own.get("PATH", ""), project)
     ignored: dict[str, bool] = {}  # path -> whether it is in the project
 
     def read(watch: Callable[[str], str]) -> Packages:

@@ -9,9 +9,11 @@ from collections.abc import Callable, Mapping
 from tinny.base.cache import cached
 from tinny.base.digest import digest
 from tinny.base.files import write_atomic
-from tinny.base.paths import cache_path, package_path
+from tinny.base.paths import cache_path, home, is_within, package_path
+from tinny.base.problem import Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint, endpoint_of
-from tinny.host.packages import Index, look_packages
+from tinny.host.packages import Index, look_packages, path_outside
+from tinny.host.project import find_project
 from tinny.host.registry_worker import WorkerFailed, answers, neutral_environ
 
 FRESH_SECONDS = 24 * 3600  # then an index is asked again for its download hosts
@@ -21,8 +23,9 @@ RETRY_SECONDS = 30
 class Registries:
     """One box's view. It does nothing until it is asked, and may be used from many threads."""
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ = dict(environ)
+    def __init__(self, environ: Mapping[str, str], project: str | None = None) -> None:
+        self._environ = {**environ, "PATH": path_outside(environ.get("PATH", ""), project)}
+        self._project = project
         self._changed = threading.Condition()
         self._known: dict[Endpoint, dict[str, Index]] = {}  # by URL
         self._reached: set[Endpoint] = set()
@@ -76,7 +79,7 @@ class Registries:
         threading.Thread(target=run, daemon=True).start()
 
     def _ask(self) -> None:
-        packages = look_packages(self._environ)
+        packages = look_packages(self._environ, self._project)
         for index in packages.indexes:
             self._add(index)
 
@@ -111,9 +114,17 @@ class Registries:
             self._add(download)
 
 
-def known_registries(environ: Mapping[str, str]) -> list[tuple[Endpoint, str]]:
+def known_registries(environ: Mapping[str, str], project: str | None = None) -> list[tuple[Endpoint, str]]:
     """Each with the reason. It uses no network, so it has only the download hosts that were learnt before."""
-    return Registries(environ).known()
+    return Registries(environ, project or _project_here()).known()
+
+
+def _project_here() -> str | None:
+    try:
+        root = find_project(os.getcwd()).root
+    except (Problem, OSError):
+        return None
+    return None if is_within(home(), root) else root
 
 
 def _find_defaults(environ: dict[str, str], found: Callable[[Index], None]) -> None:

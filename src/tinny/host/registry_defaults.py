@@ -5,18 +5,16 @@ import json
 import mmap
 import os
 import re
-import signal
+import shutil
 import subprocess
 import tomllib
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 from tinny.base.paths import package_path
-from tinny.host.programs import find_program
-from tinny.host.registry_worker import neutral_environ
-from tinny.host.writable import box_could_write
+from tinny.host.registry_worker import beyond_boxes, neutral_environ
 
 SECONDS = 15
 # A shim must not fetch the tool that it stands for.
@@ -34,11 +32,11 @@ def recipes() -> dict[str, dict[str, Any]]:
         return tomllib.load(file)
 
 
-def default_urls(recipe: dict[str, Any], watch: Callable[[str], object]) -> dict[str, str]:
+def default_urls(recipe: dict[str, Any], environ: Mapping[str, str], watch: Callable[[str], object]) -> dict[str, str]:
     """Each URL with its protocol. Raises `subprocess.TimeoutExpired` if the manager does not answer."""
     for way in (recipe | way for way in recipe["ways"]):
         found = {}
-        for content in _contents(way, watch):
+        for content in _contents(way, neutral_environ(environ), watch):
             for match in re.finditer(way["pattern"].encode(), content):
                 for template in way.get("indexes", [r"\1"]):
                     found[os.fsdecode(match.expand(template.encode()))] = way.get("protocol", "")
@@ -49,12 +47,12 @@ def default_urls(recipe: dict[str, Any], watch: Callable[[str], object]) -> dict
     return {}
 
 
-def _contents(way: dict[str, Any], watch: Callable[[str], object]) -> Iterator[Any]:
-    environ = neutral_environ(os.environ)
+def _contents(way: dict[str, Any], environ: dict[str, str], watch: Callable[[str], object]) -> Iterator[Any]:
     for name in way["programs"]:
         for folder in environ["PATH"].split(":"):
             watch(f"{folder}/{name}")
-    program = next(filter(None, map(find_program, way["programs"])), None)
+    found = (shutil.which(name, path=folder) for name in way["programs"] for folder in environ["PATH"].split(":"))
+    program = next((path for path in found if path and beyond_boxes(path)), None)
     if program is None:
         return
     for pattern in way.get("watch", []):
@@ -71,7 +69,7 @@ def _contents(way: dict[str, Any], watch: Callable[[str], object]) -> Iterator[A
         place = match[1]
     for pattern in way["read"]:
         for path in sorted(glob.glob(os.path.normpath(f"{glob.escape(place)}/{pattern}"))):
-            if not box_could_write(os.path.realpath(path)):
+            if beyond_boxes(path):
                 watch(path)
                 yield _read(path, way.get("member"))
 
@@ -85,26 +83,18 @@ def _read(path: str, member: str | None) -> bytes | mmap.mmap:
 
 
 def _run(argv: list[str], environ: dict[str, str]) -> bytes:
-    null = subprocess.DEVNULL
+    null, pipe = subprocess.DEVNULL, subprocess.PIPE
     try:
         # In `/`, a manager and a version manager's shim find no project's settings.
-        process = subprocess.Popen(
-            argv, cwd="/", env=environ, stdin=null, stdout=subprocess.PIPE, stderr=null, start_new_session=True
-        )
+        return subprocess.run(argv, cwd="/", env=environ, stdin=null, stdout=pipe, stderr=null, timeout=SECONDS).stdout
     except OSError:
         return b""
-    with process:
-        try:
-            return process.communicate(timeout=SECONDS)[0]
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            raise
 
 
 def _answer(tool: str, recipe: dict[str, Any]) -> dict[str, Any]:
     watched: list[str] = []
     try:
-        return {"tool": tool, "urls": default_urls(recipe, watched.append), "watched": watched}
+        return {"tool": tool, "urls": default_urls(recipe, os.environ, watched.append), "watched": watched}
     except subprocess.TimeoutExpired:
         return {"tool": tool, "urls": {}, "watched": watched, "late": True}
 

@@ -1,9 +1,13 @@
 """Do heavy work about registries in a process of its own, away from whatever a box could write."""
 
+import importlib
 import json
 import os
+import select
+import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,6 +15,7 @@ from tinny.base.paths import package_path
 from tinny.host.writable import box_could_write
 
 MAX_SECONDS = 40
+_DONE = b"done\n"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 # Where tinny and version managers keep their things.
 _PLACES = (
@@ -36,17 +41,35 @@ def neutral_environ(environ: Mapping[str, str]) -> dict[str, str]:
 
 def answers(module: str, environ: Mapping[str, str], *arguments: str) -> Iterator[Any]:
     """The JSON lines that `main()` of a module of `tinny.host` prints, as they come."""
-    code = (
-        f"import _signal,sys;_signal.alarm({MAX_SECONDS});sys.path.append({os.path.dirname(package_path())!r});"
-        f"from tinny.host.{module} import main;main()"
-    )
-    null = subprocess.DEVNULL
-    argv = [sys.executable, "-I", "-c", code, *arguments]
+    library = os.path.dirname(package_path())
+    code = f"import sys;sys.path.append({library!r});from {__name__} import work;work({module!r})"
+    argv, pipe = [sys.executable, "-I", "-c", code, *arguments], subprocess.PIPE
     try:
-        worker = subprocess.Popen(argv, cwd="/", env=environ, stdin=null, stdout=subprocess.PIPE, stderr=null)
+        worker = subprocess.Popen(
+            argv, cwd="/", env=environ, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
+        )
     except OSError as error:
         raise WorkerFailed(module) from error
     with worker:
-        yield from (json.loads(line) for line in worker.stdout or () if line.endswith(b"\n"))
-    if worker.returncode:
-        raise WorkerFailed(module)
+        for line in worker.stdout or ():
+            if line == _DONE:
+                return
+            if line.endswith(b"\n"):
+                yield json.loads(line)
+    raise WorkerFailed(module)
+
+
+def work(module: str) -> None:
+    """The worker's side. It ends with all that it started: when done, when late, or when its caller is gone."""
+
+    def end(seconds: float) -> None:
+        select.select([0], [], [], seconds)
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    threading.Thread(target=end, args=(MAX_SECONDS,), daemon=True).start()
+    try:
+        importlib.import_module(f"tinny.host.{module}").main()
+        sys.stdout.flush()
+        os.write(1, _DONE)
+    finally:
+        end(0)

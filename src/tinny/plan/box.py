@@ -41,9 +41,7 @@ def plan(facts: Facts) -> BoxSpec:
 
     network = options.network or "allowlist"
     secrets = () if network == "none" else grant.secrets
-    # A private mirror is allowed as a registry, so that its download hosts are learnt when the box reaches it.
-    keyed = [secret for secret in secrets if secret.source[0] != "package"]
-    allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in keyed for host in secret.hosts))
+    allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in secrets for host in secret.hosts))
     path = Variable("PATH", ":".join(dict.fromkeys(grant.path)), "the host's tools")
     owner = (
         project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
