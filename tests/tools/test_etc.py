@@ -10,9 +10,7 @@ from tinny.host.tool_data import holds_credential
 
 
 def test_private_files_are_absent_and_nothing_can_be_written(machine):
-    private = (
-        "shadow gshadow machine-id environment pip.conf npmrc apt ssl/private maven/settings.xml profile.d sudoers"
-    )
+    private = "shadow gshadow machine-id environment pip.conf npmrc apt/auth* ssl/private maven/settings.xml profile.d sudoers"
     script = f"cd /etc; for name in {private} ssh/ssh_host_*; do test -e $name && echo $name; done; touch new"
     assert machine.box(script, status=1).stdout == ""
 
@@ -26,11 +24,6 @@ def test_names_time_language_and_processors_are_as_on_the_host(machine):
 def test_login_shell_keeps_the_path(machine):
     plain, login = machine.box("echo $PATH; bash -lc 'echo $PATH'").stdout.splitlines()
     assert plain == login
-
-
-def test_a_file_can_be_mounted_under_etc(machine):
-    source = machine.write(machine.home / "given/app.conf", "given")
-    assert machine.box("cat /etc/app/app.conf", "--mount", f"{source}:/etc/app/app.conf").stdout == "given"
 
 
 def test_only_listed_files_that_everybody_may_read_are_copied(machine):

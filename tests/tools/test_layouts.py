@@ -86,6 +86,14 @@ def test_what_an_earlier_box_could_write_mounts_nothing(host):
     assert host.box("ok", "--mount", f"{other}/bin") == "works\n"
 
 
+def test_folder_that_was_a_project_is_not_mounted_as_a_tool(host):
+    host.script("bin/tool")
+    host.plant("bin/.env")
+    host.on_path("bin")
+    assert host.machine.box("tool", cwd=host.home / "bin").stdout == "works\n"
+    assert host.box("command -v tool || echo absent") == "absent\n"
+
+
 def test_new_tool_and_new_credential_are_noticed(host):
     host.script("bin/first")
     host.on_path("bin")

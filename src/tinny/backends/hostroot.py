@@ -20,11 +20,7 @@ _PROCESSORS = "/sys/devices/system"  # their number, caches and memory nodes
 class HostRoot:
     def __init__(self, spec: BoxSpec) -> None:
         copies = cache_path("etc-1")
-        # /etc is read-only, so what is mounted there needs its place made beforehand.
-        own: Entries = {
-            m.target[5:]: None if os.path.isdir(m.source) else b"" for m in spec.mounts if m.target.startswith("/etc/")
-        }
-        own |= {file.path.removeprefix("/etc/"): os.fsencode(file.content) for file in spec.files}
+        own: Entries = {file.path.removeprefix("/etc/"): os.fsencode(file.content) for file in spec.files}
 
         def make(watch: Watch = str) -> str:
             from tinny.backends.etc_copy import make_copy

@@ -76,7 +76,7 @@ class Reach:
 
     def mount(self, real: str, why: str, *, own: bool = False) -> bool:
         """Whether the box has the path now. `own` is for what tinny itself runs from, and so trusts already."""
-        if not self.has(real) and (own or not (self.is_writable(real) or self.is_broad(real))):
+        if not self.has(real) and (own or not (_lies_in(real, self.writable) or self.is_broad(real))):
             self.mounts[real] = why
         return self.has(real)
 

@@ -120,7 +120,7 @@ class _Survey:
             return entry
         route = reach.follow(entry)
         real = route.real if route else os.path.realpath(entry)
-        if not route or reach.is_writable(real):
+        if not route or real in reach.writable or reach.is_writable(real):
             if os.path.isdir(self.watch(entry)) and not reach.has(real):
                 self.distrusted.append(entry)
             if route:
