@@ -10,7 +10,8 @@ from tinny.host.tool_data import holds_credential
 
 
 def test_private_files_are_absent_and_nothing_can_be_written(machine):
-    private = "shadow gshadow machine-id environment pip.conf npmrc apt/auth* ssl/private maven/settings.xml profile.d sudoers"
+    private = "shadow gshadow machine-id environment pip.conf npmrc apt/auth*"
+    private += " ssl/private maven/settings.xml profile.d sudoers"
     script = f"cd /etc; for name in {private} ssh/ssh_host_*; do test -e $name && echo $name; done; touch new"
     assert machine.box(script, status=1).stdout == ""
 
