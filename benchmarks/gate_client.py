@@ -26,7 +26,8 @@ def connect():
 def tunnel():
     line = connect()
     line.sendall(f"CONNECT {PLACE} HTTP/1.1\r\nHost: {PLACE}\r\n{LOGIN}\r\n".encode())
-    assert b" 200 " in (reply := line.recv(4096)), reply
+    reply = line.recv(4096)
+    assert b" 200 " in reply, reply
     return line
 
 
@@ -39,8 +40,7 @@ def fetch(line, *, tunnelled):
     ask(line, "/small", tunnelled=tunnelled)
     reply = b""
     while not reply.endswith(b"pong"):
-        assert (data := line.recv(4096)), reply
-        reply += data
+        reply += line.recv(4096) or sys.exit(f"the reply is cut short: {reply}")
 
 
 def throughput():
@@ -49,8 +49,7 @@ def throughput():
         began, left = time.perf_counter(), size
         ask(line, f"/bulk/{size}", tunnelled=True)
         while left > 0:
-            assert (count := line.recv_into(buffer))
-            left -= count
+            left -= line.recv_into(buffer) or sys.exit("the download is cut short")
         return size / 1e6 / (time.perf_counter() - began)
 
 

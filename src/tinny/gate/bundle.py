@@ -35,14 +35,14 @@ _CERTIFICATE = re.compile(rb"-----BEGIN (?:TRUSTED |X509 )?CERTIFICATE-----([A-Z
 _HASHED_NAME = re.compile(r"[0-9a-f]{8}\.\d+")  # all that OpenSSL reads in a folder
 
 
-def write_trust_folder(named_paths: Sequence[str], watch: Callable[[str], str]) -> str:
+def write_trust_folder(named_paths: Sequence[str], node_paths: Sequence[str], watch: Callable[[str], str]) -> str:
     system = next((path for path in _SYSTEM_BUNDLES if os.path.isfile(watch(path))), None)
     host = dict.fromkeys(_certificates(system) if system else ())
-    extra = dict.fromkeys(pem for path in _files(_LOCAL_FOLDERS, watch, _ANY_NAME) for pem in _certificates(path))
-    extra = {pem: None for pem in extra if pem in host}
-    for path in _files(named_paths, watch, _HASHED_NAME):
-        extra |= {pem: None for pem in _certificates(path) if pem not in host and _is_sound(pem)}
+    named = (pem for path in _files(named_paths, watch, _HASHED_NAME) for pem in _certificates(path))
+    extra = {pem: None for pem in named if pem not in host and _is_sound(pem)}
     host |= extra
+    for path in _files((*_LOCAL_FOLDERS, *node_paths), watch, _ANY_NAME):
+        extra |= {pem: None for pem in _certificates(path) if pem in host}
     own, hosts = b"".join(_certificates(watch(authority_file()))), b"".join(host)
     folder = cache_path("trust", digest(hosts + own + b"".join(extra)))
     contents = {"ca.pem": own, HOST_CAS: hosts, "bundle.pem": hosts + own, "extra.pem": b"".join(extra) + own}

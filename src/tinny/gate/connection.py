@@ -62,6 +62,10 @@ class Connection:
             self._refuse(refusal)
         except Problem as problem:
             self._refuse(Refusal(502, problem.message, problem.fix))
+        except ConnectionAbortedError:
+            if self._entry:
+                self._entry.why = "the box hung up before a reply came"
+                self._log.finish(self._entry, FAILED)
         except OSError as error:
             if self._entry:
                 place = Endpoint(self._entry.host, self._entry.port)
@@ -223,7 +227,7 @@ class Connection:
         first = early or (self._first_words(IDLE_SECONDS) if model else self._first_words(None, server))
         if model or (permit.secrets and (starts_tls(first) or _HTTP_START.match(first))):
             return self._open(permit, early, tls=starts_tls(first))
-        if starts_tls(first):
+        if starts_tls(first) and permit.host != LOCALHOST:
             early = self._checked_hello(permit, early)
         if early:
             server.send_all(early)

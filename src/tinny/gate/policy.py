@@ -59,9 +59,9 @@ class Policy:
         name = canonical_host(server_name.decode()) if server_name.isascii() else None
         if name == permit.host:
             return
-        if name is None or self._secrets(name, permit.port):
+        if name is None or self._is_model_host(name):
             raise Refusal(403, f"a tunnel to {permit.host} asked for {name or 'an invalid name'} in its TLS hello")
-        if not (permit.exact and (permit.host == LOCALHOST or as_address(permit.host))):
+        if not (permit.exact and as_address(permit.host)):
             self.permit(name, permit.port)
 
     def note_blocked(self, name: str) -> None:
@@ -80,12 +80,17 @@ class Policy:
             return rule.why, rule.endpoint.host == host
         if why := self._why_a_registry(host, port):
             return why, True
-        if self._spec.network == "open" and host != LOCALHOST:
+        # A model host may answer on other ports too, where nothing would check the box's credentials.
+        if self._spec.network == "open" and host != LOCALHOST and not self._is_model_host(host):
             return "the network is open", False
         raise not_allowed(host, port)
 
     def _secrets(self, host: str, port: int) -> tuple[Secret, ...]:
         return tuple(secret for secret in self._spec.secrets if any(h.covers(host, port) for h in secret.hosts))
+
+    def _is_model_host(self, host: str) -> bool:
+        endpoints = (endpoint for secret in self._spec.secrets if secret.model for endpoint in secret.hosts)
+        return any(endpoint.covers(host, endpoint.ports[0]) for endpoint in endpoints)
 
     def _why_a_registry(self, host: str, port: int) -> str | None:
         from tinny.host.registries import Registries

@@ -20,13 +20,17 @@ _CA_VARIABLES = (
 
 
 def trust_folder() -> str:
-    """A folder that holds `ca.pem`, `bundle.pem`, the host's CAs alone, and no private key."""
-    named = [path for name in _CA_VARIABLES for path in os.environ.get(name, "").split(":") if path]
-    paths = list(dict.fromkeys(os.path.abspath(os.path.expanduser(path)) for path in named))
+    """A folder that holds `ca.pem`, `bundle.pem`, `extra.pem` (what Node lacks), `host.pem`, and no private key."""
+    paths, node_paths = _paths(*_CA_VARIABLES), _paths("NODE_EXTRA_CA_CERTS")
 
     def gather(watch: Watch) -> str:
         from tinny.gate.bundle import write_trust_folder
 
-        return write_trust_folder(paths, watch)
+        return write_trust_folder(paths, node_paths, watch)
 
-    return cached("trust", (paths, state_path()), gather)
+    return cached("trust", (paths, node_paths, state_path()), gather)
+
+
+def _paths(*variables: str) -> list[str]:
+    named = dict.fromkeys(path for name in variables for path in os.environ.get(name, "").split(":") if path)
+    return [os.path.abspath(os.path.expanduser(path)) for path in named]
