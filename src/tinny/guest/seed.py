@@ -4,6 +4,7 @@ write    the file gets this content
 create   the file gets this content unless it exists
 link     the path becomes a link to this content; what the box had there is kept as PATH.old
 folder   the path is a folder
+copy     the file becomes a copy of the one that this content names, unless it is newer
 merge    the JSON or TOML file gets these changes; see `tinny.guest.merge`
 tidy     links that lead nowhere are removed, at the path or directly in it
 offer    the file follows this content, and goes when that is empty; what the box made of it stays until the content
@@ -23,6 +24,10 @@ def plant(path: str, action: str, content: str) -> None:
     os.makedirs(path if action == "folder" else os.path.dirname(path), exist_ok=True)
     if action == "link":
         _link(path, content)
+    elif action == "copy":
+        if not os.path.isfile(path) or os.path.getmtime(path) < os.path.getmtime(content):
+            with open(content, "rb") as source:
+                _write(path, source.read())
     elif action == "write" or (action == "create" and not os.path.lexists(path)):
         _write(path, os.fsencode(content))
 

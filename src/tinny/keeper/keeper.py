@@ -41,6 +41,11 @@ class Keeper:
         spec = self.spec
         start_box = backend_named(spec.backend)
         make_folder(spec.home)
+        if spec.session_copies:
+            from tinny.work.pi_sessions import exchange_all
+
+            exchange_all(spec.session_copies)
+            self._endings.append(lambda: exchange_all(spec.session_copies))
         for mount in spec.mounts:
             if mount.writable:
                 note_writable(mount.source)

@@ -71,6 +71,7 @@ def plan(facts: Facts) -> BoxSpec:
         memory=options.memory,
         exposed=grant.exposed,
         notices=grant.notices,
+        session_copies=grant.session_copies,
     )
 
 

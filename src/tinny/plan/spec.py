@@ -84,6 +84,14 @@ class Secret(Record):
     model: bool = False  # a model host accepts no other credential from the box
 
 
+class SessionCopy(Record):
+    """Pi's sessions for one working folder. The box mounts a copy, which the keeper keeps in step with the host's."""
+
+    host: str
+    copy: str
+    cwd: str
+
+
 class Grant(Record):
     """One planner's share of a box."""
 
@@ -96,6 +104,7 @@ class Grant(Record):
     path: tuple[str, ...] = ()  # folders for PATH
     allowed: tuple[Allowed, ...] = ()
     secrets: tuple[Secret, ...] = ()  # their hosts are allowed too
+    session_copies: tuple[SessionCopy, ...] = ()
     exposed: tuple[str, ...] = ()  # private things that do enter the box, for `tinny explain`
     notices: tuple[str, ...] = ()  # said before the box starts
 
@@ -127,3 +136,4 @@ class BoxSpec(Record):
     memory: int | None
     exposed: tuple[str, ...]
     notices: tuple[str, ...]
+    session_copies: tuple[SessionCopy, ...] = ()
