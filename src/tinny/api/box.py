@@ -99,8 +99,9 @@ class Box:
 
     @property
     def blocked(self) -> list[str]:
-        """The hosts that the gate has refused."""
-        return self._keeper.blocked if self._keeper else []
+        """The hosts that the gate has refused, but for those that the agent tries at every start."""
+        quiet = self._facts.agent.definition.quiet_hosts if self._facts.agent else ()
+        return [host for host in self._keeper.blocked if host not in quiet] if self._keeper else []
 
     def _session(self) -> Session:
         if not (self._running and self._keeper):

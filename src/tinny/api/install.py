@@ -15,6 +15,7 @@ from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.config.agent import Agent, catalogue
 from tinny.host.agent import find_agent, install_folder
+from tinny.host.writable import forget_writable
 from tinny.plan.agent import install_bin, install_place
 from tinny.plan.spec import Mount
 
@@ -65,6 +66,8 @@ def _install_into(folder: str, agent: Agent) -> None:
         finally:
             remove_tree(os.path.dirname(box.spec.home))
             remove_tree(box.spec.state)
+            forget_writable(box.spec.project)
+            forget_writable(folder)
 
 
 def _check_node(box: Box, agent: Agent) -> None:

@@ -55,6 +55,11 @@ class SettingsFile(Record):
     first_run: tuple[str, ...]  # changes, as in `Copy`
     unless: tuple[tuple[str, tuple[str, ...]], ...]  # a key, and changes to make if the user's file lacks it
 
+    def around(self, table: dict[str, object], changes: list[str]) -> tuple[str, ...]:
+        """The changes that make the user's `table`, between those that it wins over and those that win over it."""
+        defaults = (change for key, changes in self.unless if key not in table for change in changes)
+        return (*defaults, *changes, *self.first_run)
+
 
 class Server(Record):
     """A model provider or MCP server in the user's settings."""
@@ -64,6 +69,7 @@ class Server(Record):
     model: bool
     chosen: bool
     variables: tuple[str, ...]  # that hold its credentials
+    stored: tuple[str, ...]  # the same, where a key that the agent has stored comes first
     keys: tuple[tuple[str, tuple[str, ...]], ...]  # the blank for each credential that was written out, and its source
 
 
@@ -76,7 +82,7 @@ class Copy(Record):
     keys: tuple[tuple[str, tuple[str, ...]], ...] = ()  # a key variable that it sets, and the source of the value
     servers: tuple[Server, ...] = ()
     notices: tuple[str, ...] = ()
-    top_keys: tuple[str, ...] = ()
+    is_users: bool = False  # whether the user has such a file
 
 
 class Agent(Record):
@@ -98,6 +104,7 @@ class Agent(Record):
     isolated_seed_files: tuple[tuple[str, str], ...]
     node: str | None
     hosts: tuple[Endpoint, ...]
+    quiet_hosts: tuple[str, ...]
     pass_env: tuple[str, ...]
     moved_by: tuple[tuple[str, str, str], ...]  # a path, a variable, and what follows its value
     carry: tuple[str, ...]
@@ -125,5 +132,8 @@ def catalogue() -> Catalogue:
 
 def is_listed(name: str, patterns: tuple[str, ...]) -> bool:
     """Whether `name` matches a pattern, each of which may have one `*`."""
-    split = (pattern.partition("*") for pattern in patterns)
-    return any(name.startswith(start) and name.endswith(end) if star else name == start for start, star, end in split)
+    for pattern in patterns:
+        start, star, end = pattern.partition("*")
+        if (name.startswith(start) and name.endswith(end)) if star else name == start:
+            return True
+    return False

@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 
 _FIELDS = (
     "package binary dot_dirs host_mode_supported install host_mode_warning skip_permissions_flag container_env "
-    "api_key_vars isolated_seed_files no_flag_with node hosts key_hosts pass_env moved_by carry settings"
+    "api_key_vars isolated_seed_files no_flag_with node hosts quiet_hosts key_hosts pass_env moved_by carry settings"
 ).split()
 _NAME = r"[a-zA-Z0-9][a-zA-Z0-9._-]*"
 _VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _PART = r"(?!\.\.?(?:/|$))[A-Za-z0-9._-]+"
-_CARRIED = rf"(?:{_PART}/)+(?:\*[A-Za-z0-9._-]*|{_PART})|{_PART}"
+_PATTERN = rf"(?:{_PART}/)+(?:\*[A-Za-z0-9._-]*|{_PART})|{_PART}"
 _BLANK = re.compile(rf"\{{({_VARIABLE}(?:#[0-9]+)?)\}}")
 _FLAG = r"-[A-Za-z0-9._=:,/-]*(?: +[A-Za-z0-9._=:,/-]+)*"
 
@@ -75,9 +75,10 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
         isolated_seed_files=root["isolated_seed_files"].each(_seed_file),
         node=root["node"].optional(lambda field: field.text(r"[0-9]+(\.[0-9]+){0,2}", 'a version such as "22.19"')),
         hosts=root["hosts"].each(_endpoint),
+        quiet_hosts=tuple(map(str, root["quiet_hosts"].each(_endpoint))),
         pass_env=root["pass_env"].each(lambda field: field.text(rf"{_VARIABLE}\*?", "a variable's name, or NAME*")),
         moved_by=tuple(_move(path, place) for path, place in root["moved_by"].entries().items()),
-        carry=root["carry"].each(lambda field: field.text(_CARRIED, "a path such as .agent/skills or .agent/*.md")),
+        carry=root["carry"].each(_pattern),
         settings=root["settings"].each(_settings_file),
         adapter=root["adapter"].optional(Field.text),
     )
@@ -126,7 +127,7 @@ def _install(field: Field) -> NativeInstall | None:
 
 def _settings_file(field: Field) -> SettingsFile:
     field.only(SettingsFile._fields)
-    path = _path(field["path"])
+    path = _pattern(field["path"])
     if not path.endswith((".json", ".jsonc", ".toml")):
         field["path"].refuse("its format is unknown", "name a .json, .jsonc or .toml file")
     return SettingsFile(
@@ -185,6 +186,10 @@ def _variable(field: Field) -> str:
 
 def _path(field: Field) -> str:
     return field.text(rf"{_PART}(?:/{_PART})*", "a path from the home folder, such as .config/agent")
+
+
+def _pattern(field: Field) -> str:
+    return field.text(_PATTERN, "a path from the home folder, such as .agent/skills or .agent/*.md")
 
 
 def _endpoint(field: Field) -> Endpoint:

@@ -21,7 +21,9 @@ _VARIABLE = re.compile(r"\$\{(\w+)(:-[^{}]*)?\}|\{env:(\w+)\}")
 _FILE = re.compile(r"\{file:([^{}]+)\}")
 _SCHEME = re.compile(r"(?:bearer|basic|token|api-?key) +", re.I)
 # The box has its own values for these.
-_HOST_ONLY = re.compile(r"\w+_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|\w+_CA_BUNDLE|PATH|HOME|TMPDIR|XDG_\w+", re.I)
+_HOST_ONLY = re.compile(
+    r"\w+_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|\w+_CA_BUNDLE|PATH|HOME|PWD|USER|LOGNAME|TMPDIR|XDG_\w+", re.I
+)
 _WAY_OUT = "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy NODE_USE_ENV_PROXY".split()
 
 Place = tuple[str, ...]
@@ -61,12 +63,12 @@ class SettingsFilter:
         notice = f"left out of {self.origin}, as possible credentials: {names}; see `--secret` and `--env`"
         return Copy(
             path=self.file.path,
-            changes=tuple(change.replace(self._fence, "\0") for change in changes_of(table)),
+            changes=self.file.around(table, [change.replace(self._fence, "\0") for change in changes_of(table)]),
             variables=tuple(self._variables.items()),
             keys=tuple(self._keys.items()),
             servers=tuple(self._servers),
             notices=(notice,) if names else (),
-            top_keys=tuple(table),
+            is_users=bool(table),
         )
 
     def _is(self, place: Place, patterns: Iterable[str | None], *, or_near: bool = False) -> bool:
@@ -114,9 +116,10 @@ class SettingsFilter:
             copy[service.inherits] = [*names, *(name for name in _WAY_OUT if name not in names)]
         if table.get("enabled") is False:
             return
-        variables = (*found.variables, *(variable for place, variable in service.switches if table.get(place) is True))
+        variables = tuple(name for name in found.variables if not _HOST_ONLY.fullmatch(name))
+        stored = tuple(variable for place, variable in service.switches if table.get(place) is True)
         chosen = not service.chosen_by or value_at(self._settings, service.chosen_by.split(".")) == name
-        self._servers.append(Server(name, found.url, service.model, chosen, variables, tuple(found.keys)))
+        self._servers.append(Server(name, found.url, service.model, chosen, variables, stored, tuple(found.keys)))
 
     def _list(self, items: list[Any], place: Place, server: _Found | None) -> list[Any]:
         copy = []
@@ -160,7 +163,8 @@ class SettingsFilter:
             return self._url(text, place, server)
         in_block = len(place) > 1 and _BLOCK.fullmatch(place[-2])
         named = is_secret_name(place[-1]) or (server and self._is(inner, server.service.keys))
-        if text and (not is_plain(place[-1], text) if in_block else named):
+        filled = _VARIABLE.sub(lambda found: "/x" if _HOST_ONLY.fullmatch(found[1] or found[3]) else found[0], text)
+        if text and (not is_plain(place[-1], filled) if in_block else named):
             # An OAuth client's secret goes to another host, in a request's body.
             return self._credential(text, place, None if "oauth" in inner else server)
         text = _FILE.sub(lambda found: self._inline(found[1], place, server), text)

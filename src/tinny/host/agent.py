@@ -37,7 +37,7 @@ class AgentFacts(Record):
     definition: Agent
     own_install: str | None  # its folder in tinny's state, if it is not on the host's PATH
     carried: Carried
-    copies: tuple[Copy, ...]  # one for each of the definition's settings files
+    copies: tuple[Copy, ...]
     adapted: Record | None  # what its adapter found
     warnings: tuple[str, ...]
 
@@ -61,7 +61,7 @@ def look_agent(name: str, project: Project, environ: Mapping[str, str]) -> Agent
     # Apart, since the settings change with every run of the agent on the host.
     key = (agent.source, home(), moves, project.root)
     carried = cached("carried", key, lambda watch: files(watch).carried()) if agent.carry else Carried()
-    copies = cached("settings", key, lambda w: tuple(map(files(w).copy, agent.settings))) if agent.settings else ()
+    copies = cached("settings", key, lambda watch: files(watch).copies()) if agent.settings else ()
     adapted = None
     if agent.adapter:
         look = f"look_{agent.adapter}"

@@ -33,13 +33,17 @@ class AgentFiles:
     def __post_init__(self) -> None:
         self.watch(state_path("writable-1"))
 
-    def copy(self, file: SettingsFile) -> Copy:
-        origin = self._on_host(file.path)
+    def copies(self) -> tuple[Copy, ...]:
+        files = (file.replace(path=path) for file in self.agent.settings for path in self._matches(file.path))
+        return tuple(map(self._copy, files))
+
+    def _copy(self, file: SettingsFile) -> Copy:
+        origin, empty = self._on_host(file.path), Copy(file.path, file.around({}, []))
         real = self._resolve(origin)
         if real is None:
-            return Copy(file.path, notices=(f"{origin} is left out: it leads through a link that a box could change",))
+            return empty.replace(notices=(f"{origin} is left out: it leads through a link that a box could change",))
         if not os.path.exists(real):
-            return Copy(file.path)
+            return empty
         from tinny.config.settings import read_settings
         from tinny.config.settings_filter import SettingsFilter
 
@@ -79,15 +83,20 @@ class AgentFiles:
                     continue
                 target = origin if is_top else real
                 mounts[target] = real
-                if is_within(real, self.project):
-                    mounts[real] = real
-                    notices.append(f"{real} is read-only in the box, since {self.agent.name} on the host loads it")
                 if is_top and os.path.isdir(real):
                     # A link for each entry, so that the box can add its own beside them.
                     entries = [entry for entry in list_folder(real) if not entry.startswith(".")]
                     pending += [(f"{name}/{entry}", f"{real}/{entry}", False) for entry in entries]
                 else:
                     links.append((name, target))
+        own = (*self.agent.dot_dirs, *(path for file in self.agent.settings for path in self._matches(file.path)))
+        loaded = {*mounts.values(), *filter(None, (self._resolve(self._on_host(path), watch=False) for path in own))}
+        for real in sorted(real for real in loaded if is_within(real, self.project) and os.path.exists(real)):
+            if real == self.project:
+                notices.append(f"{self.agent.name} on the host loads this project, so review the box's changes first")
+            elif not any(other != self.project and other in parents(real) for other in loaded):
+                mounts[real] = real
+                notices.append(f"{real} is read-only in the box, since {self.agent.name} on the host loads it")
         covers = [
             (target + path.removeprefix(real), os.path.isdir(path))
             for target, real in mounts.items()
@@ -123,13 +132,14 @@ class AgentFiles:
     def _in_reach(self, real: str) -> bool:
         return is_within(real, self.project) or box_could_write(real)
 
-    def _resolve(self, path: str) -> str | None:
+    def _resolve(self, path: str, *, watch: bool = True) -> str | None:
         """The real path, or None if the way to it has a link that is not the user's own."""
         for _ in range(MAX_LINKS):
             link = next((part for part in (*reversed(parents(path)), path) if os.path.islink(part)), None)
+            if watch or link:
+                self.watch(path)  # its stamp is that of wherever it leads
             if link is None:
-                return self.watch(os.path.normpath(path))
-            self.watch(path)  # its stamp is that of wherever it leads
+                return os.path.normpath(path)
             folder = os.path.normpath(os.path.dirname(link))
             if self._in_reach(folder):
                 break

@@ -82,12 +82,11 @@ def _settings_grant(facts: Facts, found: AgentFacts, so_far: Grant) -> Grant:
     values |= {secret.name: secret.placeholder for secret in so_far.secrets}
     values |= {"project": facts.project.root, "workdir": facts.project.workdir}
     seeds = []
-    for file, copy in zip(found.definition.settings, found.copies, strict=True):
-        defaults = (change for key, changes in file.unless if key not in copy.top_keys for change in changes)
-        filled = (fill_blanks(change, values, _in_json) for change in (*defaults, *copy.changes, *file.first_run))
+    for copy in found.copies:
+        filled = (fill_blanks(change, values, _in_json) for change in copy.changes)
         changes = ",".join(filter(None, filled))
-        seeds.append(Seed(file.path, "merge", changes and f"[{changes}]"))
-    exposed = tuple(f"~/{copy.path}, as a copy without credentials" for copy in found.copies if copy.changes)
+        seeds.append(Seed(copy.path, "merge", changes and f"[{changes}]"))
+    exposed = tuple(f"~/{copy.path}, as a copy without credentials" for copy in found.copies if copy.is_users)
     return Grant(seeds=tuple(seeds), exposed=(*exposed, f"any login to {found.name} that was made in this box's home"))
 
 

@@ -26,7 +26,9 @@ def keys_grant(facts: Facts, found: AgentFacts, taken: set[str]) -> Grant:
     routes = _Routes(keys, servers, values)
     used = (name for server in servers for name in server.variables)
     sources: dict[str, tuple[str, ...]] = {name: ("env", name) for name in (*keys, *used) if facts.environ.get(name)}
-    sources |= {name: source for copy in found.copies for name, source in copy.keys}
+    # A provider that reads a variable must not be sent a key that was stored for the vendor under the same name.
+    read = {name for server in servers if server.model for name in server.variables}
+    sources |= {name: source for copy in found.copies for name, source in copy.keys if name not in read}
 
     grant = routes.grant()
     taken = taken | {name for name, _ in (*options.env, *options.secrets)}
@@ -100,7 +102,12 @@ class _Routes:
 
     def of_variable(self, name: str) -> dict[Endpoint, bool]:
         key = self._keys.get(name, Key(name))
-        users = [s for s in self._servers if name in s.variables or (s.model and s.url and s.name in key.providers)]
+        users = [
+            server
+            for server in self._servers
+            if name in (*server.variables, *server.stored)
+            or (server.model and server.url and server.name in key.providers)
+        ]
         hosts = {host: server.model for server in users for host in self.of_server(server)}
         if not any(server.model and server.chosen for server in users):
             hosts |= dict.fromkeys(self._of_key(key), True)

@@ -6,13 +6,14 @@ skip_permissions_flag: --dangerously-bypass-approvals-and-sandbox
 no_flag_with: [--yolo, --ask-for-approval, -a, --sandbox, -s, --approve-for-me, --full-auto]
 api_key_vars: [OPENAI_API_KEY, CODEX_API_KEY]
 hosts: [api.openai.com, auth.openai.com, chatgpt.com]
+quiet_hosts: [raw.githubusercontent.com]  # for a tip of the day, which no setting turns off
 moved_by: {.codex: $CODEX_HOME}
 carry: [.agents/skills, .codex/*.md, .codex/agents, .codex/hooks, .codex/plugins/cache, .codex/prompts, .codex/skills]
 settings:
   - path: .codex/config.toml
-    drop: [projects, otel, log_dir, sqlite_home, model_providers.*.auth, sandbox_workspace_write]
+    drop: &dropped [projects, otel, log_dir, sqlite_home, model_providers.*.auth, sandbox_workspace_write]
     base_urls: {openai_base_url: OPENAI_BASE_URL}
-    services:
+    services: &services
       - at: model_providers.*
         url: base_url
         model: true
@@ -35,6 +36,7 @@ settings:
       projects:
         "{project}": {trust_level: trusted}
         "{workdir}": {trust_level: trusted}
+  - {path: .codex/*.config.toml, drop: *dropped, services: *services}
   - path: .codex/hooks.json
   - path: .codex/auth.json
     keep: [OPENAI_API_KEY]

@@ -12,7 +12,11 @@ api_key_vars: [AI_GATEWAY_API_KEY, ANTHROPIC_API_KEY, CEREBRAS_API_KEY, DEEPSEEK
   MOONSHOT_API_KEY, NVIDIA_API_KEY, OPENAI_API_KEY, OPENCODE_API_KEY, OPENROUTER_API_KEY, TOGETHER_API_KEY, XAI_API_KEY]
 hosts: [opencode.ai, models.opencode.ai, models.dev, auth.openai.com, chatgpt.com]
 pass_env: [OPENCODE_DISABLE_*, OPENCODE_EXPERIMENTAL*]
-moved_by: {.config: $XDG_CONFIG_HOME, .local/share: $XDG_DATA_HOME, .local/state: $XDG_STATE_HOME}
+moved_by:
+  .config/opencode/opencode.jsonc: $OPENCODE_CONFIG
+  .config: $XDG_CONFIG_HOME
+  .local/share: $XDG_DATA_HOME
+  .local/state: $XDG_STATE_HOME
 carry: [.agents/skills, .claude/CLAUDE.md, .claude/skills, .config/opencode/*.md, .config/opencode/agent,
   .config/opencode/agents, .config/opencode/command, .config/opencode/commands,
   .config/opencode/plugin, .config/opencode/plugins, .config/opencode/skill, .config/opencode/skills,
@@ -26,7 +30,7 @@ settings:
   - {path: .config/opencode/opencode.jsonc, services: *services}
   - path: .config/opencode/package.json
   - path: .config/opencode/tui.json
-  - {path: .local/state/opencode/model.json}
+  - path: .local/state/opencode/model.json
   - path: .local/share/opencode/auth.json
     keep: ["*.type", "*.key"]
     services:
