@@ -13,7 +13,7 @@ def test_the_doctor_checks_each_promise_and_leaves_nothing_behind(machine):
 
 
 def test_the_doctor_names_the_fix_when_no_box_starts(machine):
-    script = '#!/bin/sh\n[ "$1" = --version ] && exec echo bubblewrap 0.9.0\necho "Failed RTM_NEWADDR" >&2\nexit 1\n'
+    script = '#!/bin/sh\n[ "$1" = --version ] && echo bubblewrap 0.9.0 && exit\necho "Failed RTM_NEWADDR" >&2\nexit 1\n'
     fake = machine.write(machine.folder / "fake/bwrap", script, 0o755)
     report = json.loads(machine.tinny("doctor", env={"PATH": str(fake.parent)}, status=1).stdout)
     assert not report["ok"]

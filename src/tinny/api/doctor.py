@@ -16,7 +16,7 @@ from typing import Any
 
 from tinny.api.box import Box
 from tinny.api.prerequisites import Check, check_prerequisites
-from tinny.base.files import remove_tree
+from tinny.base.files import read_bytes, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.problem import Problem
@@ -45,7 +45,7 @@ def examine() -> list[Check]:
 def _check_promises(folder: Path) -> list[Check]:
     project, beside = _make_project(folder)
     key = secrets.token_hex(16)
-    git_config = (project / ".git/config").read_bytes()
+    git_config = read_bytes(f"{project}/.git/config")
     with _server() as (granted, heard), _server() as (withheld, overheard), _variable(_KEY_NAME, key):
         box = Box(project, secret=[f"{_KEY_NAME}=localhost:{granted}"])
         private = [str(beside), "/etc/shadow", state_path("projects")]
@@ -77,7 +77,7 @@ def _check_promises(folder: Path) -> list[Check]:
         ),
         "git": (
             "git works in the box, and cannot change your config or destroy your history",
-            history == b"first\n" and (project / ".git/config").read_bytes() == git_config,
+            history == b"first\n" and read_bytes(f"{project}/.git/config") == git_config,
         ),
         "leftovers": ("a detached process ends with the box", seen["detached"] and nothing_runs),
         "policy": ("a project file that asks for more is not obeyed until you trust it", _wants_trust(project)),
