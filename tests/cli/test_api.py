@@ -27,7 +27,7 @@ def test_the_spec_can_be_read_before_anything_starts(here):
 
 def test_a_timeout_kills_the_command_and_spares_the_box(here):
     with tinny.Box() as box:
-        with pytest.raises(tinny.Problem, match="more than 0.2 s"):
+        with pytest.raises(tinny.Problem, match=r"more than 0\.2 s"):
             box.run(["sleep", "31337"], timeout=0.2)
         eventually(lambda: box.run(["pgrep", "sleep"]).returncode == 1)
 

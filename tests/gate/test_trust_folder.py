@@ -4,8 +4,11 @@ import ssl
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.servers import Authority
 from tinny.gate.trust import trust_folder
+from tinny.host.writable import note_writable
 
 PRINT_CA = "from tinny.gate.trust import trust_folder; print(open(trust_folder() + '/ca.pem').read())"
 
@@ -43,3 +46,29 @@ def test_minting_imports_nothing_from_the_project(machine):
     machine.write("cryptography.py", "open('ran', 'w')")
     machine.host(sys.executable, "-Ic", PRINT_CA, env={"PYTHONPATH": str(machine.project)})
     assert [path.name for path in machine.project.iterdir()] == ["cryptography.py"]
+
+
+@pytest.mark.parametrize(
+    ("file", "setting"),
+    [
+        (".config/pip/pip.conf", "[global]\ncert = {}\n"),
+        (".npmrc", "cafile={}\n"),
+        (".cargo/config.toml", '[http]\ncainfo = "{}"\n'),
+        (".condarc", "ssl_verify: {}\n"),
+    ],
+)
+def test_a_ca_that_only_a_package_managers_settings_name_is_trusted(here, tmp_path, file, setting):
+    authority = Authority(tmp_path)
+    assert authority.file.read_text() not in Path(trust_folder(), "bundle.pem").read_text()
+    here.write(here.home / file, setting.format(authority.file))
+    for name in ("bundle.pem", "extra.pem", "host.pem"):
+        assert authority.file.read_text() in Path(trust_folder(), name).read_text()
+
+
+def test_a_link_from_a_ca_folder_into_a_project_is_not_trusted(here, monkeypatch, tmp_path):
+    authority = Authority(here.project)
+    (folder := tmp_path / "certs").mkdir()
+    (folder / "0123abcd.0").symlink_to(authority.file)
+    monkeypatch.setenv("SSL_CERT_DIR", str(folder))
+    note_writable(str(here.project))
+    assert authority.file.read_text() not in Path(trust_folder(), "host.pem").read_text()

@@ -13,7 +13,7 @@ from tinny.base.paths import cache_path
 from tinny.base.problem import Problem
 from tinny.gate.authority import authority_file
 from tinny.gate.trust import HOST_CAS
-from tinny.host.writable import box_could_write
+from tinny.host.writable import beyond_boxes
 
 _SYSTEM_BUNDLES = (
     "/etc/ssl/certs/ca-certificates.crt",  # Debian, Arch, Alpine, NixOS
@@ -57,11 +57,10 @@ def write_trust_folder(named_paths: Sequence[str], node_paths: Sequence[str], wa
 
 def _files(paths: Sequence[str], watch: Callable[[str], str], names: re.Pattern[str]) -> Iterator[str]:
     for path in paths:
-        # A box must not choose whom the gate trusts with a key.
-        if box_could_write(watch(path)) or box_could_write(os.path.realpath(path)):
+        if not beyond_boxes(watch(path)):  # a box must not choose whom the gate trusts with a key
             continue
         if os.path.isdir(path) and os.access(path, os.R_OK):
-            yield from (f"{path}/{name}" for name in list_folder(path) if names.fullmatch(name))
+            yield from filter(beyond_boxes, (f"{path}/{name}" for name in list_folder(path) if names.fullmatch(name)))
         else:
             yield path
 

@@ -6,6 +6,7 @@ import os
 
 from tinny.base.cache import cached
 from tinny.base.paths import state_path
+from tinny.host.packages import look_packages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ _CA_VARIABLES = (
 
 def trust_folder() -> str:
     """A folder that holds `ca.pem`, `bundle.pem`, `extra.pem` (what Node lacks), `host.pem`, and no private key."""
-    paths, node_paths = _paths(*_CA_VARIABLES), _paths("NODE_EXTRA_CA_CERTS")
+    paths = [*_paths(*_CA_VARIABLES), *look_packages(os.environ).authorities]
+    node_paths = _paths("NODE_EXTRA_CA_CERTS")
 
     def gather(watch: Watch) -> str:
         from tinny.gate.bundle import write_trust_folder

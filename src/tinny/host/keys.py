@@ -17,7 +17,14 @@ from tinny.base.problem import Problem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tinny.plan.spec import Secret
+    from typing import Protocol
+
+    class Secret(Protocol):
+        @property
+        def name(self) -> str: ...
+        @property
+        def source(self) -> tuple[str, ...]: ...
+
 
 _ELSEWHERE = {"package": ("package_keys", "reveal_package"), "pi": ("pi_keys", "reveal_pi")}
 _settings: dict[tuple[str, ...], str] = {}

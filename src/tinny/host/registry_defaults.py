@@ -14,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 from tinny.base.paths import package_path
-from tinny.host.registry_worker import beyond_boxes, neutral_environ
+from tinny.host.registry_worker import neutral_environ
+from tinny.host.writable import beyond_boxes
 
 SECONDS = 15
 # A shim must not fetch the tool that it stands for.

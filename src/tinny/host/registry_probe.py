@@ -20,7 +20,7 @@ from tinny.base.problem import Problem
 from tinny.config.endpoint import LOCALHOST, endpoint_of
 from tinny.host.package_keys import authorization
 from tinny.host.packages import Packages, look_packages
-from tinny.host.registry_worker import beyond_boxes
+from tinny.host.writable import beyond_boxes
 
 SECONDS = 8
 MAX_BYTES = 1 << 20  # of a page; its first links are enough

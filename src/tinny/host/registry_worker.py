@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tinny.base.paths import package_path
-from tinny.host.writable import box_could_write
+from tinny.host.writable import beyond_boxes
 
 MAX_SECONDS = 40
 _DONE = b"done\n"
@@ -26,10 +26,6 @@ _PLACES = (
 
 class WorkerFailed(Exception):
     """What it said so far is true, but not all that there is."""
-
-
-def beyond_boxes(path: str) -> bool:
-    return path.startswith("/") and not any(map(box_could_write, {os.path.normpath(path), os.path.realpath(path)}))
 
 
 def neutral_environ(environ: Mapping[str, str]) -> dict[str, str]:

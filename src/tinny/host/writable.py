@@ -31,6 +31,11 @@ def box_could_write(path: str) -> bool:
     return any(os.access(_mark(marks, folder), os.F_OK) for folder in (path, *parents(path)))
 
 
+def beyond_boxes(path: str) -> bool:
+    """Whether `path` is absolute, and neither it nor what it leads to lies where a box could write."""
+    return path.startswith("/") and not any(map(box_could_write, {os.path.normpath(path), os.path.realpath(path)}))
+
+
 def _mark(marks: str, folder: str) -> str:
     return f"{marks}/{folder_name(folder)}"
 
