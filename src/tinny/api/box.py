@@ -43,11 +43,12 @@ class Box:
         self._keeper: Keeper | None = None
         self._running = False
 
-    def start(self) -> None:
+    def start(self, label: str = "tinny.Box") -> None:
+        """`label` stands for this run in the list of checkpoints."""
         if self._preview:
             raise Problem("box_is_preview", "a preview cannot be started", fix="leave out preview=True")
         if not self._running:
-            self._keeper, self._running = Keeper(self.spec), True
+            self._keeper, self._running = Keeper(self.spec, label), True
 
     def stop(self) -> None:
         """End the box and every process in it."""
@@ -96,6 +97,11 @@ class Box:
         if self._facts.agent is None:
             raise Problem("no_agent", "this box has no agent", fix="pass agent=NAME to Box", status=BAD_INPUT)
         return agent_command(self._facts, arguments)
+
+    @property
+    def notices(self) -> list[str]:
+        """What came up while the box started."""
+        return self._keeper.notices if self._keeper else []
 
     @property
     def blocked(self) -> list[str]:

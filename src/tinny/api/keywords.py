@@ -20,3 +20,5 @@ class BoxKeywords(TypedDict, total=False):
     config: str | os.PathLike[str]
     cpus: float | str
     memory: int | str
+    no_checkpoint: bool
+    unprotected: Sequence[str | os.PathLike[str]]

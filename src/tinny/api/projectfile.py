@@ -66,7 +66,7 @@ def parsed(content: bytes | None, path: str) -> BoxOptions:
 
         return parse_project_file(content, path)
 
-    return cached("project-file", digest(content, 32), parse)
+    return cached("project-file", (path, digest(content, 32)), parse)
 
 
 def lifted(earlier: bytes, now: BoxOptions, path: str, root: str) -> list[str]:

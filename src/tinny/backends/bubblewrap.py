@@ -16,7 +16,6 @@ from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import close_all, wire_pair
 from tinny.host.programs import need_program
-from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command
 
 TYPE_CHECKING = False
@@ -131,7 +130,7 @@ class BubblewrapBox:
         if self._limits:
             self._limits.confine(pid)
         topmost = {mount.target: mount for mount in self._spec.mounts}.values()
-        if chosen := [mount for mount in topmost if mount.why == USERS_OPTION]:
+        if chosen := [mount for mount in topmost if mount.checked]:
             from tinny.backends.swapped import refuse_swapped
 
             refuse_swapped(chosen, f"/proc/{pid}/root")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from tinny.cli.grammar import Call
+    from tinny.cli.grammar import Call, Option
 
 _NAMED_HOSTS = 5
 
@@ -30,11 +30,10 @@ def agent(call: Call) -> int:
 
 
 def box_keywords(call: Call) -> dict[str, Any]:
-    return {
-        option.name.replace("-", "_"): call.values[option.name] if option.repeats else call.value(option.name)
-        for option in BOX_OPTIONS
-        if call.has(option.name)
-    }
+    def given(option: Option) -> object:
+        return call.values[option.name] if option.repeats else call.value(option.name) if option.value else True
+
+    return {option.name.replace("-", "_"): given(option) for option in BOX_OPTIONS if call.has(option.name)}
 
 
 def _plan(call: Call, agent: str | None = None) -> Box:
@@ -52,7 +51,10 @@ def _plan(call: Call, agent: str | None = None) -> Box:
 def _attach(box: Box, argv: Sequence[str]) -> int:
     for notice in box.spec.notices:
         say(notice)
+    box.start(label=" ".join(argv))
     with box:
+        for notice in box.notices:
+            say(notice)
         status = box.attach(argv)
     if blocked := box.blocked:
         more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""

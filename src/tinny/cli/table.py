@@ -19,6 +19,8 @@ BOX_OPTIONS = (
     CONFIG,
     Option("cpus", "Limit the box to this many processors", "N"),
     Option("memory", "Limit the box's memory, such as 4g", "SIZE"),
+    Option("no-checkpoint", "Take no checkpoint, so that the run cannot be undone"),
+    Option("unprotected", "Let the box write a path that is too large for a checkpoint", "PATH", None, True),
 )
 
 # `tinny NAME` for any agent that is not also a command.

@@ -34,6 +34,8 @@ class BoxOptions(Record):
     config: str | None = None
     cpus: float | None = None
     memory: int | None = None  # bytes
+    no_checkpoint: bool | None = None
+    unprotected: tuple[str, ...] = ()
     state_scope: str | None = None  # worktree or repository
     git_write: bool | None = None
     notices: tuple[str, ...] = ()  # what came up while they were settled

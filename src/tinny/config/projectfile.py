@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ MAX_DOTS = 500  # on one line: tomllib needs memory by the square of a dotted ke
 _TABLES = {
     "project": ("state_scope",),
     "security": ("git_write", "network"),
-    "box": ("allow", "env", "secret", "publish", "backend", "container_profile", "profile", "cpus", "memory"),
+    "box": tuple(name for name in values.READERS if name not in ("network", "mount", "config")),
 }
 _TOP = ("version", *_TABLES, "mounts")
 _MOUNT: dict[str, Callable[[object], str]] = {
@@ -44,7 +45,7 @@ def parse_project_file(content: bytes, path: str) -> BoxOptions:
     """The sources of its mounts are not yet expanded."""
     text = as_text(content, path)
     try:
-        return _read(_load(text))
+        return values.from_folder(_read(_load(text)), os.path.dirname(path))
     except Problem as problem:
         raise values.in_file(path, problem) from None
 

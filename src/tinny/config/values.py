@@ -163,6 +163,8 @@ READERS: dict[str, tuple[str, Callable[[object], object]]] = {
     "config": ("config", read_text),
     "cpus": ("cpus", read_cpus),
     "memory": ("memory", read_memory),
+    "no_checkpoint": ("no_checkpoint", read_switch),
+    "unprotected": ("unprotected", read_text),
 }
 
 
@@ -219,7 +221,12 @@ def read_keywords(given: dict[str, object], folder: str) -> BoxOptions:
             raise within(f"--{name.replace('_', '-')}", problem) from None
     if "config" in fields:
         fields["config"] = os.path.join(folder, os.path.expanduser(fields["config"]))
-    return refuse_conflicts(BoxOptions(**fields))
+    return refuse_conflicts(from_folder(BoxOptions(**fields), folder))
+
+
+def from_folder(options: BoxOptions, folder: str) -> BoxOptions:
+    """With its unprotected paths made absolute. No link is followed: a box could turn one."""
+    return options.replace(unprotected=tuple(os.path.normpath(os.path.join(folder, p)) for p in options.unprotected))
 
 
 def refuse_conflicts(options: BoxOptions) -> BoxOptions:

@@ -7,15 +7,19 @@ import os
 from tinny.host.git import Repository, has_dot_git, repository_at
 from tinny.host.git_ledger import guarded_before
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 MAX_NAMES = 2000
 _SKIPPED = frozenset((".git", ".venv", "node_modules", "target", "__pycache__"))  # a tool makes these again
 
 
-def repositories_in(folder: str, known: Repository | None, depth: int) -> list[Repository]:
-    """`known`, those down to `depth` folders below `folder`, those guarded before, and the submodules of all."""
+def repositories_in(folder: str, known: Repository | None, depth: int, met: Iterable[str] = ()) -> list[Repository]:
+    """`known`, those in `met` or down to `depth` folders below `folder`, those guarded before, and all submodules."""
     found = {each.work_tree: each for each in (known, *known.submodules)} if known else {}
     earlier = (path.removesuffix("/.git") for path in guarded_before(folder) if path.endswith("/.git"))
-    for work_tree in sorted({*_folders(folder, depth), *earlier, *(known.inner_work_trees if known else ())}):
+    for work_tree in sorted({*_folders(folder, depth), *met, *earlier, *(known.inner_work_trees if known else ())}):
         is_new = work_tree not in found and has_dot_git(work_tree) and os.path.realpath(work_tree) == work_tree
         if is_new and (repository := repository_at(work_tree)):
             found |= {each.work_tree: each for each in (repository, *repository.submodules)}

@@ -13,6 +13,7 @@ from tinny.guest.wire import Wire, close_all
 from tinny.host.allowed import remembered_hosts
 from tinny.host.writable import note_writable
 from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
+from tinny.work.safekeeping import Safekeeping
 from tinny.work.view import GitViews
 
 TYPE_CHECKING = False
@@ -24,20 +25,22 @@ if TYPE_CHECKING:
 
 
 class Keeper:
-    def __init__(self, spec: BoxSpec) -> None:
+    def __init__(self, spec: BoxSpec, label: str) -> None:
         self.spec = spec
+        self.notices: list[str] = []
+        self.safekeeping: Safekeeping | None = None
         self._gate: Gate | None = None
         self._remembered: tuple[Allowed, ...] = ()
         self._ports: set[int] = set()
         self._unanswered: list[int] = []
         self._endings: list[Callable[[], object]] = []
         try:
-            self._start()
+            self._start(label)
         except BaseException:
             self.close()
             raise
 
-    def _start(self) -> None:
+    def _start(self, label: str) -> None:
         spec = self.spec
         start_box = backend_named(spec.backend)
         make_folder(spec.home)
@@ -49,7 +52,12 @@ class Keeper:
         for mount in spec.mounts:
             if mount.writable:
                 note_writable(mount.source)
-        views = GitViews(spec)
+        if spec.checkpoint:
+            self.safekeeping = Safekeeping(spec, label)
+            self._endings.append(self.safekeeping.close)
+            self.notices += self.safekeeping.notices()
+            spec = spec.replace(mounts=(*spec.mounts, *self.safekeeping.mounts()))
+        views = GitViews(spec, self.safekeeping.work_trees if self.safekeeping else None)
         self._endings.append(views.close)
         trust = Mount(trust_folder(), CA_FOLDER)
         self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))

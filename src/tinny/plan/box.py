@@ -72,6 +72,8 @@ def plan(facts: Facts) -> BoxSpec:
         exposed=grant.exposed,
         notices=grant.notices,
         session_copies=grant.session_copies,
+        checkpoint=not options.no_checkpoint,
+        unprotected=options.unprotected,
     )
 
 

@@ -19,7 +19,7 @@ def options_grant(facts: Facts) -> Grant:
     secrets = _secrets(facts)
     unset = [f"{name} is not set here, so the box does not get it" for name, value in values.items() if value is None]
     return Grant(
-        mounts=tuple(Mount(mount.source, mount.target, mount.writable, USERS_OPTION) for mount in options.mounts),
+        mounts=tuple(Mount(m.source, m.target, m.writable, USERS_OPTION, checked=True) for m in options.mounts),
         variables=(
             *(Variable(name, value, "--env") for name, value in values.items() if value is not None),
             *(Variable(secret.name, secret.placeholder, "a placeholder, from --secret") for secret in secrets),

@@ -31,6 +31,7 @@ class Mount(Record):
     target: str
     writable: bool = False
     why: str = ""
+    checked: bool = False  # another box could swap it for a link during the start, so the back end must look
 
 
 class Cover(Record):
@@ -137,3 +138,5 @@ class BoxSpec(Record):
     exposed: tuple[str, ...]
     notices: tuple[str, ...]
     session_copies: tuple[SessionCopy, ...] = ()
+    checkpoint: bool = True
+    unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them

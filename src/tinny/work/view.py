@@ -7,12 +7,13 @@ import os
 from tinny.base.digest import digest, folder_name
 from tinny.base.files import write_atomic
 from tinny.base.locks import Lock
-from tinny.base.paths import is_within, parents
+from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.host.git_ledger import LedgerEntry
 from tinny.host.git_nested import repositories_in
 from tinny.plan.spec import BoxSpec, Mount
 from tinny.work.mirror import Mirror
+from tinny.work.placing import place
 from tinny.work.view_layout import view_layout
 
 TYPE_CHECKING = False
@@ -67,7 +68,9 @@ class View:
 
 
 class GitViews:
-    def __init__(self, spec: BoxSpec) -> None:
+    def __init__(self, spec: BoxSpec, work_trees: list[str] | None = None) -> None:
+        """`work_trees` are all those in the project, if it has been walked."""
+        self._work_trees = work_trees
         self.views: list[View] = []
         self._slot: Lock | None = None
         self._entries: list[LedgerEntry] = []
@@ -79,7 +82,9 @@ class GitViews:
 
     def _prepare(self, spec: BoxSpec) -> tuple[Mount, ...]:
         writable = {mount.source for mount in spec.mounts if mount.writable}
-        repositories = {each.work_tree: each for each in repositories_in(spec.project, spec.repository, NESTED_DEPTH)}
+        depth = NESTED_DEPTH if self._work_trees is None else 0
+        inside = repositories_in(spec.project, spec.repository, depth, self._work_trees or ())
+        repositories = {each.work_tree: each for each in inside}
         for folder in sorted(writable - {spec.project, spec.home}):
             repositories = {each.work_tree: each for each in repositories_in(folder, None, 0)} | repositories
         if repositories:
@@ -91,7 +96,7 @@ class GitViews:
         stand_ins = {mount.target: (mount, view) for view in reversed(self.views) for mount in view.stand_ins}
         for path, (stand_in, view) in sorted(stand_ins.items()):
             if not any(is_within(path, other) for other in guarded):
-                placed = _place(stand_in, spec, pin=not view.repository.contested)
+                placed = place(stand_in, spec, pin=not view.repository.contested)
                 mounts |= {mount.target: mount for mount in placed}
                 if not view.repository.contested:
                     guarded.add(path)
@@ -117,25 +122,6 @@ class GitViews:
             self._entries.pop().close()
         if self._slot:
             self._slot.release()
-
-
-def _place(stand_in: Mount, spec: BoxSpec, *, pin: bool) -> list[Mount]:
-    """The mounts that put `stand_in` wherever the box would see the host's path.
-
-    The folders above it become mounts too, which cannot be renamed. That is left out where another box could
-    swap one for a link meanwhile.
-    """
-    path, mounts = stand_in.target, []
-    for outer in (mount for mount in spec.mounts if is_within(path, mount.source)):
-        target = outer.target + path.removeprefix(outer.source)
-        inner = (m.target for m in spec.mounts if m.target != outer.target and is_within(m.target, outer.target))
-        if any(is_within(target, hiding) for hiding in (*inner, *(cover.path for cover in spec.covers))):
-            continue
-        for folder in parents(path) if pin and outer.writable else ():
-            if folder != outer.source and is_within(folder, outer.source):
-                mounts.append(Mount(folder, outer.target + folder.removeprefix(outer.source), True, "holds a .git"))
-        mounts.append(stand_in.replace(target=target))
-    return mounts
 
 
 def _constant_file(path: str, content: str) -> str:
