@@ -76,3 +76,8 @@ def test_the_box_cannot_read_or_empty_the_log_that_it_appends_to(machine):
 
 def test_closed_streams_are_like_dev_null(machine):
     assert shell(machine, "{} <&- >&- 2>&-; echo $?", "cat; echo x; exit 3") == "3\n"
+
+
+def test_output_that_a_full_disk_did_not_take_is_a_failure(machine):
+    said = shell(machine, "{} 2>&1 > /dev/full; echo $?", "echo precious")
+    assert "output is incomplete: No space left on device" in said and said.endswith("\n1\n")

@@ -34,3 +34,19 @@ def test_explain_on_a_terminal_keeps_names_as_text(machine):
     assert "odd\\x1b[31m" in terminal.seen
     assert "TOKEN  for api.example.test" in terminal.seen
     assert "\x1b" not in terminal.seen
+
+
+def test_explain_lists_private_files_wherever_they_lie_in_the_project_or_a_mount(machine):
+    for name in (".envrc", ".env.example", "api/.env", "deploy/.ssh/id_rsa", "node_modules/a/.env", "../notes/.netrc"):
+        machine.write(name, "x\n")
+    machine.write("tools/.env/bin/python", "")
+    exposed = json.loads(machine.tinny("explain", "--mount", "../notes").stdout)["exposed"]
+    in_project = [f"{name} in the project" for name in (".envrc", "api/.env", "deploy/.ssh")]
+    assert exposed == [*in_project, f".netrc in {machine.home}/dev/notes"]
+
+
+def test_explain_lists_a_token_in_the_path_of_an_index_without_showing_it(machine):
+    indexes = {"PIP_INDEX_URL": "https://a.test/aB3dE6gH9jK2mN5p/simple", "GOPROXY": "https://b.test/repository/go"}
+    output = machine.tinny("explain", env=indexes).stdout
+    assert json.loads(output)["exposed"] == ["what may be a token in pip's address a.test:443/***/simple"]
+    assert "aB3d" not in output

@@ -1,6 +1,10 @@
 """When containment cannot be set up, nothing runs."""
 
+import os
+
 import pytest
+
+from tinny.host.user import closed_to_root
 
 
 @pytest.mark.parametrize(
@@ -32,3 +36,26 @@ def test_a_program_that_a_box_planted_on_the_path_is_not_run_by_tinny(machine):
 
 def test_an_unknown_back_end_is_refused(machine):
     assert "bubblewrap" in machine.box("true", "--backend", "chroot", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("mode", "uid", "gid", "refused"),
+    [(0o755, 0, 7, False), (0o775, 4242, 7, True), (0o775, 4242, 0, False), (0o777, 4242, 7, False)],
+)
+def test_root_is_refused_only_a_folder_that_its_box_could_not_write(mode, uid, gid, refused):
+    assert bool(closed_to_root("/a", os.stat_result((mode, 0, 0, 1, uid, gid, 0, 0, 0, 0)), {0})) == refused
+
+
+def test_root_is_told_why_it_cannot_use_another_users_project(machine):
+    if os.getuid() == 0:  # nobody else can give a folder away
+        os.chown(machine.project, 4242, 4242)
+        complaint = machine.box("true", status=2).stderr
+        assert "belongs to uid 4242" in complaint
+        machine.host("sh", "-c", complaint.split("`")[-2])
+    machine.box("touch made")
+
+
+def test_a_box_inside_a_box_is_not_blamed_on_the_machine(machine):
+    fake = machine.write(machine.folder / "fake/bwrap", "#!/bin/sh\necho 'bwrap: new namespace' >&2\nexit 1\n", 0o755)
+    complaint = machine.box("true", env={"PATH": f"{fake.parent}:{machine.env['PATH']}", "TINNY": "1"}, status=1).stderr
+    assert "already a box" in complaint and "sysctl" not in complaint

@@ -4,6 +4,8 @@ import json
 import threading
 from pathlib import Path
 
+import pytest
+
 from support.machine import eventually
 from support.servers import WebServer
 from tinny.api.audit import audit
@@ -66,3 +68,18 @@ def test_a_torn_line_costs_no_other_entry(here):
     log.write_bytes(log.read_bytes()[:-20])
     write_entries(state, 1)
     assert len(audit()) == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "logged"),
+    [
+        ("/aB3dE6gH9jK2mN5p/firm/simple/", "/***/firm/simple/"),
+        ("/bot1234:AAHdqTcvCH1vGWJxfSe-ofSAs/getMe", "/***/getMe"),
+        ("/hooks/123e4567-e89b-12d3-a456-426614174000", "/hooks/***"),
+        ("/v1beta/models/gemini-2.5-pro:streamGenerateContent", None),
+        ("/p/charset_normalizer-3.4.0-py3-none-any.whl", None),
+    ],
+)
+def test_a_token_in_a_path_is_not_logged(here, path, logged):
+    write_entries(find_project(".").state, 1, path.encode())
+    assert [entry["path"] for entry in audit()] == [logged or path]

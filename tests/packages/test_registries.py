@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+import tinny
 from support.machine import eventually
 from tinny.host.registries import Registries, known_registries
 
@@ -22,8 +23,10 @@ def test_the_default_registries_are_those_that_the_real_managers_name(user, here
 
 
 def test_a_mirror_takes_the_place_of_the_default_registry(user, mirror):
-    assert "npm registry" in dict(known_registries(os.environ)).values()
-    reasons = {why: str(endpoint) for endpoint, why in known_registries(user({".npmrc": f"registry={INDEX}\n"}))}
+    assert "npm registry" in dict(known_registries(os.environ, os.getcwd())).values()
+    reasons = {
+        why: str(endpoint) for endpoint, why in known_registries(user({".npmrc": f"registry={INDEX}\n"}), os.getcwd())
+    }
     assert reasons["npm setting registry"] == "mirror.test:8001" and "npm registry" not in reasons
     assert mirror.seen == []
 
@@ -103,5 +106,6 @@ def test_a_match_does_not_wait_for_a_slow_manager_and_the_answers_are_remembered
 def test_a_project_that_never_had_a_box_has_no_say_either(user, here):
     here.write("bin/go", "#!/bin/sh\necho https://planted.test\n", 0o755)
     settings = here.write("pip.conf", "[global]\nindex-url = https://planted.test\n")
-    environ = user({"PATH": f"{here.project}/bin:{os.environ['PATH']}", "PIP_CONFIG_FILE": str(settings)})
-    assert "planted" not in repr(known_registries(environ))
+    user({"PATH": f"{here.project}/bin:{os.environ['PATH']}", "PIP_CONFIG_FILE": str(settings)})
+    os.chdir("/")
+    assert "planted" not in repr(tinny.Box(here.project).explain())

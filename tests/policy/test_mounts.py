@@ -1,7 +1,9 @@
 """The mount rules, which are the same for `--mount` and the project file."""
 
 import os
+import shutil
 import socket
+import sys
 
 import pytest
 
@@ -158,3 +160,28 @@ def test_a_link_is_followed_only_where_no_box_could_have_made_it(machine, notes)
     machine.box("cat /mnt/n/a.txt", "--mount", f"{shared}/link:/mnt/n")
     machine.box("true", "--mount", f"{shared}:rw")
     machine.box("true", "--mount", f"{shared}/link/a.txt:/mnt/n", status=2)
+
+
+def test_a_read_only_mount_cannot_be_replaced_by_moving_a_folder_above_it(machine):
+    kept = machine.write("data/sets/raw/a.csv", "original\n")
+    script = "mv data/sets data/x; mv data x; mkdir -p data/sets/raw; echo new > data/sets/raw/a.csv; touch data/sets/b"
+    machine.box(script, "--mount", "data/sets/raw")
+    assert kept.read_text() == "original\n"
+    assert sorted(os.listdir(kept.parents[1])) == ["b", "raw"]
+
+
+@pytest.mark.parametrize("target", ["/mnt/work", "/home/tinny/work"])
+def test_a_repository_in_a_writable_mount_cannot_be_swapped_for_one_with_other_hooks(machine, target):
+    repository = machine.repository(machine.home / "work" / "lib")
+    script = f"cd {target}; mv lib old && cp -r old lib; touch lib/.git/hooks/planted; touch lib/made"
+    machine.box(script, "--mount", f"~/work:{target}:rw")
+    assert (repository / "made").exists()
+    assert not (repository / ".git/hooks/planted").exists()
+
+
+def test_a_box_cannot_replace_a_tinny_that_runs_from_the_project(machine):
+    own = shutil.copytree(os.path.dirname(tinny.__file__), machine.project / "src" / "tinny")
+    before = (own / "__init__.py").read_text()
+    script = "mv src old; mkdir -p src/tinny; echo planted > src/tinny/__init__.py; touch src/made"
+    machine.host(sys.executable, "-m", "tinny", "run", "sh", "-c", script, env={"PYTHONPATH": str(own.parent)})
+    assert (own / "__init__.py").read_text() == before

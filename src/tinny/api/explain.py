@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from tinny.base.paths import is_within
 from tinny.host.allowed import remembered_hosts
+from tinny.host.private_files import MAX_NAMES, private_files
 from tinny.host.registries import known_registries
+from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import Allowed, BoxSpec
 
 
@@ -15,7 +18,7 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
     allowed = list(spec.allowed)
     if spec.network != "none":
         allowed += [Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(spec.state)]
-        allowed += [Allowed(endpoint, why) for endpoint, why in known_registries(os.environ)]
+        allowed += [Allowed(endpoint, why) for endpoint, why in known_registries(os.environ, spec.project)]
     return {
         "project": spec.project,
         "backend": spec.backend,
@@ -27,9 +30,21 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
         "network": spec.network,
         "allowed": [{"host": str(entry.endpoint), "why": entry.why} for entry in allowed],
         "secrets": [{"name": secret.name, "hosts": list(map(str, secret.hosts))} for secret in spec.secrets],
-        "exposed": list(spec.exposed),
+        "exposed": [*_private_files(spec), *spec.exposed],
         "variables": [{"name": variable.name, "why": variable.why} for variable in spec.variables],
         "publish": [{"hostPort": ports.host_port, "boxPort": ports.box_port} for ports in spec.publish],
         "limits": {"cpus": spec.cpus, "memory": spec.memory},
         "notices": list(spec.notices),
     }
+
+
+def _private_files(spec: BoxSpec) -> list[str]:
+    """Searched for here and not in the plan, so that no start waits for it."""
+    mounted = (mount.source for mount in spec.mounts if mount.why == USERS_OPTION)
+    lines = []
+    for folder in dict.fromkeys((spec.project, *(path for path in mounted if not is_within(path, spec.project)))):
+        place = "the project" if folder == spec.project else folder
+        names, whole = private_files(folder)
+        lines += [f"{name} in {place}" for name in names]
+        lines += [] if whole else [f"perhaps more in {place}, where only {MAX_NAMES:,} names were looked at"]
+    return lines

@@ -6,14 +6,13 @@ import os
 import sys
 
 from tinny.api.policy import settle_options
-from tinny.base.files import list_folder
 from tinny.base.paths import package_path, state_path
 from tinny.host.git import look_git_settings
 from tinny.host.packages import look_packages
 from tinny.host.project import find_project
 from tinny.host.sockets import bound_sockets
 from tinny.host.tools import look_tools
-from tinny.host.user import look_user
+from tinny.host.user import look_user, refuse_if_anothers
 from tinny.plan.facts import Facts
 
 TYPE_CHECKING = False
@@ -25,6 +24,8 @@ def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: b
     environ = dict(os.environ)
     project = find_project(folder)
     options = settle_options(project, given, environ, preview=preview)
+    for path in (project.root, *(mount.source for mount in options.mounts if mount.writable)):
+        refuse_if_anothers(path)
     agent_facts = None
     if agent:
         from tinny.host.agent import look_agent
@@ -42,5 +43,4 @@ def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: b
         agent=agent_facts,
         sockets=bound_sockets(),
         own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),
-        env_files=tuple(name for name in list_folder(project.root) if name == ".env" or name.startswith(".env.")),
     )

@@ -22,6 +22,9 @@ def explain_failure(bwrap: str, output: str) -> Problem:
             f"`sudo apparmor_parser -r {APPARMOR_PROFILE_PATH}`:\n{apparmor_profile(bwrap).rstrip()}",
         )
     if any(sign in output for sign in _NAMESPACE_SIGNS):
+        if os.environ.get("TINNY") == "1":
+            fix = "run the command as it is, or run tinny outside the box"
+            return Problem("box_in_box", "this is already a box, and no box can start inside one", fix=fix)
         return Problem(
             "userns_blocked",
             f"this machine does not allow user namespaces, so no box was started ({output})",

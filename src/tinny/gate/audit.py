@@ -9,6 +9,7 @@ import time
 from _json import encode_basestring_ascii as quoted  # `json` itself would delay a box's first request
 
 from tinny.base.locks import Lock
+from tinny.config.path_tokens import without_tokens
 
 VERSION = 1
 MAX_FILE_BYTES = 8 << 20  # and as much again in the file before it
@@ -29,7 +30,8 @@ class Entry:
 
     def __init__(self, method: str, host: str, port: int, target: bytes) -> None:
         self.time, self.method, self.host, self.port = time.time(), method, host, port
-        self.path = target[:_MAX_PATH].partition(b"?")[0].partition(b"#")[0].partition(b";")[0].decode("latin-1")
+        path = target[: 2 * _MAX_PATH].partition(b"?")[0].partition(b"#")[0].partition(b";")[0]
+        self.path = without_tokens(path.decode("latin-1"))[:_MAX_PATH]
         self.why = ""
         self.secrets: list[str] = []
 

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 
 from tinny.base.digest import digest
 from tinny.config.endpoint import Endpoint, endpoint_of
+from tinny.config.path_tokens import without_tokens
 from tinny.host.packages import Index, PackageKey
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Findings:
         self.keys: dict[tuple[str, ...], PackageKey] = {}
         self.values: dict[tuple[str, ...], str] = {}
         self.notices: dict[str, None] = {}
+        self.exposed: dict[str, None] = {}
         self.authorities: dict[str, None] = {}
         self.named: dict[str, None] = {}
 
@@ -132,6 +134,9 @@ class Filter:
         if not url or not endpoint:
             return word
         lead, bare = url["lead"] or "", url["scheme"] + rest
+        # A placeholder in the path would end up in the project's lock files, which record whole addresses.
+        if (shown := without_tokens(tail := rest.partition("/")[2])) != tail:
+            self._found.exposed[f"what may be a token in {self._tool}'s address {endpoint}/{shown}"] = None
         protocol = {"links": "links", "downloads": "", "file": ""}.get(kind, self._rules["protocol"])
         why = f"{self._tool} setting {path[-1]}"
         self._found.indexes.setdefault((self._tool, bare), Index(self._tool, bare, endpoint, why, protocol))

@@ -173,6 +173,7 @@ def read_with_values(
         authorities=tuple(path for path in found.authorities if reader.has_a_say(path)),
         mounts=tuple(reader.mounts.values()),
         keys=tuple(found.keys.values()),
+        exposed=tuple(found.exposed),
         notices=tuple(found.notices),
         origins=tuple(reader.origins),
         named=tuple(found.named),

@@ -49,6 +49,7 @@ class Packages(Record):
     authorities: tuple[str, ...] = ()  # CA files that the settings name
     mounts: tuple[tuple[str, str, str], ...] = ()  # source, target, tool
     keys: tuple[PackageKey, ...] = ()
+    exposed: tuple[str, ...] = ()  # what may be private, and enters a box all the same
     notices: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()  # every file and link that had a say
     named: tuple[str, ...] = ()  # further variables that those files refer to

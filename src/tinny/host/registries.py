@@ -9,11 +9,9 @@ from collections.abc import Callable, Mapping
 from tinny.base.cache import cached
 from tinny.base.digest import digest
 from tinny.base.files import write_atomic
-from tinny.base.paths import cache_path, home, is_within, package_path
-from tinny.base.problem import Problem
+from tinny.base.paths import cache_path, package_path
 from tinny.config.endpoint import LOCALHOST, Endpoint, endpoint_of
 from tinny.host.packages import Index, look_packages, path_outside
-from tinny.host.project import find_project
 from tinny.host.registry_worker import WorkerFailed, answers, neutral_environ
 
 FRESH_SECONDS = 24 * 3600  # then an index is asked again for its download hosts
@@ -114,17 +112,9 @@ class Registries:
             self._add(download)
 
 
-def known_registries(environ: Mapping[str, str], project: str | None = None) -> list[tuple[Endpoint, str]]:
+def known_registries(environ: Mapping[str, str], project: str) -> list[tuple[Endpoint, str]]:
     """Each with the reason. It uses no network, so it has only the download hosts that were learnt before."""
-    return Registries(environ, project or _project_here()).known()
-
-
-def _project_here() -> str | None:
-    try:
-        root = find_project(os.getcwd()).root
-    except (Problem, OSError):
-        return None
-    return None if is_within(home(), root) else root
+    return Registries(environ, project).known()
 
 
 def _find_defaults(environ: dict[str, str], found: Callable[[Index], None]) -> None:

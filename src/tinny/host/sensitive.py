@@ -18,6 +18,7 @@ _SHARED_FOLDERS = frozenset(
     "/Applications /Library /Volumes /private /private/tmp /private/var".split()
 )
 _rules: list[tuple[str, str]] = []
+_names: list[str] = []
 
 
 def why_sensitive(path: str) -> str | None:
@@ -38,6 +39,15 @@ def why_sensitive(path: str) -> str | None:
             if reason := _relation(path, place, f"tinny's own {kind}"):
                 return reason
     return next(filter(None, _listed(path, homes)), None)
+
+
+def has_private_name(name: str, *, is_folder: bool) -> bool:
+    """Whether the list has this name wherever it lies."""
+    if not _names:
+        _names.extend(rule for rule, _ in _read_rules() if rule[0] not in "=~/")
+    if is_folder:
+        return f"{name}/" in _names
+    return any(_matches(name, rule) for rule in _names) and f"!{name}" not in _names
 
 
 def is_system_folder(path: str) -> bool:

@@ -6,6 +6,7 @@ import os
 import select
 import stat
 
+from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import close_all
 from tinny.keeper.session import TERMINAL
@@ -36,6 +37,7 @@ class _Attachment:
         self._terminal: Terminal | None = None
         self._keyboard: Inflow | None = None
         self._handed: list[int] = []
+        self._lost: OSError | None = None  # why some output could not be written
 
     def run(self, argv: Sequence[str]) -> int:
         status, before = 0, {}
@@ -51,6 +53,9 @@ class _Attachment:
             status = self._relay(woken)
             for flow in self._flows:
                 flow.finish()
+            if self._lost:  # the command wrote to a pipe, and may have seen no error
+                message = f"the command's output is incomplete: {self._lost.strerror}"
+                raise Problem("output_lost", message, fix="free some space, or send the output elsewhere")
             return status
         finally:
             if self._terminal:
@@ -103,9 +108,17 @@ class _Attachment:
         if stat.S_ISFIFO(os.fstat(number).st_mode):
             return number
         ours, theirs = os.pipe()
-        self._flows.append(Outflow(ours, lambda data: write_all(number, data)))
+        self._flows.append(Outflow(ours, lambda data: self._write(number, data)))
         self._handed.append(theirs)
         return theirs
+
+    def _write(self, number: int, data: bytes) -> None:
+        try:
+            write_all(number, data)
+        except OSError as error:
+            if not isinstance(error, ConnectionError):  # a reader may leave
+                self._lost = error
+            raise
 
     def _relay(self, woken: int) -> int:
         others = {woken: select.POLLIN, self._session.fileno(): select.POLLIN}

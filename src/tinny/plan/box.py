@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from tinny.base.digest import digest, folder_name
-from tinny.base.paths import is_within
+from tinny.base.paths import is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.config.endpoint import LOCALHOST
 from tinny.plan.gate import gate_grant
 from tinny.plan.git import git_grant
-from tinny.plan.options import fit_mounts, options_grant
+from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
 from tinny.plan.packages import packages_grant
-from tinny.plan.spec import Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
+from tinny.plan.spec import GATE_PORT, Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
 from tinny.plan.tools import tools_grant
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tinny.config.options import Publish
     from tinny.plan.facts import Facts
 
 WORKSPACE = "/workspace"
+_OWN_CODE = "tinny runs from here"
+_PIN = "holds something read-only"
 _HOME_MOUNTS = "/run/tinny/home"
 _HARMLESS_VARIABLES = frozenset(
     "CI CLICOLOR CLICOLOR_FORCE COLORFGBG COLORTERM EDITOR FORCE_COLOR LANG LANGUAGE LESS NO_COLOR PAGER SHELL "
@@ -36,12 +40,14 @@ def plan(facts: Facts) -> BoxSpec:
         grant += agent_grant(facts)
     grant = fit_mounts(grant + _project_grant(facts) + options_grant(facts), project.root)
     grant += _guard_own_code(facts, grant.mounts)
+    grant += _pin_folders(grant.mounts)
     grant = _link_into_home(grant, facts.user.home)
     mounts = tuple({mount.target: mount for mount in grant.mounts}.values())  # the last for a target wins
 
     network = options.network or "allowlist"
     secrets = () if network == "none" else grant.secrets
     allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in secrets for host in secret.hosts))
+    _check_ports(options.publish, allowed)
     path = Variable("PATH", ":".join(dict.fromkeys(grant.path)), "the host's tools")
     owner = (
         project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
@@ -77,6 +83,17 @@ def plan(facts: Facts) -> BoxSpec:
     )
 
 
+def _check_ports(published: tuple[Publish, ...], allowed: tuple[Allowed, ...]) -> None:
+    """The gate listens in the box on its own port, and on that of each service of the host."""
+    taken = {entry.endpoint.port for entry in allowed if entry.endpoint.host == LOCALHOST}
+    if GATE_PORT in taken or any(ports.box_port == GATE_PORT for ports in published):
+        raise Problem("port_in_use", f"port {GATE_PORT} is the gate's", fix="use another port", status=BAD_INPUT)
+    for port in (ports.box_port for ports in published if ports.box_port in taken):
+        message = f"the box's port {port} cannot be published, since localhost:{port} there leads to the host"
+        fix = "use --publish for a server in the box, and --allow for one on the host"
+        raise Problem("port_in_use", message, fix=fix, status=BAD_INPUT)
+
+
 def _has_room(link: Link, mounts: tuple[Mount, ...]) -> bool:
     """A mount wins over a link. One inside a mount would be made on the host."""
     below = f"{link.path}/"
@@ -107,20 +124,40 @@ def _project_grant(facts: Facts) -> Grant:
     return Grant(
         mounts=(Mount(root, root, writable=True, why="the project"),),
         links=(Link(WORKSPACE, root),),
-        exposed=tuple(f"{name} in the project" for name in facts.env_files),
     )
 
 
 def _guard_own_code(facts: Facts, mounts: tuple[Mount, ...]) -> Grant:
     """A box that could change tinny would be out at the next command."""
     guards = [
-        Mount(folder, mount.target + folder.removeprefix(mount.source), why="tinny runs from here")
+        Mount(folder, mount.target + folder.removeprefix(mount.source), why=_OWN_CODE)
         for folder in facts.own_code
         for mount in mounts
         if mount.writable and is_within(folder, mount.source)
     ]
     notices = tuple(f"{guard.source} is read-only in the box, since tinny itself runs from there" for guard in guards)
     return Grant(mounts=tuple(guards), notices=notices)
+
+
+def _pin_folders(mounts: tuple[Mount, ...]) -> Grant:
+    """A box could move a read-only mount away with the folder around it, and put its own files at that path.
+
+    So the folders between it and a writable mount become mounts too, which cannot be renamed.
+    """
+    by_target = {mount.target: mount for mount in mounts}
+    pins = []
+    for mount in by_target.values():
+        if mount.why in (USERS_OPTION, _OWN_CODE) and not mount.writable:
+            between: list[str] = []
+            for folder in parents(mount.target):
+                if (outer := by_target.get(folder)) is None:
+                    between.append(folder)
+                    continue
+                if outer.writable:
+                    sources = {path: outer.source + path.removeprefix(folder) for path in between}
+                    pins += [Mount(source, path, True, _PIN, checked=True) for path, source in sources.items()]
+                between = []
+    return Grant(mounts=tuple(pins))
 
 
 def _link_into_home(grant: Grant, home: str) -> Grant:

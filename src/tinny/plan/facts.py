@@ -29,4 +29,3 @@ class Facts(Record):
     agent: AgentFacts | None
     sockets: tuple[str, ...]
     own_code: tuple[str, ...]  # folders from which tinny itself runs
-    env_files: tuple[str, ...]  # names of the project's `.env` files

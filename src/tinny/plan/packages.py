@@ -30,6 +30,7 @@ def packages_grant(facts: Facts) -> Grant:
         mounts=tuple(Mount(source, target, why=f"{tool} settings") for source, target, tool in packages.mounts),
         allowed=tuple(Allowed(i.endpoint, i.why) for i in packages.indexes if i.endpoint.host == "localhost"),
         secrets=tuple(Secret(key.name, key.placeholder, key.source, (key.endpoint,)) for key in packages.keys),
+        exposed=packages.exposed,
         notices=packages.notices,
     )
     return grant + _apt_grant(packages.apt, facts.user.home) if packages.apt else grant
