@@ -24,7 +24,6 @@ from tinny.host.pi_credentials import built_in_providers
 
 LATER = (time.time() + 3600) * 1000
 LOOK_AROUND = f"RUN: ({EVERYTHING}) > seen 2>&1\nSAY: done"
-# Pi sends newer models only what is new in a conversation, which the scripted model cannot follow.
 HAIKU = {"defaultProvider": "anthropic", "defaultModel": "claude-haiku-4-5"}
 
 
