@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from support.folders import on_disk
 from tinny.host.git import find_repository
 from tinny.work.saved.snapshot import Snapshots
 from tinny.work.saved.store import PIECE_BYTES, Store
@@ -28,14 +29,6 @@ def saved(root, state):
     with Store(str(state)) as store:
         found = {c.path: c.new for c in changes(store, None, top) if c.path and not c.new.left_out}
         return {path: (e.mode, None if e.is_folder else store.read(e.key)) for path, e in found.items()}
-
-
-def on_disk(root):
-    def content(path):
-        return os.fsencode(os.readlink(path)) if path.is_symlink() else None if path.is_dir() else path.read_bytes()
-
-    paths = (Path(folder, name) for folder, folders, files in os.walk(root) for name in folders + files)
-    return {str(path.relative_to(root)): (path.lstat().st_mode, content(path)) for path in paths}
 
 
 def sparse(path, size=HUGE):

@@ -1,0 +1,198 @@
+"""Put saved entries into a folder. A box may be rearranging it meanwhile, so no link is followed."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from tinny.base.digest import digest
+from tinny.base.problem import Problem
+from tinny.base.progress import Progress
+from tinny.base.text import printable
+from tinny.work.saved.store import Store
+from tinny.work.saved.tree import SPECIAL, Change, Entry
+
+NOT_SAVED = "its content was not saved"
+NOT_EMPTY = "it holds other files"
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_DISK_FAILED = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS)
+
+
+def restore(store: Store, root: str, changes: Iterable[Change]) -> dict[str, str]:
+    """Make each path below the folder `root` its `new`. Returns, by path, why some could not be.
+
+    What is there is not compared with `old`. A folder goes only once it is empty, and what was left out of the store
+    is neither made nor removed. Each file is replaced in one step, and the same call again completes one cut short.
+    """
+    failed: dict[str, str] = {}
+    wanted = []
+    for change in sorted(changes, key=lambda change: change.path.replace("/", "\0")):
+        if can_restore(change):
+            wanted.append(change)
+        else:
+            failed[change.path] = NOT_SAVED
+    with _Folders(root) as folders, Progress("writing files") as progress:
+
+        def attempt(step: Callable[[Store, _Folders, Change], None], change: Change) -> None:
+            try:
+                step(store, folders, change)
+            except OSError as error:
+                if error.errno in _DISK_FAILED:
+                    message = f"cannot write {printable(os.path.join(root, change.path))}: {error.strerror}"
+                    raise Problem("restore_failed", message, fix="make room on the disk, and try again") from None
+                failed.setdefault(change.path, _reason(error))
+
+        for change in reversed(wanted):  # first, since it makes room
+            if change.old and (not change.new or _is_folder(change.old) != _is_folder(change.new)):
+                attempt(_remove, change)
+        for change in wanted:
+            if change.new:
+                attempt(_make, change)
+                progress.advance(files=1, size=change.new.size)
+    return failed
+
+
+def can_restore(change: Change) -> bool:
+    """Whether the store has all that the change would make, and all that it would destroy."""
+    old, new = change.old, change.new
+    if new and new.left_out:
+        return False
+    return not old or old.left_out in ("", SPECIAL) or bool(new and _is_folder(old) and _is_folder(new))
+
+
+def open_up(root: str, path: str) -> None:
+    """Let the owner read a file or folder that a box closed, so that it can be saved."""
+    with _Folders(root) as folders:
+        folder, name = folders.around(path)
+        mode = os.lstat(name, dir_fd=folder).st_mode
+        _chmod(folder, name, mode | (stat.S_IRUSR | stat.S_IXUSR if stat.S_ISDIR(mode) else stat.S_IRUSR))
+
+
+class _Folders:
+    """The open folders on the way to one path. Each is writable while it is open, and gets its mode when it is left."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._open: list[tuple[str, int, int | None]] = []  # path, descriptor, the mode that is due
+
+    def __enter__(self) -> _Folders:
+        self._enter(None, self._root, "")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            self._leave()
+
+    def around(self, path: str) -> tuple[int, str]:
+        """The folder that holds `path`, and its name there."""
+        folder, _, name = path.rpartition("/")
+        return self._go(folder), name
+
+    def set_mode(self, path: str, mode: int) -> None:
+        descriptor = self._go(path)
+        if os.fstat(descriptor).st_mode != mode | stat.S_IRWXU:
+            os.fchmod(descriptor, mode & 0o7777 | stat.S_IRWXU)
+        self._open[-1] = (path, descriptor, None if mode & stat.S_IRWXU == stat.S_IRWXU else mode)
+
+    def _go(self, path: str) -> int:
+        while (here := self._open[-1][0]) != path:
+            if here and not path.startswith(f"{here}/"):
+                self._leave()
+            else:
+                start = len(here) + 1 if here else 0
+                name = path[start:].partition("/")[0]
+                self._enter(self._open[-1][1], name, path[:start] + name)
+        return self._open[-1][1]
+
+    def _enter(self, parent: int | None, name: str, path: str) -> None:
+        facts = os.lstat(name, dir_fd=parent)
+        mode = facts.st_mode
+        closed = stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU and facts.st_uid == os.geteuid()
+        if closed:
+            _chmod(parent, name, mode | stat.S_IRWXU)
+        self._open.append((path, os.open(name, _FOLDER, dir_fd=parent), mode if closed else None))
+
+    def _leave(self) -> None:
+        _, descriptor, mode = self._open.pop()
+        try:
+            if mode is not None:
+                os.fchmod(descriptor, stat.S_IMODE(mode))
+        finally:
+            os.close(descriptor)
+
+
+def _remove(_store: Store, folders: _Folders, change: Change) -> None:
+    assert change.old
+    try:
+        folder, name = folders.around(change.path)
+        if _is_folder(change.old):
+            os.rmdir(name, dir_fd=folder)
+        elif not stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
+            os.unlink(name, dir_fd=folder)
+    except OSError as error:
+        if error.errno not in _NO_FOLDER:
+            raise
+
+
+def _make(store: Store, folders: _Folders, change: Change) -> None:
+    assert change.new
+    folder, name = folders.around(change.path)
+    if change.new.is_folder:
+        if name:
+            with suppress(FileExistsError):
+                os.mkdir(name, 0o700, dir_fd=folder)
+        folders.set_mode(change.path, change.new.mode)
+        return
+    draft = draft_name(name)
+    try:
+        try:
+            _write(store, folder, draft, change.new)
+        except FileExistsError:  # from a try that was killed
+            os.unlink(draft, dir_fd=folder)
+            _write(store, folder, draft, change.new)
+        os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft, dir_fd=folder)
+        raise
+
+
+def draft_name(name: str) -> str:
+    """Where a file is written before it gets its name. It is the same each time, so a second try clears it away."""
+    return f".tinny-{digest(os.fsencode(name), 8)}.tmp"
+
+
+def _write(store: Store, folder: int, name: str, entry: Entry) -> None:
+    if stat.S_ISLNK(entry.mode):
+        os.symlink(store.read(entry.key), name, dir_fd=folder)
+        return
+    descriptor = os.open(name, _NEW_FILE, 0o600, dir_fd=folder)
+    try:
+        for piece in store.pieces(entry.key):
+            while piece:
+                piece = piece[os.write(descriptor, piece) :]
+        os.fchmod(descriptor, stat.S_IMODE(entry.mode))
+    finally:
+        os.close(descriptor)
+
+
+def _chmod(folder: int | None, name: str, mode: int) -> None:
+    try:
+        os.chmod(name, stat.S_IMODE(mode), dir_fd=folder, follow_symlinks=False)
+    except (NotImplementedError, ValueError):  # Python's words for "that is a link"
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP)) from None
+
+
+def _is_folder(entry: Entry) -> bool:
+    return stat.S_ISDIR(entry.mode)
+
+
+def _reason(error: OSError) -> str:
+    if error.errno in _NO_FOLDER:
+        return "its folder is gone, or something else has taken its name"
+    return NOT_EMPTY if error.errno == errno.ENOTEMPTY else str(error.strerror).lower()
