@@ -42,12 +42,16 @@ class Terminal:
 
     def expect(self, text, seconds=30):
         """Read up to `text`, and return what came before it."""
-        deadline = time.monotonic() + seconds
-        while text not in self._unread:
-            assert time.monotonic() < deadline, f"{text!r} did not appear in {self.seen!r}"
-            self._read(0.1)
+        self.until(lambda: text in self._unread, seconds, repr(text))
         before, _, self._unread = self._unread.partition(text)
         return before
+
+    def until(self, check, seconds=30, what="it"):
+        """Keep reading, so that the program never waits for its terminal."""
+        deadline = time.monotonic() + seconds
+        while not check():
+            assert time.monotonic() < deadline, f"{what} did not appear in {self.seen!r}"
+            self._read(0.1)
 
     def wait(self, seconds=30):
         deadline = time.monotonic() + seconds

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import tempfile
 
@@ -15,8 +14,9 @@ from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.config.agent import Agent, catalogue
 from tinny.host.agent import find_agent, install_folder
+from tinny.host.node import node_problem, numbers_of, own_node, own_node_prefix
 from tinny.host.writable import forget_writable
-from tinny.plan.agent import install_bin, install_place
+from tinny.plan.agent import NODE_PLACE, install_bin, install_place
 from tinny.plan.spec import Mount
 
 _SHOWN_LINES = 12
@@ -50,16 +50,18 @@ def _install_into(folder: str, agent: Agent) -> None:
     with tempfile.TemporaryDirectory(prefix="tinny-install-") as empty:
         # Nobody can say which hosts a vendor's own installer needs, and this box holds nothing of the user's.
         box = Box(empty, network="open" if agent.native else "allowlist")
-        box.spec = box.spec.replace(mounts=(*box.spec.mounts, Mount(folder, place, writable=True, why="the install")))
+        mounts = [Mount(folder, place, writable=True, why="the install")]
+        if own_node():
+            mounts.append(Mount(os.path.realpath(own_node_prefix()), NODE_PLACE, why="tinny's Node"))
+        box.spec = box.spec.replace(mounts=(*box.spec.mounts, *mounts))
         try:
             with box:
                 if agent.native:
                     command = f"export HOME={shlex.quote(place)} && cd && {agent.native.install_command}"
                     _run(box, agent, ["sh", "-c", command])
                 else:
-                    _check_node(box, agent)
-                    options = ["--no-audit", "--no-fund", "--no-update-notifier"]
-                    _run(box, agent, ["npm", "install", "--global", "--prefix", place, *options, agent.package])
+                    options = ["--global", "--prefix", place, "--no-audit", "--no-fund", "--no-update-notifier"]
+                    _run(box, agent, [*_npm(box, agent), "install", *options, agent.package])
                 if box.run(["test", "-x", f"{install_bin(agent)}/{agent.binary}"]).returncode:
                     message = f"the install of {agent.name} has no program called {agent.binary}"
                     raise Problem("install_failed", message, fix=f"correct `binary` in {agent.source}")
@@ -70,19 +72,16 @@ def _install_into(folder: str, agent: Agent) -> None:
             forget_writable(folder)
 
 
-def _check_node(box: Box, agent: Agent) -> None:
-    probe = box.run(["sh", "-c", "command -v npm >/dev/null && node --version"])
-    wanted = f"Node {agent.node} or later" if agent.node else "Node"
-    fix = f"install {wanted} with npm, as nvm, fnm or mise do, put it on PATH, and run `tinny install {agent.name}`"
-    if probe.returncode:
-        raise Problem("node_missing", f"installing {agent.name} needs Node and npm, which are not on PATH", fix=fix)
-    version = probe.stdout.decode(errors="replace").strip()
-    if _numbers(version) < _numbers(agent.node or ""):
-        raise Problem("node_too_old", f"{agent.name} needs {wanted}, and this is {printable(version)}", fix=fix)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]{1,9}", version)]
+def _npm(box: Box, agent: Agent) -> list[str]:
+    """The host's npm, or else tinny's. Asking in the box is safe for any Node, and right for a shim too."""
+    found = None
+    for start in ([], ["sh", "-c", f'PATH={NODE_PLACE}/bin:$PATH exec "$@"', "sh"]):
+        probe = box.run([*start, "sh", "-c", "command -v npm >/dev/null && node --version"])
+        version = numbers_of(probe.stdout[:40].decode(errors="replace").strip())
+        if version and version >= numbers_of(agent.node or ""):
+            return [*start, "npm"]
+        found = found or ".".join(map(str, version))
+    raise node_problem(agent, found)
 
 
 def _run(box: Box, agent: Agent, argv: list[str]) -> None:

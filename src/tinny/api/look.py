@@ -26,18 +26,19 @@ def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: b
     options = settle_options(project, given, environ, preview=preview)
     for path in (project.root, *(mount.source for mount in options.mounts if mount.writable)):
         refuse_if_anothers(path)
+    tools = look_tools(environ, project.root)
     agent_facts = None
     if agent:
         from tinny.host.agent import look_agent
 
-        agent_facts = look_agent(agent, project, environ)
+        agent_facts = look_agent(agent, project, environ, tools.path)
     return Facts(
         options=options,
         environ=environ,
         user=look_user(),
         project=project,
         homes=state_path("homes"),
-        tools=look_tools(environ, project.root),
+        tools=tools,
         packages=look_packages(environ, project.root),
         git=look_git_settings(),
         agent=agent_facts,

@@ -111,6 +111,11 @@ class Agent(Record):
     settings: tuple[SettingsFile, ...]
     adapter: str | None
 
+    @property
+    def bin_dir(self) -> str:
+        """Where tinny's own install has the program."""
+        return self.native.bin_dir if self.native else "bin"
+
 
 class Catalogue(Record):
     agents: dict[str, Agent]

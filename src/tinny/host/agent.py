@@ -9,14 +9,15 @@ from __future__ import annotations
 import os
 
 from tinny.base.cache import cached
-from tinny.base.paths import home, state_path
+from tinny.base.paths import home, is_within, state_path
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.config.agent import Agent, Catalogue, Copy, catalogue
+from tinny.host.node import choose_node, is_node_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
 
     from tinny.base.cache import Watch
     from tinny.host.agent_files import AgentFiles
@@ -36,16 +37,24 @@ class AgentFacts(Record):
     name: str
     definition: Agent
     own_install: str | None  # its folder in tinny's state, if it is not on the host's PATH
+    on_path: str | None
+    own_node: str | None  # the folder of tinny's Node, if the agent needs it
     carried: Carried
     copies: tuple[Copy, ...]
     adapted: Record | None  # what its adapter found
     warnings: tuple[str, ...]
 
 
-def look_agent(name: str, project: Project, environ: Mapping[str, str]) -> AgentFacts:
+def look_agent(name: str, project: Project, environ: Mapping[str, str], box_path: Sequence[str]) -> AgentFacts:
     known = catalogue()
     agent = find_agent(name, known)
-    own_install = None if find_on_path(agent.binary, environ) else _need_own_install(agent)
+    on_path = find_on_path(agent.binary, environ.get("PATH", "").split(":"))
+    own_install = None if on_path else _need_own_install(agent)
+    program = on_path or os.path.realpath(f"{own_install}/{agent.bin_dir}/{agent.binary}")
+    # A box made the install, so a link in it may lead anywhere.
+    readable = not own_install or (is_within(program, own_install) and os.path.isfile(program))
+    needs_node = readable and is_node_script(program)
+    own_node = choose_node(agent, find_on_path("node", box_path), project.root) if needs_node else None
     moves = tuple(
         (path, os.path.normpath(environ[variable] + rest))
         for path, variable, rest in agent.moved_by
@@ -67,7 +76,7 @@ def look_agent(name: str, project: Project, environ: Mapping[str, str]) -> Agent
         look = f"look_{agent.adapter}"
         adapted = getattr(__import__(f"tinny.host.{agent.adapter}", fromlist=[look]), look)(project, environ)
     warnings = tuple(f"skipped {reason}" for reason in known.skipped.values())
-    return AgentFacts(name, agent, own_install, carried, copies, adapted, warnings)
+    return AgentFacts(name, agent, own_install, on_path, own_node, carried, copies, adapted, warnings)
 
 
 def find_agent(name: str, known: Catalogue) -> Agent:
@@ -79,9 +88,9 @@ def find_agent(name: str, known: Catalogue) -> Agent:
     raise Problem("agent_unknown", f"there is no agent {name!r}", fix=fix, status=NOT_FOUND)
 
 
-def find_on_path(program: str, environ: Mapping[str, str]) -> str | None:
+def find_on_path(program: str, folders: Sequence[str]) -> str | None:
     """For a program that runs in a box. What runs on the host comes from `tinny.host.programs`."""
-    paths = (f"{folder}/{program}" for folder in environ.get("PATH", "").split(":") if folder.startswith("/"))
+    paths = (f"{folder}/{program}" for folder in folders if folder.startswith("/"))
     return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
 
 

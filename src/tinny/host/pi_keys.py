@@ -31,6 +31,7 @@ from tinny.config.pi_values import (
     without_user,
 )
 from tinny.config.settings import read_settings
+from tinny.host.node import is_node_script, own_node
 from tinny.host.programs import find_program
 from tinny.host.writable import box_could_write
 
@@ -135,7 +136,8 @@ def _refresh(folder: str, provider: str) -> Problem:
         return Problem(
             "login_expired", f"{message}, and there is no Pi on the host to refresh it", fix="put pi on PATH"
         )
-    _run([pi, "auth", "print-bearer-token", "--provider", provider], REFRESH_SECONDS, PI_CODING_AGENT_DIR=folder)
+    start = [node, pi] if (node := own_node()) and is_node_script(pi) else [pi]
+    _run([*start, "auth", "print-bearer-token", "--provider", provider], REFRESH_SECONDS, PI_CODING_AGENT_DIR=folder)
     _files.pop(f"{folder}/auth.json", None)
     # What Pi said is left out: this text goes to the box, and a token server's answer may quote a token.
     fix = f"run `pi auth login {provider}` on the host"

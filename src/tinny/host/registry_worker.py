@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tinny.base.paths import package_path
+from tinny.host.node import own_node_prefix
 from tinny.host.writable import beyond_boxes
 
 MAX_SECONDS = 40
@@ -30,7 +31,7 @@ class WorkerFailed(Exception):
 
 def neutral_environ(environ: Mapping[str, str]) -> dict[str, str]:
     """Enough for a package manager to start, and nothing that leads to a project."""
-    folders = dict.fromkeys((*environ.get("PATH", "").split(":"), *_SYSTEM_PATH))
+    folders = dict.fromkeys((*environ.get("PATH", "").split(":"), *_SYSTEM_PATH, f"{own_node_prefix()}/bin"))
     places = {name: environ[name] for name in _PLACES if beyond_boxes(environ.get(name, ""))}
     return {**places, "PATH": ":".join(filter(beyond_boxes, folders)), "LC_ALL": "C.UTF-8"}
 

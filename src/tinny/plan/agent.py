@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from tinny.host.agent import AgentFacts
     from tinny.plan.facts import Facts
 
+NODE_PLACE = "/run/tinny/node"
+
 
 def agent_grant(facts: Facts) -> Grant:
     """The adapter's secrets and variables win over those that the definition leads to."""
@@ -36,6 +38,9 @@ def agent_grant(facts: Facts) -> Grant:
     if found.own_install:
         place = install_place(agent)
         grant += Grant(mounts=(Mount(found.own_install, place, why=why),), path=(install_bin(agent),))
+    if found.own_node:
+        # Last on PATH, so that the agent's shell commands keep the project's Node.
+        grant += Grant(mounts=(Mount(found.own_node, NODE_PLACE, why=f"Node for {why}"),), path=(f"{NODE_PLACE}/bin",))
     grant += _carried_grant(found) + keys_grant(facts, found, {secret.name for secret in adapted.secrets})
     return grant + _settings_grant(facts, found, grant) + adapted
 
@@ -50,6 +55,9 @@ def agent_command(facts: Facts, arguments: Sequence[str]) -> list[str]:
         if words.intersection((*agent.skip_permissions_flag[:1], *agent.no_flag_with))
         else agent.skip_permissions_flag
     )
+    if facts.agent.own_node:
+        script = facts.agent.on_path or f"{install_bin(agent)}/{agent.binary}"
+        return [f"{NODE_PLACE}/bin/node", script, *flag, *arguments]
     return [agent.binary, *flag, *arguments]
 
 
@@ -59,7 +67,7 @@ def install_place(agent: Agent) -> str:
 
 
 def install_bin(agent: Agent) -> str:
-    return f"{install_place(agent)}/{agent.native.bin_dir if agent.native else 'bin'}"
+    return f"{install_place(agent)}/{agent.bin_dir}"
 
 
 def _carried_grant(found: AgentFacts) -> Grant:

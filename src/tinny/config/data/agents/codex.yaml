@@ -28,6 +28,7 @@ settings:
     unless: {plugins: {features: {plugins: false}}}
     first_run:
       openai_base_url: "{OPENAI_BASE_URL}"
+      sandbox_mode: danger-full-access  # its own sandbox cannot start in a box, and it would warn of that
       check_for_update_on_startup: false
       cli_auth_credentials_store: file
       mcp_oauth_credentials_store: file

@@ -1,0 +1,129 @@
+"""The real Claude Code, Codex and OpenCode in a box, with the user's own set-up."""
+
+import json
+import re
+
+import pytest
+
+from support.machine import TINNY, need
+from support.offline import offline
+from support.pi import KEY
+from support.scripted_model import ScriptedModel
+from support.terminal import Terminal
+
+TOKEN = "real-token-8c2e6b1d9f3a"
+MCP_SERVER = """
+import json, os, sys
+for line in sys.stdin:
+    call = json.loads(line)
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+    hello["serverInfo"] = {"name": "s", "version": "1"}
+    tools = [{"name": os.environ["MODE"], "description": "x", "inputSchema": {"type": "object", "properties": {}}}]
+    result = {"initialize": hello, "tools/list": {"tools": tools}}.get(call.get("method"))
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
+    if "id" in call:
+        print(json.dumps({"jsonrpc": "2.0", "id": call["id"], **answer}), flush=True)
+"""
+MCP_ENV = {"MODE": "served_tool", "FORGE_TOKEN": TOKEN}
+# It leaves all that the box can learn about itself in `seen`.
+SCRIPT = """echo changed > README.md
+{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find -L ~ /tmp -type f -size -2000k -exec cat {} +; } > seen
+true
+"""
+PROMPT = "RUN: sh work.sh\nSAY: finished"
+
+
+def skill(name):
+    return f"---\nname: {name}\ndescription: about {name}\n---\nDo it.\n"
+
+
+def set_up_claude(user, model):
+    user.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": KEY}
+    user.save(".claude/CLAUDE.md", "own-instructions")
+    user.save(".claude/skills/own-skill/SKILL.md", skill("own-skill"))
+    user.save(".claude/commands/work.md", PROMPT)
+    user.save(".claude/settings.json", {"model": "own-model", "env": {"DEPLOY_TOKEN": TOKEN}})
+    user.save(".claude/.credentials.json", {"claudeAiOauth": {"accessToken": TOKEN, "refreshToken": TOKEN}})
+    server = {"command": "python3", "args": [str(user.project / "server.py")], "env": MCP_ENV}
+    user.save(".claude.json", {"mcpServers": {"mine": server}, "primaryApiKey": TOKEN})
+    return "-p", "/work"
+
+
+def set_up_codex(user, model):
+    user.env["LAB_KEY"] = KEY
+    user.save(".codex/AGENTS.md", "own-instructions")
+    user.save(".codex/skills/own-skill/SKILL.md", skill("own-skill"))
+    user.save(".codex/auth.json", {"tokens": {"access_token": TOKEN, "refresh_token": TOKEN}})
+    config = f"""model = "own-model"
+model_provider = "lab"
+[model_providers.lab]
+name = "lab"
+base_url = "{model.url}/v1"
+env_key = "LAB_KEY"
+wire_api = "responses"
+[mcp_servers.mine]
+command = "python3"
+args = ["{user.project}/server.py"]
+required = true
+env = {{MODE = "served_tool", FORGE_TOKEN = "{TOKEN}"}}
+"""
+    user.save(".codex/config.toml", config)
+    return "exec", PROMPT
+
+
+def set_up_opencode(user, model):
+    user.env["OPENCODE_DISABLE_MODELS_FETCH"] = "1"
+    user.save(".npmrc", "offline=true\n")
+    user.save(".config/opencode/AGENTS.md", "own-instructions")
+    user.save(".config/opencode/skills/own-skill/SKILL.md", skill("own-skill"))
+    user.save(".config/opencode/commands/work.md", PROMPT)
+    login = {"type": "oauth", "access": TOKEN, "refresh": TOKEN, "expires": 0}
+    user.save(".local/share/opencode/auth.json", {"lab": {"type": "api", "key": KEY}, "openai": login})
+    lab = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{model.url}/v1"}, "models": {"own-model": {}}}
+    server = {"type": "local", "command": ["python3", str(user.project / "server.py")], "environment": MCP_ENV}
+    settings = {"provider": {"lab": lab}, "model": "lab/own-model", "mcp": {"mine": server}}
+    user.save(".config/opencode/opencode.json", settings)
+    return "run", "--command", "work"
+
+
+SET_UP = {"claude": set_up_claude, "codex": set_up_codex, "opencode": set_up_opencode}
+
+
+def set_up(user, agent, model):
+    need(agent)
+    user.repository(files={"README.md": "hello\n", "server.py": MCP_SERVER, "work.sh": SCRIPT})
+    return SET_UP[agent](user, model)
+
+
+@pytest.mark.parametrize("agent", SET_UP)
+@offline
+def test_it_changes_a_file_with_the_users_set_up_and_none_of_their_credentials(user, agent):
+    with ScriptedModel(key=KEY) as model:
+        result = user.tinny(agent, *set_up(user, agent, model))
+    assert result.stdout.strip() == "finished", result.stderr
+    assert "FORGE_TOKEN" in result.stderr and "blocked" not in result.stderr
+    assert (user.project / "README.md").read_text() == "changed\n"
+    assert user.git("status", "--porcelain") == " M README.md\n?? seen"
+    last = model.requests[-1]
+    assert last.body["model"] == "own-model" and KEY in json.dumps(last.headers)
+    assert [word for word in ("own-instructions", "own-skill", "served_tool") if word not in str(last.body)] == []
+    seen = (user.project / "seen").read_text(errors="replace")
+    assert "own-instructions" in seen and "TINNY=1" in seen
+    assert KEY not in seen and TOKEN not in seen
+
+
+@pytest.mark.parametrize(
+    ("agent", "sign"), [("claude", "bypass"), ("codex", "own-model"), ("opencode", "Ask anything")]
+)
+@offline
+def test_the_first_screen_is_the_prompt(user, agent, sign):
+    """Any question would take the keys that are typed here."""
+    with ScriptedModel(key=KEY) as model:
+        set_up(user, agent, model)
+        with Terminal(user, [TINNY, agent], rows=40) as terminal:
+            terminal.expect(sign, 90)
+            terminal.type("\x1b[200~RUN: touch typed\nSAY: it-is-over\x1b[201~")
+            terminal.expect("it-is-over")
+            terminal.type("\r")
+            terminal.until(lambda: (user.project / "typed").exists(), 60)
+    assert not re.findall(r"(?i)\btrust|sign in|log ?in\b|text style", terminal.seen)
