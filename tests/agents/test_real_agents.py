@@ -9,6 +9,7 @@ from support.machine import TINNY, need
 from support.offline import offline
 from support.pi import KEY
 from support.scripted_model import ScriptedModel
+from support.servers import Authority, CompanyProxy
 from support.terminal import Terminal
 
 TOKEN = "real-token-8c2e6b1d9f3a"
@@ -127,3 +128,25 @@ def test_the_first_screen_is_the_prompt(user, agent, sign):
             terminal.type("\r")
             terminal.until(lambda: (user.project / "typed").exists(), 60)
     assert not re.findall(r"(?i)\btrust|sign in|log ?in\b|text style", terminal.seen)
+
+
+@pytest.mark.parametrize(
+    ("agent", "variable", "host", "words"),
+    [
+        ("claude", "ANTHROPIC_API_KEY", "api.anthropic.com", ["-p"]),
+        ("codex", "OPENAI_API_KEY", "api.openai.com", ["exec", "--model", "scripted"]),
+    ],
+)
+@offline
+def test_a_key_alone_is_enough_and_reaches_its_vendor_over_tls(user, agent, variable, host, words):
+    user.repository(files={"README.md": "hello\n", "work.sh": SCRIPT})
+    authority = Authority(user.folder)
+    with (
+        ScriptedModel(key=KEY, cert=authority.issue(host)) as model,
+        CompanyProxy({f"{host}:443": model.port}) as proxy,
+    ):
+        user.env |= proxy.env | {"SSL_CERT_FILE": str(authority.file), variable: KEY}
+        result = user.tinny(agent, *words, PROMPT)
+    assert result.stdout.strip() == "finished" and "tinny:" not in result.stderr
+    assert (user.project / "README.md").read_text() == "changed\n"
+    assert KEY.encode() not in (user.project / "seen").read_bytes()

@@ -7,7 +7,7 @@ import os
 from tinny.base.cache import cached
 from tinny.base.paths import is_within, state_path
 from tinny.base.problem import Problem
-from tinny.host.writable import box_could_write
+from tinny.host.writable import beyond_boxes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,8 +69,8 @@ def _version(node: str, project: str | None) -> str | None:
         import subprocess
 
         real = os.path.realpath(watch(node))
-        places = (os.path.dirname(node), os.path.realpath(os.path.dirname(node)), os.path.dirname(real))
-        if any(box_could_write(place) or (project and is_within(place, project)) for place in places):
+        places = (os.path.normpath(node), os.path.realpath(os.path.dirname(node)), real)
+        if not all(beyond_boxes(place) and not (project and is_within(place, project)) for place in places):
             return None
         try:
             with open(real, "rb") as file:

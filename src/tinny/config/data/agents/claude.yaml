@@ -4,8 +4,9 @@ node: "18"
 dot_dirs: [.claude]
 host_mode_supported: false
 skip_permissions_flag: --dangerously-skip-permissions
-no_flag_with: [--permission-mode, --restricted, attach, auth, doctor, kill, logs, mcp, plugin, plugins, respawn, rm,
-  setup-token, stop]
+# --version is quick only when it stands alone.
+no_flag_with: [--permission-mode, --restricted, --version, -v, attach, auth, doctor, kill, logs, mcp, plugin, plugins,
+  respawn, rm, setup-token, stop]
 container_env:
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
   CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"

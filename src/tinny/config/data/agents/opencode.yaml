@@ -2,8 +2,8 @@ package: opencode-ai@latest
 binary: opencode
 dot_dirs: [.config/opencode, .local/share/opencode]
 skip_permissions_flag: --auto=true  # a bare --auto would take `run` for its value
-no_flag_with: [--auto, --no-auto, acp, agent, attach, auth, completion, db, debug, export, github, import, mcp, models, plug, plugin, pr,
-  providers, serve, session, stats, uninstall, upgrade, web]
+no_flag_with: [--auto, --no-auto, acp, agent, attach, auth, completion, db, debug, export, github, import, mcp, models,
+  plug, plugin, pr, providers, serve, session, stats, uninstall, upgrade, web]
 container_env:
   OPENCODE_DISABLE_AUTOUPDATE: "1"
   OPENCODE_DISABLE_LSP_DOWNLOAD: "1"
