@@ -7,6 +7,7 @@ import sys
 
 from tinny.api.policy import settle_options
 from tinny.base.paths import package_path, state_path
+from tinny.host.allowed import remembered_hosts
 from tinny.host.git import look_git_settings
 from tinny.host.packages import look_packages
 from tinny.host.project import find_project
@@ -42,6 +43,7 @@ def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: b
         packages=look_packages(environ, project.root),
         git=look_git_settings(),
         agent=agent_facts,
+        remembered=tuple(remembered_hosts(project.state)) if options.publish else (),
         sockets=bound_sockets(),
         own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),
     )

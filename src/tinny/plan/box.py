@@ -5,7 +5,7 @@ from __future__ import annotations
 from tinny.base.digest import digest, folder_name
 from tinny.base.paths import is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.config.endpoint import LOCALHOST
+from tinny.config.endpoint import LOCALHOST, Endpoint
 from tinny.plan.gate import gate_grant
 from tinny.plan.git import git_grant
 from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
@@ -47,7 +47,8 @@ def plan(facts: Facts) -> BoxSpec:
     network = options.network or "allowlist"
     secrets = () if network == "none" else grant.secrets
     allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in secrets for host in secret.hosts))
-    _check_ports(options.publish, allowed)
+    if network != "none":
+        _check_ports(options.publish, (*(entry.endpoint for entry in allowed), *facts.remembered))
     path = Variable("PATH", ":".join(dict.fromkeys(grant.path)), "the host's tools")
     owner = (
         project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
@@ -83,14 +84,14 @@ def plan(facts: Facts) -> BoxSpec:
     )
 
 
-def _check_ports(published: tuple[Publish, ...], allowed: tuple[Allowed, ...]) -> None:
+def _check_ports(published: tuple[Publish, ...], allowed: tuple[Endpoint, ...]) -> None:
     """The gate listens in the box on its own port, and on that of each service of the host."""
-    taken = {entry.endpoint.port for entry in allowed if entry.endpoint.host == LOCALHOST}
+    taken = {endpoint.port for endpoint in allowed if endpoint.host == LOCALHOST}
     if GATE_PORT in taken or any(ports.box_port == GATE_PORT for ports in published):
         raise Problem("port_in_use", f"port {GATE_PORT} is the gate's", fix="use another port", status=BAD_INPUT)
     for port in (ports.box_port for ports in published if ports.box_port in taken):
         message = f"the box's port {port} cannot be published, since localhost:{port} there leads to the host"
-        fix = "use --publish for a server in the box, and --allow for one on the host"
+        fix = f"use another port, or drop localhost:{port} from --allow or with `tinny allow --remove`"
         raise Problem("port_in_use", message, fix=fix, status=BAD_INPUT)
 
 

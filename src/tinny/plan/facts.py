@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from tinny.config.endpoint import Endpoint
     from tinny.config.options import BoxOptions
     from tinny.host.agent import AgentFacts
     from tinny.host.git import GitSettings
@@ -29,3 +30,4 @@ class Facts(Record):
     agent: AgentFacts | None
     sockets: tuple[str, ...]
     own_code: tuple[str, ...]  # folders from which tinny itself runs
+    remembered: tuple[Endpoint, ...] = ()  # from `tinny allow`; looked up only if a port is published
