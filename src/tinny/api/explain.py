@@ -25,7 +25,7 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
         "containerProfile": spec.container_profile,
         "user": {"name": spec.user.name, "uid": spec.user.uid, "home": spec.user.home},
         "git": None if spec.repository is None else "commits" if spec.git_write else "read-only",
-        "mounts": [mount.as_dict() for mount in spec.mounts],
+        "mounts": [{name: value for name, value in m.as_dict().items() if name != "layers"} for m in spec.mounts],
         "hidden": [{"path": cover.path, "why": cover.why} for cover in spec.covers],
         "network": spec.network,
         "allowed": [{"host": str(entry.endpoint), "why": entry.why} for entry in allowed],

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from tinny.backends.cgroup import Limits
+    from tinny.base.cache import Watch
 
 ANSWER_SECONDS = 60
 _KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
@@ -35,11 +36,29 @@ def start(spec: BoxSpec) -> BubblewrapBox:
     return BubblewrapBox(spec)
 
 
+def can_overlay(folder: str) -> bool:
+    def look(watch: Watch) -> bool:
+        from tinny.backends.bubblewrap_overlay import probe
+
+        watch(need_program("bwrap", "bubblewrap"))
+        return probe(folder)
+
+    return cached("overlay", (os.uname().release, os.stat(folder).st_dev), look)
+
+
+def mount_words(mount: Mount) -> list[str]:
+    """bwrap's options for a mount, but for its target."""
+    if not mount.layers:
+        return ["--bind" if mount.writable else "--ro-bind", mount.source]
+    layers = (word for layer in reversed(mount.layers) for word in ("--overlay-src", layer))
+    return [*layers, "--overlay", mount.source, f"{mount.source}.work"]
+
+
 def arguments(spec: BoxSpec, mounts: Sequence[Mount], links: Sequence[Link], *, for_root: bool) -> list[str]:
     """bwrap's options for this spec, on top of a root made of `mounts` and `links`."""
     steps = [("/proc", ["--proc"]), ("/dev", ["--dev"]), ("/tmp", ["--perms", "1777", "--tmpfs"])]
     steps += [("/var/tmp", ["--perms", "1777", "--tmpfs"])]
-    steps += [(m.target, ["--bind" if m.writable else "--ro-bind", m.source]) for m in (*mounts, *spec.mounts)]
+    steps += [(m.target, mount_words(m)) for m in (*mounts, *spec.mounts)]
     steps += [(c.path, ["--tmpfs"] if c.is_folder else ["--dev-bind", os.devnull]) for c in spec.covers]
     steps += [(link.path, ["--symlink", link.target]) for link in (*links, *spec.links)]
     steps.sort(key=lambda step: step[0].count("/"))  # parents first

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from tinny.base.problem import BAD_INPUT, Problem
 
 TYPE_CHECKING = False
@@ -17,3 +19,10 @@ def backend_named(name: str) -> Backend:
         raise Problem("backend_unknown", f"there is no back end {name!r}", fix=fix, status=BAD_INPUT, validValues=NAMES)
     start: Backend = __import__(f"tinny.backends.{name}", fromlist=["start"]).start
     return start
+
+
+def can_overlay(name: str, folder: str) -> bool:
+    """Whether the back end honours `Mount.layers` for what lies in `folder`. One that does has this function too."""
+    backend_named(name)
+    ask = getattr(sys.modules[f"tinny.backends.{name}"], "can_overlay", None)
+    return bool(ask and ask(folder))

@@ -32,6 +32,8 @@ class Mount(Record):
     writable: bool = False
     why: str = ""
     checked: bool = False  # another box could swap it for a link during the start, so the back end must look
+    # Read-only folders, topmost first, over which `source` lies as an overlay. `SOURCE.work` is the kernel's scratch.
+    layers: tuple[str, ...] = ()
 
 
 class Cover(Record):

@@ -1,0 +1,83 @@
+"""Decide how two sets of changes to one tree go together. It reads and writes nothing itself."""
+
+from __future__ import annotations
+
+import stat
+from collections.abc import Callable, Iterable, Iterator
+
+from tinny.base.record import Record
+from tinny.work.saved.tree import Change, Entry
+
+# Takes the base, ours and theirs, all regular files. Returns one with their merged content, or None on a conflict.
+MergeContent = Callable[[Entry, Entry, Entry], Entry | None]
+
+BOTH_CHANGED = "changed on both sides"
+BOTH_ADDED = "added on both sides"
+REMOVED = "removed on one side and changed on the other"
+NO_FOLDER = "a folder on one side and not on the other"
+
+
+class Merge(Record):
+    changes: tuple[Change, ...]  # what makes our tree the merged one; they count only if there is no conflict
+    conflicts: dict[str, str]  # why, by path
+
+
+def merge(ours: Iterable[Change], theirs: Iterable[Change], content: MergeContent) -> Merge:
+    """Both are changes from the same base, as `tree.changes` gives them."""
+    mine = {change.path: _bare(change) for change in ours}
+    planned: dict[str, Change] = {}
+    conflicts: dict[str, str] = {}
+    for change in map(_bare, theirs):
+        now = mine[change.path].new if change.path in mine else change.old
+        merged = merge_entry(change.old, now, change.new, content)
+        if isinstance(merged, str):
+            conflicts[change.path] = merged
+        elif merged != now:
+            planned[change.path] = Change(change.path, now, merged)
+
+    # One side may have taken away a folder in which the other has put something.
+    after = mine | planned
+    for path in [path for path, change in after.items() if change.new and path not in conflicts]:
+        for folder in (after[above] for above in folders_above(path) if above in after):
+            if folder.new and not folder.new.is_folder:
+                conflicts.setdefault(folder.path, NO_FOLDER)
+            elif folder.new is None and folder.path in mine and mine[folder.path].new is None:
+                planned[folder.path] = Change(folder.path, None, folder.old)
+            elif folder.new is None:
+                planned.pop(folder.path, None)
+    return Merge(tuple(planned[path] for path in sorted(planned)), conflicts)
+
+
+def merge_entry(
+    base: Entry | None, ours: Entry | None, theirs: Entry | None, content: MergeContent
+) -> Entry | str | None:
+    """What one path becomes, or why that cannot be decided."""
+    if theirs in (base, ours):
+        return ours
+    if ours == base:
+        return theirs
+    if ours is None or theirs is None:
+        return REMOVED
+    if ours.is_folder and theirs.is_folder:
+        return ours
+    if base is None:
+        return BOTH_ADDED
+    if not all(stat.S_ISREG(entry.mode) and not entry.left_out for entry in (base, ours, theirs)):
+        return BOTH_CHANGED
+    mode = base.mode ^ ((base.mode ^ ours.mode) | (base.mode ^ theirs.mode))  # each bit that either side turned
+    if theirs.key in (base.key, ours.key):
+        return ours.replace(mode=mode)
+    merged = theirs if ours.key == base.key else content(base, ours, theirs)
+    return merged.replace(mode=mode) if merged else BOTH_CHANGED
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first, and without the top."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _bare(change: Change) -> Change:
+    """A folder counts by its mode alone, since what it holds has changes of its own."""
+    old, new = (Entry(entry.mode) if entry and entry.is_folder else entry for entry in (change.old, change.new))
+    return Change(change.path, old, new)
