@@ -32,6 +32,7 @@ SCRIPT = """echo changed > README.md
 true
 """
 PROMPT = "RUN: sh work.sh\nSAY: finished"
+QUESTIONS = r"(?i)\btrust|sign in|log ?in\b|text style"
 
 
 def skill(name):
@@ -127,7 +128,7 @@ def test_the_first_screen_is_the_prompt(user, agent, sign):
             terminal.expect("it-is-over")
             terminal.type("\r")
             terminal.until(lambda: (user.project / "typed").exists(), 60)
-    assert not re.findall(r"(?i)\btrust|sign in|log ?in\b|text style", terminal.seen)
+    assert not re.findall(QUESTIONS, terminal.seen)
 
 
 @pytest.mark.parametrize(
@@ -150,3 +151,16 @@ def test_a_key_alone_is_enough_and_reaches_its_vendor_over_tls(user, agent, vari
     assert result.stdout.strip() == "finished" and "tinny:" not in result.stderr
     assert (user.project / "README.md").read_text() == "changed\n"
     assert KEY.encode() not in (user.project / "seen").read_bytes()
+
+
+@offline
+def test_codex_with_only_a_key_asks_for_no_login_and_starts_no_server_for_other_boxes(user):
+    user.env["OPENAI_API_KEY"] = KEY
+    with Terminal(user, [TINNY, "codex"], rows=40) as terminal:
+        terminal.expect("YOLO mode", 60)
+        terminal.type("/status")
+        terminal.expect("/status")
+        terminal.type("\r")
+        terminal.expect("Limits:")
+    assert not re.findall(QUESTIONS, terminal.seen)
+    assert "background" not in terminal.seen

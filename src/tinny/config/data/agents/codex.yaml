@@ -33,6 +33,8 @@ settings:
       cli_auth_credentials_store: file
       mcp_oauth_credentials_store: file
       analytics: {enabled: false}
+      # Boxes share this home, so a second one would run its commands in the first one's server.
+      features: {daemon_auto_start: false}
       notice: {hide_full_access_warning: true}
       projects:
         "{project}": {trust_level: trusted}
