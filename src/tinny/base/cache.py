@@ -40,7 +40,7 @@ def cached(name: str, key: object, compute: Callable[[Watch], T]) -> T:
     `compute` calls `watch(path)`, which returns the path, before it reads that file or folder or finds it
     missing. The result is made of records, tuples, lists, dicts and scalars, and never holds a secret.
     """
-    path = cache_path("facts", f"{name}-{digest(repr((key, sys.version, __file__)))}")
+    path = _entry(name, key)
     try:
         with open(path, "rb") as file:
             stamps, plain = marshal.loads(file.read())
@@ -62,6 +62,33 @@ def cached(name: str, key: object, compute: Callable[[Watch], T]) -> T:
         write_atomic(path, marshal.dumps((stamps, to_plain(value))), durable=False)
         _prune(os.path.dirname(path))
     return value
+
+
+def cached_each(folder: str, paths: list[str], compute: Callable[[str], T]) -> dict[str, T]:
+    """By path, the result of `compute(path)` for files in `folder`, computed again only for those that changed."""
+    entry = _entry("each", (folder, stamp(package_path("__init__.py"))))
+    try:
+        with open(entry, "rb") as file:
+            known = marshal.loads(file.read())
+    except (OSError, EOFError, ValueError):
+        known = {}
+    settled = time.time_ns() - SETTLE_NS
+    results, fresh = {}, {}
+    for path in paths:
+        if (now := stamp(path)) and path in known and known[path][0] == now:
+            results[path] = from_plain(known[path][1])
+        else:
+            results[path] = compute(path)
+            if now and now[0] < settled:
+                fresh[path] = now, to_plain(results[path])
+    if fresh:
+        kept = {path: value for path, value in known.items() if stamp(path) == value[0]}
+        write_atomic(entry, marshal.dumps(kept | fresh), durable=False)
+    return results
+
+
+def _entry(name: str, key: object) -> str:
+    return cache_path("facts", f"{name}-{digest(repr((key, sys.version, __file__)))}")
 
 
 def _prune(folder: str) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
-from tinny.base.text import did_you_mean
+from tinny.base.text import did_you_mean, has_terminal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ class Command(Record):
     forwards: bool = False  # options end at the first other word, and the rest is somebody else's
     data: bool = False  # prints JSON when piped
     destructive: bool = False
+    only_json: bool = False  # prints JSON on a terminal too
+    headless: str | None = None  # set if it needs a terminal: what a program uses instead
 
     @property
     def usage(self) -> str:
@@ -88,6 +92,12 @@ def _check_count(command: Command, plain: list[str]) -> None:
         raise usage_problem(command, f"{required[len(plain)].removesuffix('...')} is missing")
     if len(plain) > len(command.arguments) and not any("..." in name for name in command.arguments):
         raise usage_problem(command, f"unexpected argument {plain[len(command.arguments)]!r}")
+
+
+def need_terminal(command: Command) -> None:
+    if not (has_terminal() and os.isatty(1)):
+        message = f"`{f'tinny {command.name}'.strip()}` needs a terminal"
+        raise Problem("interactive_only", message, fix=f"use {command.headless}")
 
 
 def usage_problem(command: Command, message: str) -> Problem:

@@ -14,7 +14,7 @@ def version(_: Call) -> None:
 
 def show_help(call: Call) -> None:
     if call.words:
-        return _describe(find_command(list(call.words))[0])
+        return _describe(find_command([*call.words, "--help"])[0])
     print("tinny runs AI coding agents with every permission prompt off, safely.\n\nCommands:")
     print_table([(command.name, command.summary) for command in (AGENT, *COMMANDS)], indent="  ")
     print(f"\nAgents: {', '.join(agent_names())}\n\nStart with `cd project && tinny claude`. More: tinny help COMMAND")
@@ -25,6 +25,8 @@ def command_help(call: Call) -> None:
 
 
 def _describe(command: Command) -> None:
+    if members := [each for each in COMMANDS if each.name.startswith(f"{command.name} ")]:
+        return print_table([(each.usage, each.summary) for each in members])
     print(f"Usage: {command.usage}\n\n{command.summary}.")
     if command.options:
         print("\nOptions:")

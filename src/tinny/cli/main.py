@@ -7,7 +7,7 @@ import sys
 
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
 from tinny.base.text import did_you_mean
-from tinny.cli.grammar import Call, Command, parse
+from tinny.cli.grammar import Call, Command, need_terminal, parse
 from tinny.cli.table import AGENT, COMMANDS
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
@@ -17,17 +17,20 @@ _WRAPPER_OPTIONS = {"pi": ("profile", "config"), "claude": ("profile", "config")
 def main() -> None:
     _fill_closed_streams()
     words = sys.argv[1:]
-    as_json = False
+    as_json = "--json" in words or not os.isatty(1)  # until the command is known
     try:
         command, rest = find_command(words)
-        as_json = not command.forwards and ("--json" in rest or (command.data and not os.isatty(1)))
+        is_piped = not os.isatty(1) and bool(command.data or command.headless)
+        as_json = not command.forwards and ("--json" in rest or command.only_json or is_piped)
         call = parse(command, rest, anywhere=_WRAPPER_OPTIONS.get(command.name, ()))
+        if command.headless and not call.has("help"):
+            need_terminal(command)
         status = _dispatch(call.replace(json=as_json))
         sys.stdout.flush()
     except Problem as problem:
         from tinny.cli.output import show_problem
 
-        show_problem(problem, as_json=as_json or (problem.code == "unknown_command" and not os.isatty(1)))
+        show_problem(problem, as_json=as_json)
         status = problem.status
     except KeyboardInterrupt:
         status = _INTERRUPTED
@@ -48,17 +51,33 @@ def find_command(words: list[str]) -> tuple[Command, list[str]]:
         return Command("--version", "", "help:version"), words[1:]
     name = "help" if first in ("-h", "--help") else first
     for command in COMMANDS:
-        if command.name == name:
+        if command.name == name and " " not in name:
             return command, words[1:]
+    if group := [command for command in COMMANDS if command.name.startswith(f"{name} ")]:
+        return _find_in_group(name, group, words[1:])
     from tinny.api.agents import agent_names
 
     agents = agent_names()
     if name in agents:
         return AGENT.replace(name=name), words[1:]
-    valid = [*(command.name for command in COMMANDS), *agents]
+    valid = [*dict.fromkeys(command.name.split()[0] for command in COMMANDS), *agents]
     message = f"unknown command {name!r}{did_you_mean(name, valid)}"
     fix = "see `tinny help`, or run any program in a box with `tinny run COMMAND`"
     raise Problem("unknown_command", message, fix=fix, status=BAD_INPUT, badInput=name, validValues=valid)
+
+
+def _find_in_group(name: str, group: list[Command], words: list[str]) -> tuple[Command, list[str]]:
+    members = {command.name.split()[1]: command for command in group}
+    first = words[0] if words else ""
+    if first in members:
+        return members[first], words[1:]
+    if first in ("-h", "--help"):
+        return Command(name, "", "help:command_help"), []
+    fix, valid = f"use `tinny {name} {'|'.join(members)}`", list(members)
+    if first[:1] in ("", "-"):
+        raise Problem("usage", f"{name} needs a subcommand", fix=fix, status=BAD_INPUT, validValues=valid)
+    message = f"unknown command {f'{name} {first}'!r}{did_you_mean(first, valid)}"
+    raise Problem("unknown_command", message, fix=fix, status=BAD_INPUT, badInput=first, validValues=valid)
 
 
 def _dispatch(call: Call) -> int:

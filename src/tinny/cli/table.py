@@ -4,6 +4,7 @@ from tinny.cli.grammar import Command, Option
 
 JSON = Option("json", "Print JSON, as when piped")
 FORCE = Option("force", "Do not ask for confirmation", short="f")
+DRY_RUN = Option("dry-run", "Show what would change, and change nothing")
 CONFIG = Option("config", "Read this file in place of .agent-sandbox.toml", "PATH")
 
 BOX_OPTIONS = (
@@ -64,6 +65,15 @@ COMMANDS = (
         "audit:audit",
         options=(Option("blocked", "Only what was refused"), Option("tail", "Only the last N entries", "N"), JSON),
         data=True,
+    ),
+    Command("show", "Print a workspace's definition", "workspace_files:show", ("NAME",), (JSON,), only_json=True),
+    Command(
+        "apply",
+        "Create or replace a workspace from JSON on stdin",
+        "workspace_files:apply",
+        ("NAME",),
+        (DRY_RUN, JSON),
+        only_json=True,
     ),
     Command("install", "Install or update an agent for boxes", "install:install", ("AGENT",), (JSON,), data=True),
     Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",)),

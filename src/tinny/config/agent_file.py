@@ -10,9 +10,10 @@ from tinny.base.files import list_folder
 from tinny.base.paths import package_path
 from tinny.base.problem import Problem
 from tinny.config.agent import Agent, Catalogue, Key, NativeInstall, Service, SettingsFile
-from tinny.config.endpoint import Endpoint, parse_endpoint
+from tinny.config.endpoint import Endpoint
 from tinny.config.settings import changes_of
-from tinny.config.yamlfile import Field, read_yaml
+from tinny.config.values import read_host
+from tinny.config.yamlfile import PACKAGE, PATH_PART, VARIABLE, Field, read_yaml
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -24,10 +25,8 @@ _FIELDS = (
     "api_key_vars isolated_seed_files no_flag_with node hosts quiet_hosts key_hosts pass_env moved_by carry settings"
 ).split()
 _NAME = r"[a-zA-Z0-9][a-zA-Z0-9._-]*"
-_VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
-_PART = r"(?!\.\.?(?:/|$))[A-Za-z0-9._-]+"
-_PATTERN = rf"(?:{_PART}/)+(?:\*[A-Za-z0-9._-]*|{_PART})|{_PART}"
-_BLANK = re.compile(rf"\{{({_VARIABLE}(?:#[0-9]+)?)\}}")
+_PATTERN = rf"(?:{PATH_PART}/)+(?:\*[A-Za-z0-9._-]*|{PATH_PART})|{PATH_PART}"
+_BLANK = re.compile(rf"\{{({VARIABLE}(?:#[0-9]+)?)\}}")
 _FLAG = r"-[A-Za-z0-9._=:,/-]*(?: +[A-Za-z0-9._=:,/-]+)*"
 
 
@@ -55,28 +54,28 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
         root.refuse(f"{name!r} cannot be an agent's name", "use letters, digits, dots, - and _")
     root.only([*_FIELDS, "adapter"] if built_in else _FIELDS)
     keys = {variable: known.get(variable, Key(variable)) for variable in root["api_key_vars"].each(_variable)}
-    for variable, hosts in _by_variable(root["key_hosts"]).items():
+    for variable, hosts in root["key_hosts"].by_variable().items():
         keys[variable] = known.get(variable, Key(variable)).replace(hosts=hosts.each(_endpoint))
     flag = root["skip_permissions_flag"].optional(lambda field: field.text(_FLAG, "options such as --yolo"))
     return Agent(
         name=name,
         source=root.origin,
         built_in=built_in,
-        package=root["package"].text(r"[^-\s\0][^\s\0]*", "an npm package, such as some-agent@latest"),
+        package=root["package"].text(*PACKAGE),
         binary=root["binary"].text(r"[a-zA-Z0-9][a-zA-Z0-9_-]*", "the program's name, with no folder"),
-        dot_dirs=root["dot_dirs"].each(_path),
+        dot_dirs=root["dot_dirs"].each(Field.home_path),
         host_mode_supported=root["host_mode_supported"].flag(True),
         host_mode_warning=root["host_mode_warning"].optional(Field.text),
         native=root["install"].optional(_install),
         skip_permissions_flag=tuple((flag or "").split()),
         no_flag_with=root["no_flag_with"].each(Field.text),
-        container_env=_environment(root["container_env"]),
+        container_env=root["container_env"].environment(),
         keys=tuple(keys.values()),
         isolated_seed_files=root["isolated_seed_files"].each(_seed_file),
         node=root["node"].optional(lambda field: field.text(r"[0-9]+(\.[0-9]+){0,2}", 'a version such as "22.19"')),
         hosts=root["hosts"].each(_endpoint),
         quiet_hosts=tuple(map(str, root["quiet_hosts"].each(_endpoint))),
-        pass_env=root["pass_env"].each(lambda field: field.text(rf"{_VARIABLE}\*?", "a variable's name, or NAME*")),
+        pass_env=root["pass_env"].each(lambda field: field.text(rf"{VARIABLE}\*?", "a variable's name, or NAME*")),
         moved_by=tuple(_move(path, place) for path, place in root["moved_by"].entries().items()),
         carry=root["carry"].each(_pattern),
         settings=root["settings"].each(_settings_file),
@@ -102,7 +101,7 @@ def _read_keys(path: str) -> dict[str, Key]:
     root = read_yaml(path) or Field(None, path)
     return {
         name: Key(name, key["hosts"].each(_endpoint), key["url"].each(_variable), key["providers"].each(Field.text))
-        for name, key in _by_variable(root).items()
+        for name, key in root.by_variable().items()
         if key.only(("hosts", "url", "providers"))
     }
 
@@ -114,11 +113,11 @@ def _install(field: Field) -> NativeInstall | None:
     field.only(("method", *NativeInstall._fields))
     install = NativeInstall(
         install_command=field["install_command"].text(r"[^\0\r\n]+", "a shell command on one line"),
-        installed_path=_path(field["installed_path"]),
-        persist_dirs=field["persist_dirs"].each(_path),
-        bin_dir=_path(field["bin_dir"]),
+        installed_path=field["installed_path"].home_path(),
+        persist_dirs=field["persist_dirs"].each(Field.home_path),
+        bin_dir=field["bin_dir"].home_path(),
         musl_packages=field["musl_packages"].each(lambda item: item.text(r"[A-Za-z0-9][\w.+-]*", "a package's name")),
-        musl_env=_environment(field["musl_env"]),
+        musl_env=field["musl_env"].environment(),
     )
     if install.bin_dir not in install.persist_dirs:
         field["bin_dir"].refuse("the install would be lost with its box", "list it in persist_dirs too")
@@ -163,29 +162,17 @@ def _service(field: Field) -> Service:
 
 
 def _move(path: str, field: Field) -> tuple[str, str, str]:
-    variable, slash, rest = field.text(rf"\${_VARIABLE}(?:/{_PART})*", "$VARIABLE or $VARIABLE/PATH").partition("/")
-    return _path(Field(path, field.origin, field.name)), variable[1:], slash + rest
+    variable, slash, rest = field.text(rf"\${VARIABLE}(?:/{PATH_PART})*", "$VARIABLE or $VARIABLE/PATH").partition("/")
+    return Field(path, field.origin, field.name).home_path(), variable[1:], slash + rest
 
 
 def _seed_file(field: Field) -> tuple[str, str]:
     field.only(("path", "content"))
-    return _path(field["path"]), field["content"].text()
-
-
-def _environment(field: Field) -> tuple[tuple[str, str], ...]:
-    return tuple((name, value.text()) for name, value in _by_variable(field).items())
-
-
-def _by_variable(field: Field) -> dict[str, Field]:
-    return {_variable(Field(name, item.origin, item.name)): item for name, item in field.entries().items()}
+    return field["path"].home_path(), field["content"].text()
 
 
 def _variable(field: Field) -> str:
-    return field.text(_VARIABLE, "a variable's name, such as MY_API_KEY")
-
-
-def _path(field: Field) -> str:
-    return field.text(rf"{_PART}(?:/{_PART})*", "a path from the home folder, such as .config/agent")
+    return field.text(VARIABLE, "a variable's name, such as MY_API_KEY")
 
 
 def _pattern(field: Field) -> str:
@@ -193,8 +180,4 @@ def _pattern(field: Field) -> str:
 
 
 def _endpoint(field: Field) -> Endpoint:
-    text = field.text()
-    try:
-        return parse_endpoint(text)
-    except Problem as problem:
-        field.refuse(problem.message, problem.fix)
+    return field.using(read_host)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NoReturn, TypeVar
 
 from ruamel.yaml import YAML, events
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from tinny.base.files import read_text
@@ -17,7 +18,18 @@ MAX_BYTES = 256 << 10
 MAX_NESTING = 32
 MAX_VALUES = 20_000  # with every alias written out
 
+VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
+PATH_PART = r"(?!\.\.?(?:/|$))[A-Za-z0-9._-]+"
+PACKAGE = (r"[^-\s\0][^\s\0]*", "an npm package, such as some-agent@latest")
+
 T = TypeVar("T")
+
+
+class _Constructor(SafeConstructor):
+    """As in YAML 1.2, a date is text."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
 def read_yaml(path: str) -> Field | None:
@@ -30,7 +42,9 @@ def parse_yaml(text: str, origin: str) -> Field:
     whole = Field(None, origin)
     try:
         _check_limits(text, whole)
-        return Field(YAML(typ="safe", pure=True).load(text), origin)
+        loader = YAML(typ="safe", pure=True)
+        loader.Constructor = _Constructor
+        return Field(loader.load(text), origin)
     except MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         # A duplicate key's message goes on to quote both values, which may be private.
@@ -120,6 +134,30 @@ class Field:
         if not isinstance(self.value, bool | None):
             self.refuse("it must be true or false", "write one of them, without quotes")
         return default if self.value is None else self.value
+
+    def using(self, read: Callable[[Any], T]) -> T:
+        """Read it with a function that knows nothing of files and fields."""
+        try:
+            return read(self.value)
+        except Problem as problem:
+            self.refuse(problem.message, problem.fix)
+
+    def version(self, current: int) -> None:
+        """For a whole document, in which no version means the first."""
+        if self["version"].value is not None and repr(self["version"].value) != str(current):
+            self["version"].refuse(f"this tinny reads only version {current}", "update tinny, or remove that line")
+
+    def home_path(self) -> str:
+        return self.text(rf"{PATH_PART}(/{PATH_PART})*", "a path from the home folder, such as .config/tool")
+
+    def by_variable(self) -> dict[str, Field]:
+        for name, field in (entries := self.entries()).items():
+            if not re.fullmatch(VARIABLE, name):
+                field.refuse("this cannot be a variable's name", "use letters, digits and _")
+        return entries
+
+    def environment(self) -> tuple[tuple[str, str], ...]:
+        return tuple((name, field.text()) for name, field in self.by_variable().items())
 
     def _mapping(self) -> dict[str, Any]:
         if not isinstance(self.value, dict | None):
