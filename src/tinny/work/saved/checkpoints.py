@@ -9,6 +9,7 @@ from _json import encode_basestring_ascii
 from tinny.base.files import list_folder, make_folder, read_text
 from tinny.base.locks import Lock
 from tinny.base.record import Record
+from tinny.work.saved.git_marks import take_marks
 from tinny.work.saved.snapshot import Snapshot, Snapshots
 from tinny.work.saved.tree import Entry
 
@@ -22,6 +23,7 @@ _MAX_LABEL = 200
 class Moment(Record):
     time_ns: int
     top: Entry
+    git: str = ""  # the key of its marks
 
 
 class Checkpoint(Record):
@@ -29,6 +31,7 @@ class Checkpoint(Record):
     label: str  # what ran after it was taken
     before: Moment
     after: Moment | None  # None while that runs, and if it was killed
+    undoes: int = 0  # the checkpoint that was put back, if that is what ran
 
 
 class Checkpoints:
@@ -38,23 +41,44 @@ class Checkpoints:
         self._records = f"{self.folder}/records"
         self._running: dict[int, Lock] = {}
 
-    def begin(self, label: str) -> tuple[Checkpoint, Snapshot]:
+    def begin(self, label: str, *, undoes: int = 0) -> tuple[Checkpoint, Snapshot]:
         with Lock(f"{self.folder}/store.lock", shared=True):  # pruning must not come between the two
-            snapshot = self.snapshots.take()
-            checkpoint = Checkpoint(self._next_id(), label[:_MAX_LABEL], Moment(time.time_ns(), snapshot.top), None)
+            before, snapshot = self.now()
+            checkpoint = Checkpoint(self._next_id(), label[:_MAX_LABEL], before, None, undoes)
             self._running[checkpoint.id] = lock = Lock(self.path(checkpoint.id))
             lock.acquire()
-            self._append(checkpoint.id, checkpoint.before, f', "label": {encode_basestring_ascii(checkpoint.label)}')
+            more = f', "label": {encode_basestring_ascii(checkpoint.label)}, "undoes": {undoes}'
+            self._append(checkpoint.id, before, more)
         return checkpoint, snapshot
 
     def end(self, checkpoint: Checkpoint) -> tuple[Checkpoint, Snapshot]:
         try:
             with Lock(f"{self.folder}/store.lock", shared=True):
-                snapshot = self.snapshots.take()
-                self._append(checkpoint.id, after := Moment(time.time_ns(), snapshot.top))
+                after, snapshot = self.now(afresh=False)
+                self._append(checkpoint.id, after)
             return checkpoint.replace(after=after), snapshot
         finally:
-            self._running.pop(checkpoint.id).release()
+            self.abandon(checkpoint)
+
+    def abandon(self, checkpoint: Checkpoint) -> None:
+        """Leave it without an end, as a kill would."""
+        self._running.pop(checkpoint.id).release()
+
+    def now(self, *, afresh: bool = True) -> tuple[Moment, Snapshot]:
+        snapshot = self.snapshots.take(afresh=afresh)
+        return Moment(time.time_ns(), snapshot.top, take_marks(self.snapshots, snapshot)), snapshot
+
+    def is_running(self, checkpoint: Checkpoint) -> bool:
+        if checkpoint.after:
+            return False
+        lock = Lock(self.path(checkpoint.id), shared=True)
+        is_free = lock.acquire(wait=False)
+        lock.release()
+        return not is_free
+
+    def all(self) -> list[Checkpoint]:
+        """Oldest first."""
+        return [checkpoint for checkpoint in map(self.read, self.ids()) if checkpoint]
 
     def path(self, number: int) -> str:
         return f"{self._records}/{number}"
@@ -67,8 +91,9 @@ class Checkpoints:
 
         # A line without its end was cut short by a crash or a full disk.
         lines = [json.loads(line) for line in (read_text(self.path(number)) or "").split("\n")[:-1]]
-        moments = [Moment(line["time_ns"], Entry(line["mode"], line["key"])) for line in lines]
-        return Checkpoint(number, lines[0]["label"], moments[0], moments[1] if moments[1:] else None) if lines else None
+        moments = [Moment(line["time_ns"], Entry(line["mode"], line["key"]), line["git"]) for line in lines]
+        after = moments[1] if moments[1:] else None
+        return Checkpoint(number, lines[0]["label"], moments[0], after, lines[0]["undoes"]) if lines else None
 
     def _next_id(self) -> int:
         """The counter is a file's size, which appending raises in one step."""
@@ -80,6 +105,7 @@ class Checkpoints:
             os.close(descriptor)
 
     def _append(self, number: int, moment: Moment, more: str = "") -> None:
-        line = f'{{"time_ns": {moment.time_ns}, "mode": {moment.top.mode}, "key": "{moment.top.key}"{more}}}\n'
+        keys = f'"mode": {moment.top.mode}, "key": "{moment.top.key}", "git": "{moment.git}"'
+        line = f'{{"time_ns": {moment.time_ns}, {keys}{more}}}\n'
         with open(self.path(number), "ab") as file:
             file.write(line.encode())

@@ -6,6 +6,7 @@ import marshal
 import os
 
 from tinny.base.files import write_atomic
+from tinny.base.locks import Lock
 from tinny.base.record import Record
 from tinny.host.git import repository_at
 from tinny.work.saved.tree import GIT, Entry
@@ -29,19 +30,31 @@ def stamp(facts: os.stat_result) -> int:
     return hash((facts.st_ctime_ns, facts.st_mtime_ns, facts.st_ino, facts.st_size))
 
 
+def read_index(path: str) -> Folders:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            folders: Folders = marshal.loads(file.read())
+    except (OSError, EOFError, ValueError):
+        return {}
+    return folders
+
+
 class Snapshots:
     """Of the folder `root`, into the store in `store_folder`. `index` is a file that remembers the last one."""
 
     def __init__(self, root: str, repository: Repository | None, store_folder: str, index: str) -> None:
         self.root, self.store_folder = root, store_folder
         self._repository, self._index = repository, index
-        try:
-            with open(index, "rb", buffering=0) as file:
-                self.folders: Folders = marshal.loads(file.read())
-        except (OSError, EOFError, ValueError):
-            self.folders = {}
+        self.folders: Folders = {}
 
-    def take(self) -> Snapshot:
+    def take(self, *, afresh: bool = True) -> Snapshot:
+        """`afresh=False` goes on from this object's last snapshot, which the caller has kept from pruning."""
+        with Lock(f"{self.store_folder}/store.lock", shared=True):
+            if afresh:
+                self.folders = read_index(self._index)
+            return self._take()
+
+    def _take(self) -> Snapshot:
         if (changed := self._changed_folders()) or not self.folders:
             from tinny.work.saved.scan import rescan
 

@@ -1,0 +1,76 @@
+"""Which checkpoint the user means, and the two ends of the run that followed it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+from tinny.base.paths import is_within
+from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
+from tinny.base.record import Record
+from tinny.base.text import printable
+from tinny.host.project import Project
+from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment
+from tinny.work.saved.store import Store
+from tinny.work.saved.tree import entry_at
+
+ENDED, RUNNING, KILLED = "ended", "running", "killed"
+
+
+class Run(Record):
+    checkpoints: Checkpoints
+    checkpoint: Checkpoint
+    state: str
+    after: Moment  # now, while it runs; if it was killed, the next checkpoint or else now
+
+    @property
+    def before(self) -> Moment:
+        return self.checkpoint.before
+
+
+def runs(project: Project) -> Iterator[Run]:
+    """Newest first."""
+    checkpoints = Checkpoints(project.root, project.repository, project.state)
+    now = following = None
+    for checkpoint in filter(None, map(checkpoints.read, reversed(checkpoints.ids()))):
+        state = ENDED if checkpoint.after else RUNNING if checkpoints.is_running(checkpoint) else KILLED
+        after = checkpoint.after or (following if state == KILLED else None)
+        if after is None:
+            after = now = now or checkpoints.now()[0]
+        yield Run(checkpoints, checkpoint, state, after)
+        following = checkpoint.before
+
+
+def find_run(project: Project, number: int | None = None, paths: Sequence[str] = ()) -> Run:
+    """That of checkpoint `number`, or else the last that changed something (in `paths`) and was not an undo."""
+    for run in runs(project):
+        if run.checkpoint.id == number or (number is None and not run.checkpoint.undoes and _changed(run, paths)):
+            return run
+    what = ", ".join(printable(path or ".") for path in paths) or "anything"
+    message = f"no run has changed {what}" if number is None else f"there is no checkpoint {number}"
+    fix = "see `tinny checkpoints`, in the folder where the run was started"
+    raise Problem("checkpoint_not_found", f"{message} in {printable(project.root)}", fix=fix, status=NOT_FOUND)
+
+
+def paths_in(project: Project, paths: Sequence[str | os.PathLike[str]]) -> list[str]:
+    """Paths as the user gives them, from the top of the project. No link in it is followed: a box may have made it."""
+    inside = []
+    for given in (os.fspath(each) for each in paths):
+        path = os.path.normpath(os.path.join(project.workdir, given))
+        parts = path.split("/")
+        for length in range(2, len(parts) + 1):  # the way to the project may well lead through one
+            if is_within(real := os.path.realpath("/".join(parts[:length])), project.root):
+                inside.append(os.path.join(real, *parts[length:]).removeprefix(project.root).lstrip("/"))
+                break
+        else:
+            message = f"{printable(given)} is outside the project {printable(project.root)}"
+            raise Problem("path_outside", message, fix="name a path in the project", status=BAD_INPUT)
+    return inside
+
+
+def _changed(run: Run, paths: Sequence[str]) -> bool:
+    before, after = run.before, run.after
+    if before.top == after.top:
+        return not paths and before.git != after.git
+    with Store(run.checkpoints.folder) as store:
+        return any(entry_at(store, before.top, path) != entry_at(store, after.top, path) for path in paths or [""])
