@@ -1,6 +1,8 @@
-"""Git reads its repository in a box, and the host's git directory stays out of reach."""
+"""Git works in a box, and the host's git directory stays out of reach."""
 
 import pytest
+
+from support.machine import eventually
 
 READING = (
     "git status --porcelain -b; git diff; git log --all --format='%H %s %D'; git show -s; git blame README.md; "
@@ -56,8 +58,28 @@ def test_each_box_reads_the_history_as_it_stands(machine):
     reads_the_same(machine)
 
 
-def test_a_commit_fails_and_says_why(machine):
+def test_a_commit_reaches_the_host_with_the_index(machine):
     machine.repository()
+    machine.box("git switch -qc topic; echo 1 > a; git add a; git commit -qm second; echo 2 > b; git add b")
+    assert machine.git("log", "--format=%s") == "second\nfirst"
+    assert machine.git("status", "--porcelain", "-b") == "## topic\nA  b"
+    reads_the_same(machine)
+
+
+def test_commits_pass_both_ways_while_the_box_runs(machine):
+    machine.repository()
+    wait = "until git ls-files | grep -q new && git log | grep -q outside; do sleep 0.05; done"
+    box = machine.start_box(f"git commit -q --allow-empty -m inside; {wait}; read _; git status --porcelain")
+    eventually(lambda: machine.git("log", "-1", "--format=%s") == "inside")
+    machine.write("new", "x")
+    eventually(lambda: not machine.host("sh", "-c", "git add new && git commit -qm outside", status=None).returncode)
+    assert box.communicate("\n")[0] == ""
+    assert machine.git("status", "--porcelain") == ""
+
+
+def test_a_commit_fails_and_says_why_with_git_write_off(machine):
+    machine.repository()
+    machine.write(".agent-sandbox.toml", "security.git_write = false")
     assert "Read-only file system" in machine.box("git commit --allow-empty -m no", status=128).stderr
 
 
@@ -106,8 +128,9 @@ def test_a_repository_inside_the_project_is_guarded_too(machine, path):
     if path.endswith("module"):
         submodule(machine, "add", "https://git.example.test/inner", path)
     for _ in range(2):
-        script = f"rm -f .gitmodules; cd {path}; git log --format=%s; ! touch .git/hooks/x && ! grep -r hunter2 .git"
+        script = f"rm -f .gitmodules; cd {path}; git log --format=%s; touch .git/hooks/x && ! grep -r hunter2 .git"
         assert machine.box(script).stdout == "first\n"
+    assert not (inner / ".git/hooks/x").exists()
 
 
 def test_identity_and_remotes_enter_but_no_credential_or_program(machine):
@@ -185,8 +208,10 @@ def test_a_worktree_inside_the_project_is_guarded_too(machine):
 
 def test_a_repository_in_a_writable_mount_is_guarded_too(machine):
     library = machine.repository(machine.home / "library")
-    script = "cd /library; touch new; git log --format=%s; ! touch .git/hooks/x"
-    assert machine.box(script, "--mount", f"{library}:/library:rw").stdout == "first\n"
+    script = "cd /library; touch new; git commit -q --allow-empty -m second; touch .git/hooks/x"
+    machine.box(script, "--mount", f"{library}:/library:rw")
+    assert machine.git("log", "--format=%s", cwd=library) == "second\nfirst"
+    assert not (library / ".git/hooks/x").exists()
 
 
 def test_boxes_that_start_together_each_see_the_history(machine):

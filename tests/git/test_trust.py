@@ -6,7 +6,6 @@ from tinny.api.look import look
 from tinny.config.options import parse_options
 from tinny.host.git import find_repository
 from tinny.plan.box import plan
-from tinny.work.view import GitViews
 
 
 def spec_of(folder):
@@ -124,12 +123,7 @@ def test_a_conditional_identity_holds_and_follows_its_file(here):
 def test_a_view_that_a_box_could_write_is_made_afresh_and_requires_missing_filters(here, other):
     here.repository()
     here.git("config", "filter.crypt.clean", "crypt")
-    views = GitViews(spec_of(here.project).replace(git_write=True))
-    views.seed()
-    folder = views.views[0].folder
-    assert here.git("config", "-f", f"{folder}/config", "filter.crypt.required") == "true"
-    here.host("sh", "-c", f"rm -r {folder}/refs; ln -s {other} {folder}/refs")
-    views.close()
+    assert here.box(f"git config filter.crypt.required; rm -r .git/refs; ln -s {other} .git/refs").stdout == "true\n"
     assert here.box("git log --format=%s").stdout == "first\n"
     assert sorted(path.name for path in other.iterdir()) == [".git", "secret"]
 

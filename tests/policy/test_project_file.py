@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 import tinny
-from tinny.api.look import look
+from tinny import Box
 from tinny.api.trust import Trust
-from tinny.config.options import BoxOptions, Publish
+from tinny.config.options import Publish
 
 FILE = ".agent-sandbox.toml"
 OPEN, OFFLINE = '[security]\nnetwork = "bridge"\n', '[security]\nnetwork = "none"\n'
@@ -92,7 +92,6 @@ def test_the_file_must_be_a_plain_one(machine, make):
     [
         OPEN,
         GREETING,
-        "security.git_write = true",
         "project.state_scope = 'repository'",
         "mounts = [{source = '/usr/share/doc', target = '/mnt/doc'}]",
         *(f"box.{line}" for line in ("allow = ['a.test']", "env = ['HOME']", "secret = ['K=a.test']", "publish = [1]")),
@@ -197,13 +196,14 @@ def test_the_command_line_wins_for_single_values_and_adds_to_lists(here):
     assert tinny.Box(network="none").spec.allowed == ()
 
 
-def test_git_write_takes_both_the_file_and_the_variable(here, monkeypatch):
+def test_commits_are_on_unless_the_file_or_the_variable_turns_them_off(here, monkeypatch):
+    assert Box().spec.git_write
+    here.write(FILE, "security.git_write = true")
+    monkeypatch.setenv("AGENT_SANDBOX_GIT_WRITE", "0")
+    assert not Box().spec.git_write
+    here.write(FILE, "security.git_write = false")
     monkeypatch.setenv("AGENT_SANDBOX_GIT_WRITE", "1")
-    assert not look(".", BoxOptions()).options.git_write
-    trusted(here, "security.git_write = true")
-    assert look(".", BoxOptions()).options.git_write
-    monkeypatch.delenv("AGENT_SANDBOX_GIT_WRITE")
-    assert not look(".", BoxOptions()).options.git_write
+    assert not Box().spec.git_write
 
 
 def test_explain_leaves_an_untrusted_file_out_and_says_what_it_asks(machine):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tinny.api.keywords import BoxKeywords
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
+    from tinny.work.git.outcome import GitOutcome
 
 
 class Box:
@@ -76,7 +77,10 @@ class Box:
 
         session = self._session()
         session.env.update(env or {})
-        return capture(session, argv, input, timeout)
+        self._sync_git()
+        completed = capture(session, argv, input, timeout)
+        self._sync_git()
+        return completed
 
     def attach(self, argv: Sequence[str]) -> int:
         """Run a command on this process's own streams and terminal, and return its exit status."""
@@ -108,6 +112,15 @@ class Box:
         """The hosts that the gate has refused, but for those that the agent tries at every start."""
         quiet = self._facts.agent.definition.quiet_hosts if self._facts.agent else ()
         return [host for host in self._keeper.blocked if host not in quiet] if self._keeper else []
+
+    @property
+    def git_outcomes(self) -> list[GitOutcome]:
+        """The commits and conflicts that have come back so far, for each repository in which git was used."""
+        return self._keeper.views.outcomes if self._keeper else []
+
+    def _sync_git(self) -> None:
+        if self._keeper:
+            self._keeper.views.sync()
 
     def _session(self) -> Session:
         if not (self._running and self._keeper):

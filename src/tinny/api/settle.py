@@ -100,14 +100,9 @@ def _variable(environ: Mapping[str, str], name: str, read: Callable[[object], st
 
 
 def _with_git_write(options: BoxOptions, environ: Mapping[str, str]) -> BoxOptions:
-    """As in agents-sandbox, it takes both the file and the variable to turn it on, and either to turn it off."""
+    """It is on unless the file or the variable turns it off."""
     variable = _variable(environ, "AGENT_SANDBOX_GIT_WRITE", lambda value: read_choice(value, "1", "0"))
-    if variable == "0":
-        return options.replace(git_write=False)
-    if not options.git_write:
-        return options
-    notice = "git_write has no effect: history is read-only in a box"
-    return options.replace(git_write=True if variable else None, notices=(*options.notices, notice))
+    return options.replace(git_write=False) if variable == "0" else options
 
 
 def _outer_limits(root: str, project: Project, options: BoxOptions) -> list[str]:

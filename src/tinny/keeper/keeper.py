@@ -13,15 +13,19 @@ from tinny.guest.wire import Wire, close_all
 from tinny.host.allowed import remembered_hosts
 from tinny.host.writable import note_writable
 from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
+from tinny.work.git.store import has_leftovers
 from tinny.work.safekeeping import Safekeeping
 from tinny.work.view import GitViews
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from tinny.gate.gate import Gate
+    from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
+
+_GIT_SECONDS = 600
 
 
 class Keeper:
@@ -52,12 +56,16 @@ class Keeper:
         for mount in spec.mounts:
             if mount.writable:
                 note_writable(mount.source)
+        if has_leftovers(spec.state):
+            from tinny.keeper.recovery import recover_views
+
+            self.notices += [line for outcome in recover_views(spec) for line in outcome.warnings]
         if spec.checkpoint:
             self.safekeeping = Safekeeping(spec, label)
             self._endings.append(self.safekeeping.close)
             self.notices += self.safekeeping.notices()
             spec = spec.replace(mounts=(*spec.mounts, *self.safekeeping.mounts()))
-        views = GitViews(spec, self.safekeeping.work_trees if self.safekeeping else None)
+        views = self.views = GitViews(spec, self.safekeeping.work_trees if self.safekeeping else None)
         self._endings.append(views.close)
         trust = Mount(trust_folder(), CA_FOLDER)
         self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))
@@ -78,6 +86,8 @@ class Keeper:
         except OSError as error:
             fix = f"repair or remove that path; the box's home is {spec.home}"
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
+        views.follow(self._run_for_git)
+        self._endings.append(views.finish)
         self._listen(GATE_PORT)
         self._reload()
         self._doorbell.on_call(self._control.listener.fileno(), self._answer_control)
@@ -95,6 +105,13 @@ class Keeper:
             return Session(self._box.open_session(), env, self.spec.workdir)
         except OSError as error:
             raise Problem("box_ended", f"the box does not answer: {error}", fix="start a new box") from None
+
+    def _run_for_git(self, argv: Sequence[str], feed: bytes) -> Completed:
+        from tinny.keeper.capture import capture
+
+        session = self.session()
+        session.workdir = "/"  # the box may have removed the other
+        return capture(session, argv, feed, _GIT_SECONDS)
 
     @property
     def blocked(self) -> list[str]:

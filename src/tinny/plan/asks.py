@@ -16,7 +16,6 @@ def asks(options: BoxOptions) -> list[str]:
     ]
     found += [f"{'read and write' if m.writable else 'read'} {m.source} (at {m.target})" for m in options.mounts]
     found += [f"answer on port {ports.host_port} of this machine" for ports in options.publish]
-    found += ["write git history"] if options.git_write else []
     found += ["run with no checkpoint"] if options.no_checkpoint else []
     found += [f"write {path}, even if that cannot be undone" for path in options.unprotected]
     return [*found, *(f"use {choice}" for choice in _choices(options))]

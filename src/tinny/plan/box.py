@@ -63,7 +63,7 @@ def plan(facts: Facts) -> BoxSpec:
         state=project.state,
         home=home,
         repository=project.repository,
-        git_write=False,
+        git_write=options.git_write is not False,
         network=network,
         mounts=(Mount(home, facts.user.home, writable=True, why="the box's own home"), *mounts),
         covers=(*grant.covers, *_cover_sockets(facts.sockets, mounts, grant.covers)),

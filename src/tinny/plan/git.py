@@ -28,8 +28,9 @@ def git_grant(facts: Facts) -> Grant:
             Allowed(endpoint, f"git remote {name}") for each in repositories for name, endpoint in each.remotes
         ),
         notices=tuple(
-            f"a box or another user could have written {each.common_dir}, so its remotes need `tinny allow`"
+            f"a box or another user could have written {each.common_dir}, so its history is read-only "
+            "and its remotes need `tinny allow`"
             for each in repositories
-            if each.foreign and '[remote "' in each.settings.config
+            if each.foreign
         ),
     )

@@ -13,6 +13,7 @@ from tinny.base.files import make_folder, remove_tree, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     # By name: a file's content, the path of a file or folder to copy if it exists, or a folder's own layout.
@@ -38,16 +39,17 @@ class Mirror:
         self._has_manifest = bool(self._before)
         make_folder(folder)
 
-    def fill(self, layout: Layout, *, for_writing: bool) -> None:
-        self._settled = time.time_ns() - SETTLE_NS
+    def fill(self, layout: Layout, before_change: Callable[[], None] = lambda: None) -> bool:
+        """Returns whether anything had to change."""
+        self._settled, self._before_change = time.time_ns() - SETTLE_NS, before_change
         after = self._fill(self._folder, layout, self._before)
-        if for_writing:
-            self._changing()
-        elif after != self._before or not self._has_manifest:
+        if after != self._before or not self._has_manifest:
             write_atomic(self._manifest, marshal.dumps(after), durable=False)
+        return not self._has_manifest
 
     def _changing(self) -> None:
         if self._has_manifest:
+            self._before_change()
             os.unlink(self._manifest)
             self._has_manifest = False
 

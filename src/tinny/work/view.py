@@ -6,19 +6,23 @@ import os
 
 from tinny.base.digest import digest, folder_name
 from tinny.base.files import write_atomic
-from tinny.base.locks import Lock
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.host.git_ledger import LedgerEntry
 from tinny.host.git_nested import repositories_in
 from tinny.plan.spec import BoxSpec, Mount
-from tinny.work.mirror import Mirror
+from tinny.work.git.follower import Follower
+from tinny.work.git.store import ViewStore, claim_slot
+from tinny.work.git.sync import Sync
 from tinny.work.placing import place
 from tinny.work.view_layout import view_layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tinny.base.locks import Lock
     from tinny.host.git import Repository
+    from tinny.work.git.far_side import RunInBox
+    from tinny.work.git.outcome import GitOutcome
 
 NESTED_DEPTH = 2
 _IN_BOX = "/run/tinny/git"
@@ -28,20 +32,20 @@ class View:
     """The private git directory of one work tree, in a slot that this box holds."""
 
     def __init__(self, repository: Repository, slot: str, *, writable: bool) -> None:
-        self.repository, self.writable = repository, writable
+        self.repository, self.writable = repository, writable and not repository.foreign
         name = folder_name(repository.work_tree)
         self.folder = f"{slot}/{name}"
-        self._mirror = Mirror(self.folder)
+        self.store = ViewStore(self.folder)
+        self.store.prepare()
         self._borrowed = [f"{_IN_BOX}/borrowed/{digest(folder, 8)}/objects" for folder in repository.object_folders]
         self.mounts = self._borrow(slot)  # those outside the project
-        own = Mount(self.folder, repository.dot_git, writable, "the box's own git directory")
+        own = Mount(self.folder, repository.dot_git, self.writable, "the box's own git directory")
         # A separate git directory may itself lie in the project.
         self.stand_ins = [own.replace(target=repository.common_dir), own]  # each target is a path on the host
-        self._place = repository.dot_git
+        self.place = f"{_IN_BOX}/{name}"  # wherever the box has the work tree
+        self.mounts.append(own.replace(target=self.place))
         if repository.git_dir != repository.dot_git:
-            self._place = f"{_IN_BOX}/{name}"
-            self.mounts.append(own.replace(target=self._place))
-            pointer = _constant_file(f"{self.folder}.pointer", f"gitdir: {self._place}\n")
+            pointer = _constant_file(f"{self.folder}.pointer", f"gitdir: {self.place}\n")
             self.stand_ins[1] = Mount(pointer, repository.dot_git, why="leads to the box's own git directory")
             if os.path.islink(repository.dot_git):  # cannot be mounted over, but leads to the same view
                 self.stand_ins.pop()
@@ -59,9 +63,9 @@ class View:
         return mounts
 
     def seed(self) -> None:
-        layout = view_layout(self.repository, self._place, self._borrowed, writable=self.writable)
+        layout = view_layout(self.repository, self.place, self._borrowed, writable=self.writable)
         try:
-            self._mirror.fill(layout, for_writing=self.writable)
+            self.store.seed(self.repository, layout)
         except OSError as error:
             message = f"cannot copy the git state of {self.repository.work_tree}: {error}"
             raise Problem("git_view_failed", message, fix="repair that, or free some space, and try again") from None
@@ -73,6 +77,7 @@ class GitViews:
         self._work_trees = work_trees
         self.views: list[View] = []
         self._slot: Lock | None = None
+        self._follower: Follower | None = None
         self._entries: list[LedgerEntry] = []
         try:
             self.mounts = self._prepare(spec)
@@ -88,7 +93,8 @@ class GitViews:
         for folder in sorted(writable - {spec.project, spec.home}):
             repositories = {each.work_tree: each for each in repositories_in(folder, None, 0)} | repositories
         if repositories:
-            slot = self._claim_slot(spec.state)
+            self._slot = claim_slot(spec.state)
+            slot = self._slot.path.removesuffix(".lock")
             self.views = [View(each, slot, writable=spec.git_write) for each in repositories.values()]
         mounts = {mount.target: mount for view in self.views for mount in view.mounts}
         guarded: set[str] = set()
@@ -104,17 +110,33 @@ class GitViews:
             self._entries.append(LedgerEntry(folder, {path for path in guarded if is_within(path, folder)}))
         return tuple(mounts.values())
 
-    def _claim_slot(self, state: str) -> str:
-        number = 0
-        while not (lock := Lock(f"{state}/views-1/{number}.lock")).acquire(wait=False):
-            number += 1
-        self._slot = lock
-        return lock.path.removesuffix(".lock")
-
     def seed(self) -> None:
         """Fill the views. This runs while the box boots."""
         for view in self.views:
             view.seed()
+
+    def follow(self, run: RunInBox) -> None:
+        """Keep the views in step with the host from now on. The box is ready, and has run nothing yet."""
+        syncs = []
+        for view in (view for view in self.views if view.writable):
+            syncs.append(Sync(view.repository, view.store, view.place, run))
+            if view.store.kept or view.store.box_changed():  # an earlier box's
+                syncs[-1].step(abandoned=True)
+        self._follower = Follower(syncs) if syncs else None
+
+    def sync(self) -> None:
+        """Bring them into step now."""
+        if self._follower:
+            self._follower.step()
+
+    def finish(self) -> None:
+        """Bring back the last of the box's work, while it still answers."""
+        if self._follower:
+            self._follower.finish()
+
+    @property
+    def outcomes(self) -> list[GitOutcome]:
+        return [sync.outcome for sync in self._follower.syncs if sync.outcome] if self._follower else []
 
     def close(self) -> None:
         """The box has ended."""

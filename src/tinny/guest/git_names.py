@@ -1,0 +1,15 @@
+"""Names in a git directory that both the keeper and the guest look for."""
+
+# What git leaves while an operation is unfinished.
+OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+}
+# Folders of other git directories, which `git worktree add` and `git submodule` make.
+OFFSPRING = {"worktrees": "worktree", "modules": "submodule"}
+CHUNK_BYTES = 32 << 20
+PACK = "tinny.pack"

@@ -1,0 +1,70 @@
+"""Answer one request of the keeper about a view: `VIEW VERB`, with the arguments as JSON on stdin."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from tinny.guest.git_names import CHUNK_BYTES, OFFSPRING, PACK
+from tinny.guest.git_side import Change, GitError, RaceError, Side, lines
+
+RACED = 75
+
+
+def main() -> None:
+    view, verb = sys.argv[1:]
+    env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+    try:
+        with tempfile.TemporaryDirectory() as empty:
+            answer = _VERBS[verb](Side("git", view, view, empty, env), **json.load(sys.stdin))
+    except (GitError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(RACED if isinstance(error, RaceError) else 1)
+    sys.stdout.buffer.write(answer or b"")
+
+
+def _read(side: Side, abandoned: bool) -> bytes:
+    view = Path(side.git_dir)
+    if not (view / "objects/info/alternates").exists():
+        raise GitError("its git directory was destroyed")
+    for lock in (*view.glob("*.lock"), *view.glob("refs/**/*.lock")) if abandoned else ():
+        lock.unlink()
+    answer = {
+        "state": vars(side.read()),
+        "lfs": {path.name: path.stat().st_size for path in view.glob(f"lfs/objects/??/??/{'?' * 64}")},
+        "offspring": [name for name in OFFSPRING if any(view.glob(f"{name}/*"))],
+    }
+    return json.dumps(answer).encode()
+
+
+def _pack(side: Side, wanted: list[str], known: list[str]) -> bytes:
+    """What the view holds itself of all that `wanted` leads to."""
+    revisions = lines([*wanted, *(f"^{name}" for name in known)])
+    objects = side.git("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin", feed=revisions)
+    with open(f"{side.git_dir}/{PACK}", "wb") as pack:
+        side.git("pack-objects", "-q", "--local", "--stdout", "--delta-base-offset", feed=objects, into=pack)
+    return _send(side, [PACK], 0)
+
+
+def _send(side: Side, names: list[str], offset: int) -> bytes:
+    """One chunk of these files, joined."""
+    chunk = bytearray()
+    for name in names:
+        with open(f"{side.git_dir}/{name}", "rb") as file:
+            file.seek(offset)
+            chunk += file.read(CHUNK_BYTES - len(chunk))
+            offset = max(0, offset - os.fstat(file.fileno()).st_size)
+    return bytes(chunk)
+
+
+def _apply(side: Side, change: dict[str, Any], shallow: list[str] | None) -> None:
+    if shallow is not None:
+        side.set_shallow(shallow)
+    side.apply(Change(**change), "tinny: from the host")
+
+
+_VERBS: dict[str, Any] = {"read": _read, "pack": _pack, "send": _send, "apply": _apply}

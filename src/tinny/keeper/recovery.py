@@ -1,0 +1,52 @@
+"""Bring back what is in the views of boxes that were killed. Only a box may read a view, so a bare one is started."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tinny.backends.choice import backend_named
+from tinny.base.locks import Lock
+from tinny.base.paths import is_within
+from tinny.keeper.capture import Completed, capture
+from tinny.keeper.session import Session
+from tinny.plan.spec import BoxSpec, Mount
+from tinny.work.git.leftovers import recover_slot
+from tinny.work.git.outcome import GitOutcome
+from tinny.work.git.store import slots_of
+
+_RECOVERY_SECONDS = 600
+
+
+class _BareBox:
+    """It has the tools and the given mounts, but no project, home, gate or secret."""
+
+    def __init__(self, spec: BoxSpec, mounts: Sequence[Mount]) -> None:
+        gone = [mount.target for mount in spec.mounts if mount.writable]
+        tools = (mount for mount in spec.mounts if not any(is_within(mount.target, path) for path in gone))
+        covers = tuple(cover for cover in spec.covers if not any(is_within(cover.path, path) for path in gone))
+        self._env = {variable.name: variable.value for variable in spec.variables if variable.name == "PATH"}
+        bare = spec.replace(mounts=(*tools, *mounts), covers=covers, workdir="/", publish=(), cpus=None, memory=None)
+        self._box = backend_named(spec.backend)(bare)
+
+    def __enter__(self) -> _BareBox:
+        try:
+            self._box.wait_ready()
+        except BaseException:
+            self._box.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._box.stop()
+
+    def __call__(self, argv: Sequence[str], feed: bytes) -> Completed:
+        return capture(Session(self._box.open_session(), self._env, "/"), argv, feed, _RECOVERY_SECONDS)
+
+
+def recover_views(spec: BoxSpec) -> list[GitOutcome]:
+    outcomes: list[GitOutcome] = []
+    for slot in slots_of(spec.state):
+        if (lock := Lock(f"{slot}.lock")).acquire(wait=False):
+            with lock:
+                outcomes += recover_slot(slot, lambda mounts: _BareBox(spec, mounts))
+    return outcomes

@@ -1,0 +1,1 @@
+"""Keep a view and its repository on the host in step."""

@@ -1,0 +1,190 @@
+"""One round of bringing a view and its repository into step: look at both, merge, change the host, then the box."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tinny.base.digest import digest, folder_name
+from tinny.base.files import list_folder, write_atomic
+from tinny.base.locks import Lock
+from tinny.base.paths import state_path
+from tinny.guest.git_names import OFFSPRING
+from tinny.guest.git_side import RaceError, Side, State, lines, rebasing
+from tinny.host.git import CONFIG_VARIABLES, Repository
+from tinny.host.programs import need_program
+from tinny.work.git.far_side import FarSide
+from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries, merge, offered
+from tinny.work.git.objects import take_lfs, take_objects
+from tinny.work.git.outcome import Conflict, GitOutcome
+
+PINS = "refs/tinny/pins/"
+_WHY = "tinny: from a box"
+_MAX_COMMITS = 1000
+
+
+class Exchange:
+    """`folder` is the view. Beside it lie the copy that it was seeded from, and the last agreed state."""
+
+    def __init__(self, repository: Repository, folder: str, far: FarSide) -> None:
+        self._repository, self._folder, self._far = repository, folder, far
+        self._pins = f"{PINS}{digest(folder, 4)}/"
+        self._agreed: Agreed | None = None
+        self._commits: dict[str, str] = {}
+        self._moved: dict[str, str] = {}
+        self._pinned = False
+        self.outcome = GitOutcome(repository.work_tree)
+
+    def run(self, *, to_box: bool, patient: bool, abandoned: bool) -> None:
+        """A lock raises `RaceError` if `patient`. Then `outcome.unfinished` says why the view is still needed."""
+        report = self._far.read(abandoned=abandoned)
+        box = report.state
+        if box.locked and patient:
+            raise RaceError("git is at work in the box")
+        with self._host() as side:
+            base = self._agreed = self._agreed or self._load(side)
+            take_objects(side, self._far, base, box)
+            take_lfs(side, self._far, report.lfs)
+            with Lock(state_path("git-locks-1", folder_name(side.common_dir))):
+                side.clear_own_lock()
+                host = side.read()
+                if host.locked and patient:
+                    raise RaceError("git is at work on the host")
+                hold = bool(host.operation or box.operation or host.locked)
+                result = merge(base, host, box, self._elsewhere(side), hold=hold)
+                result.halfway.shallow = box.shallow
+                self._change_host(side, result, base, host)
+                waiting = self._pin(side, base, host, box, hold=hold)
+        held = _held(base, host, box, waiting) if hold else []
+        self.outcome = self.outcome.replace(unfinished=(*held, *map(_offspring, report.offspring)))
+        self._save(result.halfway)
+        if to_box:
+            result.agreed.shallow = host.shallow
+            if result.box or host.shallow != box.shallow:
+                self._far.apply(result.box, None if host.shallow == box.shallow else host.shallow)
+            self._save(result.agreed)
+
+    def unpin(self) -> None:
+        """The view is of no more use."""
+        if self._pinned:
+            with self._host() as side:
+                listing = side.git("for-each-ref", "--format=%(refname) %(objectname)", self._pins).splitlines()
+                side.move_refs({name: (value, "") for name, value in map(str.split, listing)}, _WHY)
+
+    @contextmanager
+    def _host(self) -> Iterator[Side]:
+        with tempfile.TemporaryDirectory() as empty:
+            yield _side(self._repository.git_dir, self._repository.common_dir, empty)
+
+    def _load(self, host: Side) -> Agreed:
+        if os.path.exists(path := f"{self._folder}.agreed"):
+            return Agreed(**marshal.loads(Path(path).read_bytes()))
+        seed = f"{self._folder}.seed"
+        state = _side(seed, seed, host.empty, GIT_OBJECT_DIRECTORY=f"{host.common_dir}/objects").read()
+        return Agreed(state.head, state.refs, state.index or {}, list(state.stashes), state.shallow)
+
+    def _save(self, agreed: Agreed) -> None:
+        if agreed != self._agreed:
+            write_atomic(f"{self._folder}.agreed", marshal.dumps(vars(agreed)))
+            self._agreed = agreed
+
+    def _elsewhere(self, side: Side) -> set[str]:
+        """The branches that other work trees have checked out, or are rebasing."""
+        common = side.common_dir
+        others = {f"{common}/worktrees/{name}" for name in list_folder(f"{common}/worktrees")}
+        if side.git_dir != common and side.git("config", "--type=bool", "core.bare", check=False) != "true\n":
+            others.add(common)
+        others.discard(side.git_dir)
+        heads = {name for other in others for name in (_side(other, common, side.empty).head(), rebasing(other))}
+        return {name for name in heads if name.startswith(BRANCHES)}
+
+    def _change_host(self, side: Side, result: Merge, base: Agreed, host: State) -> None:
+        lost = dict(result.lost)
+        if result.lost_entries:
+            paths = sorted(result.lost_entries)
+            more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+            why = f"was changed on both sides at once, at {paths[0]}{more}"
+            lost["the index"] = (_commit_of(side, result.lost_entries), why)
+        conflicts = []
+        for name, (tip, why) in lost.items():
+            what = name.removeprefix(BRANCHES)
+            kept = f"{KEPT}{what.removeprefix('the ').replace('/', '-')[:100]}-{tip[:10]}"
+            if tip and kept not in host.refs:
+                result.host.refs[kept] = ("", tip)
+            conflicts += [Conflict(what, why, kept)] if tip else []
+        moved = {name: new for name, (_, new) in result.host.refs.items() if name.startswith(BRANCHES)}
+        if result.host.head[1] != host.head and not result.host.head[1].startswith("refs/"):
+            moved["HEAD"] = result.host.head[1]
+        old = {host.tip, *(value for name, value in host.refs.items() if not name.startswith(PINS))} - {""}
+        commits = _subjects(side, set(moved.values()), old)
+        side.apply(result.host, _WHY)
+        self._commits |= commits
+        self._moved |= moved
+        if moved and self._commits.keys() - commits.keys():  # some may have been amended since
+            gone = _subjects(side, set(self._commits), set(self._moved.values()))
+            self._commits = {commit: subject for commit, subject in self._commits.items() if commit not in gone}
+        self.outcome = self.outcome.replace(
+            commits=tuple(self._commits.items()),
+            branches=tuple(name.removeprefix(BRANCHES) for name in self._moved if name != "HEAD"),
+            conflicts=tuple(dict.fromkeys((*self.outcome.conflicts, *conflicts))),
+        )
+
+    def _pin(self, side: Side, base: Agreed, host: State, box: State, *, hold: bool) -> str:
+        """Keep from the host's gc what the view uses and the host's refs no longer lead to. Returns HEAD's pin."""
+        tips = {value for name, value in base.refs.items() if host.refs.get(name) != value}
+        tips |= {*base.stashes, base.tip} - {*host.stashes, host.tip, "", *base.own_stashes}
+        if hold:
+            tips |= {box.tip, box.refs.get(box.rebasing, ""), *offered(base, box).values()} - {""}
+        if tips:
+            words = ("rev-list", "--missing=allow-any", "--ignore-missing", "--stdin", "--not", "--all")
+            tips &= set(side.git(*words, feed=lines(tips)).split())
+            side.move_refs({self._pins + tip[:12]: ("", tip) for tip in tips}, _WHY)
+        self._pinned = self._pinned or bool(tips) or any(name.startswith(self._pins) for name in host.refs)
+        pin = self._pins + box.tip[:12]
+        return pin if box.tip in tips or pin in host.refs else ""
+
+
+def _side(git_dir: str, common_dir: str, empty: str, **env: str) -> Side:
+    env |= {name: os.environ[name] for name in CONFIG_VARIABLES if name in os.environ}
+    return Side(need_program("git", "git"), git_dir, common_dir, empty, env)
+
+
+def _subjects(side: Side, tips: set[str], known: set[str]) -> dict[str, str]:
+    if not tips:
+        return {}
+    words = ("rev-list", "--reverse", f"-{_MAX_COMMITS}", "--format=%s%x00", "--ignore-missing", "--stdin")
+    listing = side.git(*words, feed=lines([*tips, *(f"^{each}" for each in known)]))
+    entries = (entry.removeprefix("commit ").partition("\n") for entry in listing.split("\0\n")[:-1])
+    return {commit: subject[:200] for commit, _, subject in entries}
+
+
+def _commit_of(side: Side, entries: dict[str, str]) -> str:
+    """A commit that holds these index entries alone."""
+    last = {path: entry.rpartition("\n")[2].split(" ") for path, entry in entries.items() if entry}
+    with tempfile.TemporaryDirectory() as folder:
+        staged = {path: f"{mode} {blob} 0 " for path, (mode, blob, _, flags) in last.items() if "i" not in flags}
+        side.edit_index(f"{folder}/index", staged)
+        tree = side.git("write-tree", "--missing-ok", GIT_INDEX_FILE=f"{folder}/index").strip()
+    return side.git("commit-tree", "--no-gpg-sign", "-m", "Staged in a box", tree).strip()
+
+
+def _held(base: Agreed, host: State, box: State, pin: str) -> list[str]:
+    kept = f"; its commits so far are at {pin}" if pin else ""
+    if box.operation:
+        finish = f"`tinny run -- git {box.operation} --continue`, or `--abort`"
+        return [f"a {box.operation} is unfinished in the box, and the next box has it: {finish}{kept}"]
+    if (box.head, box.tip) == (base.head, base.tip) and not (
+        offered(base, box).keys() & {base.head, host.head, host.rebasing} or changed_entries(base.index, box.index)
+    ):
+        return []
+    cause = f"your {host.operation} has ended" if host.operation else "index.lock is gone"
+    return [f"the box's HEAD and index come back with the first tinny command after {cause}{kept}"]
+
+
+def _offspring(folder: str) -> str:
+    kind = OFFSPRING[folder]
+    return f"a {kind} that was set up in a box works only in boxes, until it is removed there"

@@ -1,0 +1,35 @@
+"""Keep all the views of a running box in step, from a thread of its own."""
+
+from __future__ import annotations
+
+import _thread
+
+from tinny.work.git.sync import PATIENCE_SECONDS, Sync
+
+# A look is a dozen lstat calls. No kernel's notifications work across all back ends' shared folders.
+LOOK_SECONDS = 0.2
+
+
+class Follower:
+    def __init__(self, syncs: list[Sync]) -> None:
+        self.syncs = syncs
+        self._turn, self._running = _thread.allocate_lock(), _thread.allocate_lock()
+        self._running.acquire()
+        self._ended = False
+        _thread.start_new_thread(self._follow, ())
+
+    def step(self, patience: float = PATIENCE_SECONDS) -> None:
+        with self._turn:
+            for sync in () if self._ended else self.syncs:
+                sync.step(patience=patience)
+
+    def finish(self) -> None:
+        with self._turn:
+            self._ended = True
+            self._running.release()
+            for sync in self.syncs:
+                sync.finish()
+
+    def _follow(self) -> None:
+        while not self._running.acquire(timeout=LOOK_SECONDS):
+            self.step(patience=0)

@@ -1,0 +1,27 @@
+"""What came back from git in a box."""
+
+from __future__ import annotations
+
+from tinny.base.record import Record
+
+
+class Conflict(Record):
+    what: str  # a branch or tag, `HEAD`, or `the index`
+    why: str
+    kept: str  # the ref under refs/tinny/ that holds the box's side
+
+
+class GitOutcome(Record):
+    """Of one repository. Names and subjects were written in a box: pass them through `printable`."""
+
+    work_tree: str
+    commits: tuple[tuple[str, str], ...] = ()  # the id and subject of each that is new on a branch, oldest first
+    branches: tuple[str, ...] = ()  # those that the box made or moved
+    conflicts: tuple[Conflict, ...] = ()
+    unfinished: tuple[str, ...] = ()  # what has not come back, and what to do about it
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the user must be told, one line each."""
+        told = [f"{each.what} {each.why}; the box's version is kept as {each.kept}" for each in self.conflicts]
+        return [f"git in {self.work_tree}: {line}" for line in (*told, *self.unfinished)]

@@ -1,0 +1,96 @@
+"""When a view and its repository are brought into step. Nothing heavy is loaded until one of them has changed."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tinny.base.problem import Problem
+from tinny.work.git.signs import signs_of, still
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.host.git import Repository
+    from tinny.work.git.exchange import Exchange
+    from tinny.work.git.far_side import RunInBox
+    from tinny.work.git.outcome import GitOutcome
+    from tinny.work.git.signs import Signs
+    from tinny.work.git.store import ViewStore
+
+PATIENCE_SECONDS = 2.0  # for a lock to go
+_RETRY_SECONDS = 30.0
+
+
+class Sync:
+    """`place` is where the box that `run` reaches has the view. One thread at a time may call."""
+
+    def __init__(self, repository: Repository, store: ViewStore, place: str, run: RunInBox) -> None:
+        self._repository, self._store, self._place, self._run = repository, store, place, run
+        self._exchange: Exchange | None = None
+        self._stuck: tuple[Signs, float] = ({}, 0)
+        self._races = 0
+        self._held = {path: os.open(path, os.O_RDONLY) for path in {repository.git_dir, repository.common_dir}}
+        self.failure = ""
+
+    @property
+    def raced(self) -> bool:
+        """Whether the failure is only that something was locked."""
+        return self._races > 0
+
+    def step(self, *, abandoned: bool = False, patience: float = 0) -> None:
+        """Bring both sides into step, if either has changed."""
+        signs, until = self._stuck
+        if not patience and time.monotonic() < until and still(signs):
+            return
+        if abandoned or self._store.box_changed() or self._store.host_changed():
+            self._rounds(patience, to_box=True, abandoned=abandoned)
+
+    def finish(self, *, abandoned: bool = False) -> None:
+        """Bring back what the box has done. It is about to end."""
+        if self._store.due():
+            self._rounds(PATIENCE_SECONDS, to_box=False, abandoned=abandoned)
+        if self._exchange and not (self.failure or self._store.kept):
+            from tinny.guest.git_side import GitError
+
+            try:
+                self._exchange.unpin()
+            except (GitError, OSError):
+                pass  # the next box in this slot takes the pins over
+        while self._held:
+            os.close(self._held.popitem()[1])
+
+    @property
+    def outcome(self) -> GitOutcome | None:
+        if self._exchange is None:
+            return None
+        outcome = self._exchange.outcome
+        if self.failure:
+            return outcome.replace(unfinished=(f"what the box did last has not come back: {self.failure}",))
+        return outcome
+
+    def _rounds(self, patience: float, *, to_box: bool, abandoned: bool) -> None:
+        from tinny.guest.git_side import GitError, RaceError
+        from tinny.work.git.exchange import Exchange
+        from tinny.work.git.far_side import FarSide
+
+        repository, store, deadline = self._repository, self._store, time.monotonic() + patience
+        self._exchange = self._exchange or Exchange(repository, store.folder, FarSide(self._place, self._run))
+        while True:
+            host, box = signs_of(repository.git_dir, repository.common_dir), signs_of(store.folder, store.folder)
+            late = time.monotonic() >= deadline
+            try:
+                if not all(os.path.samestat(os.stat(path), os.fstat(held)) for path, held in self._held.items()):
+                    raise GitError("the host's git directory was replaced")  # by one that the box may be able to write
+                self._exchange.run(to_box=to_box, patient=to_box or not late, abandoned=abandoned)
+                store.in_step(host, box, kept=bool(self._exchange.outcome.unfinished))
+                self.failure, self._races, self._stuck = "", 0, ({}, 0)
+                return
+            except RaceError as error:
+                self.failure, self._races = str(error), self._races + 1
+                if late:  # a lock can stay for as long as an editor is open
+                    self._stuck = (host | box, time.monotonic() + min(0.02 * self._races**2, 2))
+                    return
+                time.sleep(0.05)
+            except (GitError, OSError, Problem) as error:
+                self.failure, self._races, self._stuck = str(error), 0, (host | box, time.monotonic() + _RETRY_SECONDS)
+                return
