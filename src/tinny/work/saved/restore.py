@@ -36,9 +36,9 @@ def restore(store: Store, root: str, changes: Iterable[Change]) -> dict[str, str
             wanted.append(change)
         else:
             failed[change.path] = NOT_SAVED
-    with _Folders(root) as folders, Progress("writing files") as progress:
+    with OpenFolders(root) as folders, Progress("writing files") as progress:
 
-        def attempt(step: Callable[[Store, _Folders, Change], None], change: Change) -> None:
+        def attempt(step: Callable[[Store, OpenFolders, Change], None], change: Change) -> None:
             try:
                 step(store, folders, change)
             except OSError as error:
@@ -67,20 +67,20 @@ def can_restore(change: Change) -> bool:
 
 def open_up(root: str, path: str) -> None:
     """Let the owner read a file or folder that a box closed, so that it can be saved."""
-    with _Folders(root) as folders:
+    with OpenFolders(root) as folders:
         folder, name = folders.around(path)
         mode = os.lstat(name, dir_fd=folder).st_mode
         _chmod(folder, name, mode | (stat.S_IRUSR | stat.S_IXUSR if stat.S_ISDIR(mode) else stat.S_IRUSR))
 
 
-class _Folders:
+class OpenFolders:
     """The open folders on the way to one path. Each is writable while it is open, and gets its mode when it is left."""
 
     def __init__(self, root: str) -> None:
         self._root = root
         self._open: list[tuple[str, int, int | None]] = []  # path, descriptor, the mode that is due
 
-    def __enter__(self) -> _Folders:
+    def __enter__(self) -> OpenFolders:
         self._enter(None, self._root, "")
         return self
 
@@ -91,15 +91,15 @@ class _Folders:
     def around(self, path: str) -> tuple[int, str]:
         """The folder that holds `path`, and its name there."""
         folder, _, name = path.rpartition("/")
-        return self._go(folder), name
+        return self.open(folder), name
 
     def set_mode(self, path: str, mode: int) -> None:
-        descriptor = self._go(path)
+        descriptor = self.open(path)
         if os.fstat(descriptor).st_mode != mode | stat.S_IRWXU:
             os.fchmod(descriptor, mode & 0o7777 | stat.S_IRWXU)
         self._open[-1] = (path, descriptor, None if mode & stat.S_IRWXU == stat.S_IRWXU else mode)
 
-    def _go(self, path: str) -> int:
+    def open(self, path: str) -> int:
         while (here := self._open[-1][0]) != path:
             if here and not path.startswith(f"{here}/"):
                 self._leave()
@@ -126,7 +126,7 @@ class _Folders:
             os.close(descriptor)
 
 
-def _remove(_store: Store, folders: _Folders, change: Change) -> None:
+def _remove(_store: Store, folders: OpenFolders, change: Change) -> None:
     assert change.old
     try:
         folder, name = folders.around(change.path)
@@ -139,7 +139,7 @@ def _remove(_store: Store, folders: _Folders, change: Change) -> None:
             raise
 
 
-def _make(store: Store, folders: _Folders, change: Change) -> None:
+def _make(store: Store, folders: OpenFolders, change: Change) -> None:
     assert change.new
     folder, name = folders.around(change.path)
     if change.new.is_folder:
