@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from tinny.base.record import Record
+from tinny.work.drafts.trees import folders_above
 from tinny.work.saved.tree import Change, Entry
 
 # Takes the base, ours and theirs, all regular files. Returns one with their merged content, or None on a conflict.
@@ -69,12 +70,6 @@ def merge_entry(
         return ours.replace(mode=mode)
     merged = theirs if ours.key == base.key else content(base, ours, theirs)
     return merged.replace(mode=mode) if merged else BOTH_CHANGED
-
-
-def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, and without the top."""
-    while path := path.rpartition("/")[0]:
-        yield path
 
 
 def _bare(change: Change) -> Change:

@@ -1,0 +1,91 @@
+"""What tinny knows of a draft, and where its parts lie."""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+from tinny.base.cache import from_plain, to_plain
+from tinny.base.files import list_folder, read_bytes, write_atomic
+from tinny.base.locks import Lock
+from tinny.base.problem import NOT_FOUND, Problem
+from tinny.base.record import Record
+from tinny.base.text import did_you_mean, printable
+from tinny.host.git import Repository
+from tinny.plan.draft import draft_folder, drafts_folder
+from tinny.work.saved.tree import Entry
+
+_MAX_RECORD_BYTES = 64 << 20
+
+
+class Draft(Record):
+    name: str
+    root: str  # of its project
+    state: str  # its project's
+    created_ns: int
+    base: Entry  # the files that it began with
+    shared: tuple[str, ...]  # the frozen folders that it needs
+    layers: tuple[str, ...]  # those that `files` lies over; with none, `files` is a whole copy
+    carried: tuple[str, ...]  # folders that it was given although no tree holds them
+    repositories: tuple[Repository, ...]  # private ones, each for the work tree of one of the user's
+
+    @property
+    def folder(self) -> str:
+        return draft_folder(self.state, self.name)
+
+    @property
+    def files(self) -> str:
+        """The only part that a box can write."""
+        return f"{self.folder}/mount/files"
+
+    def save(self) -> None:
+        write_atomic(f"{self.folder}/record", marshal.dumps(to_plain(self)))
+
+
+def read_draft(state: str, name: str) -> Draft | None:
+    data = read_bytes(f"{draft_folder(state, name)}/record", _MAX_RECORD_BYTES)
+    draft: Draft | None = from_plain(marshal.loads(data)) if data else None
+    return draft
+
+
+def all_drafts(state: str) -> list[Draft]:
+    return [draft for name in list_folder(f"{drafts_folder(state)}/named") if (draft := read_draft(state, name))]
+
+
+def need_draft(state: str, name: str) -> Draft:
+    drafts = {draft.name: draft for draft in all_drafts(state)}
+    if name not in drafts:
+        message = f"this project has no draft {printable(name)}{did_you_mean(name, list(drafts))}"
+        raise Problem("draft_missing", message, fix="list them with `tinny drafts`", status=NOT_FOUND)
+    return drafts[name]
+
+
+def claim(state: str, name: str, doing: str) -> Lock:
+    """Become the only user of a draft. Two overlays on one folder would damage it, and the kernel allows that."""
+    lock = _use_lock(state, name)
+    with _asking(state):
+        if lock.acquire(wait=False):
+            return lock
+    message = f"cannot {doing} the draft {name}, since a box or another tinny command is using it"
+    raise Problem("draft_in_use", message, fix=f"end that first; `tinny diff {name}` works meanwhile")
+
+
+def is_in_use(draft: Draft) -> bool:
+    lock = _use_lock(draft.state, draft.name)
+    with _asking(draft.state):
+        free = lock.acquire(wait=False)
+        lock.release()
+    return not free
+
+
+def is_draft(state: str, name: str) -> bool:
+    return name in list_folder(f"{drafts_folder(state)}/named") and os.path.exists(f"{draft_folder(state, name)}/record")
+
+
+def _use_lock(state: str, name: str) -> Lock:
+    return Lock(f"{drafts_folder(state)}/locks/{name}")
+
+
+def _asking(state: str) -> Lock:
+    """So that one who only looks is never taken for a user."""
+    return Lock(f"{drafts_folder(state)}/asking.lock")

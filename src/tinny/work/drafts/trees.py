@@ -1,0 +1,29 @@
+"""Saved trees as a draft has them: with nothing in them that was left out."""
+
+from __future__ import annotations
+
+from tinny.work.saved.tree import Entry, below, children, listing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from tinny.work.saved.store import Store
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first, and without the top."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def without(store: Store, top: Entry, paths: Iterable[str]) -> Entry:
+    gone = set(paths)
+    on_the_way = {folder for path in gone for folder in folders_above(path)}
+
+    def pruned(folder: Entry, path: str) -> Entry:
+        kept = {name: entry for name, entry in children(store, folder).items() if below(path, name) not in gone}
+        kept |= {name: pruned(kept[name], below(path, name)) for name in kept if below(path, name) in on_the_way}
+        return folder.replace(key=store.put(listing(kept)))
+
+    return pruned(top, "") if gone else top
