@@ -14,6 +14,7 @@ class BoxKeywords(TypedDict, total=False):
     secret: Sequence[str]
     mount: Sequence[str]
     publish: Sequence[int | str]
+    draft: str
     backend: str
     container_profile: str
     profile: str

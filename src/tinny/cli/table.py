@@ -14,6 +14,7 @@ BOX_OPTIONS = (
     Option("secret", "Have the gate add a variable's value to requests to one host", "NAME=HOST[:PORT]", None, True),
     Option("mount", "Show a host file or folder, read-only unless :rw", "SRC[:DST][:ro|rw]", None, True),
     Option("publish", "Make a port of the box answer on the host's loopback", "[HOST_PORT:]PORT", None, True),
+    Option("draft", "Work in a private copy of the project, which lasts until it is landed or dropped", "NAME"),
     Option("backend", "What makes the box", "NAME"),
     Option("container-profile", "The box's root file system", "NAME"),
     Option("profile", "Use a separate home for the box", "NAME"),

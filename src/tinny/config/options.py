@@ -28,6 +28,7 @@ class BoxOptions(Record):
     secrets: tuple[tuple[str, Endpoint], ...] = ()
     mounts: tuple[MountOption, ...] = ()
     publish: tuple[Publish, ...] = ()
+    draft: str | None = None
     backend: str | None = None
     container_profile: str | None = None
     profile: str | None = None

@@ -62,6 +62,14 @@ def read_network(value: object) -> str:
     return read_choice(value, "allowlist", "open", "none")
 
 
+def read_draft_name(value: object) -> str:
+    """It must do for a git branch too, and not be taken for a checkpoint's number."""
+    name = read_name(value)
+    if name.isdecimal() or ".." in name or name.endswith((".", ".lock")):
+        raise bad_value(f"{name!r} cannot be a draft's name", "use one such as fix-login")
+    return name
+
+
 def read_name(value: object) -> str:
     """A name that is safe as one part of a path."""
     name = read_text(value)
@@ -157,6 +165,7 @@ READERS: dict[str, tuple[str, Callable[[object], object]]] = {
     "secret": ("secrets", read_secret),
     "mount": ("mounts", read_mount),
     "publish": ("publish", read_publish),
+    "draft": ("draft", read_draft_name),
     "backend": ("backend", read_name),
     "container_profile": ("container_profile", read_name),
     "profile": ("profile", read_name),

@@ -56,16 +56,23 @@ class Keeper:
         for mount in spec.mounts:
             if mount.writable:
                 note_writable(mount.source)
-        if has_leftovers(spec.state):
-            from tinny.keeper.recovery import recover_views
+        self._recover(spec)
+        draft = checkpoints = None
+        if spec.draft:
+            from tinny.work.drafts.files import DraftCheckpoints
+            from tinny.work.drafts.opening import OpenDraft
 
-            self.notices += [line for outcome in recover_views(spec) for line in outcome.warnings]
+            opened = OpenDraft(spec, spec.draft)
+            self._endings.append(opened.close)
+            self.notices += opened.notices
+            spec, draft, checkpoints = opened.spec, opened.draft, DraftCheckpoints(opened.draft)
+            self._recover(spec)
         if spec.checkpoint:
-            self.safekeeping = Safekeeping(spec, label)
+            self.safekeeping = Safekeeping(spec, label, checkpoints)
             self._endings.append(self.safekeeping.close)
             self.notices += self.safekeeping.notices()
             spec = spec.replace(mounts=(*spec.mounts, *self.safekeeping.mounts()))
-        views = self.views = GitViews(spec, self.safekeeping.work_trees if self.safekeeping else None)
+        views = self.views = GitViews(spec, self.safekeeping.work_trees if self.safekeeping else None, draft)
         self._endings.append(views.close)
         trust = Mount(trust_folder(), CA_FOLDER)
         self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))
@@ -96,6 +103,12 @@ class Keeper:
 
             for ports in spec.publish:
                 self._endings.append(PublishedPort(ports, self._box.dial).close)
+
+    def _recover(self, spec: BoxSpec) -> None:
+        if has_leftovers(spec.state):
+            from tinny.keeper.recovery import recover_views
+
+            self.notices += [line for outcome in recover_views(spec) for line in outcome.warnings]
 
     def session(self) -> Session:
         from tinny.keeper.session import Session

@@ -39,6 +39,10 @@ def plan(facts: Facts) -> BoxSpec:
 
         grant += agent_grant(facts)
     grant = fit_mounts(grant + _project_grant(facts) + options_grant(facts), project.root)
+    if options.draft:
+        from tinny.plan.draft import on_draft
+
+        grant = on_draft(grant, project.root, project.state, options.draft)
     grant += _guard_own_code(facts, grant.mounts)
     grant += _pin_folders(grant.mounts)
     grant = _link_into_home(grant, facts.user.home)
@@ -80,6 +84,7 @@ def plan(facts: Facts) -> BoxSpec:
         notices=grant.notices,
         session_copies=grant.session_copies,
         checkpoint=not options.no_checkpoint,
+        draft=options.draft,
         unprotected=options.unprotected,
     )
 

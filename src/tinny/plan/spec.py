@@ -141,4 +141,5 @@ class BoxSpec(Record):
     notices: tuple[str, ...]
     session_copies: tuple[SessionCopy, ...] = ()
     checkpoint: bool = True
+    draft: str | None = None
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them

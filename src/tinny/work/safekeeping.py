@@ -25,8 +25,8 @@ _REASONS = {LARGE: "too large for a checkpoint", UNREADABLE: "not readable for a
 class Safekeeping:
     """`mounts` make read-only what could not be saved, and `work_trees` are the repositories that the walk met."""
 
-    def __init__(self, spec: BoxSpec, label: str) -> None:
-        self.checkpoints = Checkpoints(spec.project, spec.repository, spec.state)
+    def __init__(self, spec: BoxSpec, label: str, checkpoints: Checkpoints | None = None) -> None:
+        self.checkpoints = checkpoints or Checkpoints(spec.project, spec.repository, spec.state)
         self.ended: Checkpoint | None = None
         self.after: Snapshot | None = None
         try:

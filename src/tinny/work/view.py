@@ -21,6 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.base.locks import Lock
     from tinny.host.git import Repository
+    from tinny.work.drafts.record import Draft
     from tinny.work.git.far_side import RunInBox
     from tinny.work.git.outcome import GitOutcome
 
@@ -42,7 +43,7 @@ class View:
         own = Mount(self.folder, repository.dot_git, self.writable, "the box's own git directory")
         # A separate git directory may itself lie in the project.
         self.stand_ins = [own.replace(target=repository.common_dir), own]  # each target is a path on the host
-        self.place = f"{_IN_BOX}/{name}"  # wherever the box has the work tree
+        self.place = place_in_box(repository)  # wherever the box has the work tree
         self.mounts.append(own.replace(target=self.place))
         if repository.git_dir != repository.dot_git:
             pointer = _constant_file(f"{self.folder}.pointer", f"gitdir: {self.place}\n")
@@ -57,9 +58,10 @@ class View:
             mounts.append(Mount(source, target, why="git history"))
             if os.path.isfile(f"{source}/info/alternates"):  # the view lists them all, by their paths in the box
                 mounts.append(Mount(_constant_file(f"{slot}/empty", ""), f"{target}/info/alternates"))
-        lfs = f"{self.repository.common_dir}/lfs/objects"
-        if self._borrowed and os.path.isdir(lfs) and os.path.realpath(lfs) == lfs:  # git-lfs looks beside alternates
-            mounts.append(Mount(lfs, f"{os.path.dirname(self._borrowed[0])}/lfs/objects", why="git history"))
+            beside = self.repository.common_dir if target == self._borrowed[0] else os.path.dirname(source)
+            lfs = f"{beside}/lfs/objects"
+            if os.path.isdir(lfs) and os.path.realpath(lfs) == lfs:  # git-lfs looks beside alternates
+                mounts.append(Mount(lfs, f"{os.path.dirname(target)}/lfs/objects", why="git history"))
         return mounts
 
     def seed(self) -> None:
@@ -72,9 +74,9 @@ class View:
 
 
 class GitViews:
-    def __init__(self, spec: BoxSpec, work_trees: list[str] | None = None) -> None:
-        """`work_trees` are all those in the project, if it has been walked."""
-        self._work_trees = work_trees
+    def __init__(self, spec: BoxSpec, work_trees: list[str] | None = None, draft: Draft | None = None) -> None:
+        """`work_trees` are all those in the project, if it has been walked. A `draft` brings its own repositories."""
+        self._work_trees, self._draft = work_trees, draft
         self.views: list[View] = []
         self._slot: Lock | None = None
         self._follower: Follower | None = None
@@ -88,9 +90,10 @@ class GitViews:
     def _prepare(self, spec: BoxSpec) -> tuple[Mount, ...]:
         writable = {mount.source for mount in spec.mounts if mount.writable}
         depth = NESTED_DEPTH if self._work_trees is None else 0
-        inside = repositories_in(spec.project, spec.repository, depth, self._work_trees or ())
+        draft, met = self._draft, self._work_trees or ()
+        inside = draft.repositories if draft else repositories_in(spec.project, spec.repository, depth, met)
         repositories = {each.work_tree: each for each in inside}
-        for folder in sorted(writable - {spec.project, spec.home}):
+        for folder in sorted(writable - {draft.files if draft else spec.project, spec.home}):
             repositories = {each.work_tree: each for each in repositories_in(folder, None, 0)} | repositories
         if repositories:
             self._slot = claim_slot(spec.state)
@@ -99,7 +102,8 @@ class GitViews:
         mounts = {mount.target: mount for view in self.views for mount in view.mounts}
         guarded: set[str] = set()
         # Outer ones first, as a git directory may lie inside another, which then hides it.
-        stand_ins = {mount.target: (mount, view) for view in reversed(self.views) for mount in view.stand_ins}
+        hosted = [view for view in self.views if not (draft and view.repository in inside)]
+        stand_ins = {mount.target: (mount, view) for view in reversed(hosted) for mount in view.stand_ins}
         for path, (stand_in, view) in sorted(stand_ins.items()):
             if not any(is_within(path, other) for other in guarded):
                 placed = place(stand_in, spec, pin=not view.repository.contested)
@@ -144,6 +148,10 @@ class GitViews:
             self._entries.pop().close()
         if self._slot:
             self._slot.release()
+
+
+def place_in_box(repository: Repository) -> str:
+    return f"{_IN_BOX}/{folder_name(repository.work_tree)}"
 
 
 def _constant_file(path: str, content: str) -> str:

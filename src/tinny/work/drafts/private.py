@@ -36,11 +36,11 @@ def make_private(state: str, users: Repository, git_dir: str) -> Repository:
         inner_work_trees=(),
     )
     start = start_of(private)
-    Mirror(start).fill(view_layout(users, git_dir, [], writable=False), for_writing=True)
+    Mirror(start).fill(view_layout(users, git_dir, [], writable=False))
     objects = f"{_frozen_objects(state, users)}/objects"  # after the refs, so that it has all they lead to
     with open(f"{start}/objects/info/alternates", "wb") as alternates:
         alternates.write(os.fsencode(f"{objects}\n"))
-    Mirror(git_dir).fill({name: f"{start}/{name}" for name in list_folder(start)}, for_writing=True)
+    Mirror(git_dir).fill({name: f"{start}/{name}" for name in list_folder(start)})
     return private.replace(object_folders=(f"{git_dir}/objects", objects))
 
 
@@ -78,4 +78,6 @@ def share_files(source: str, names: list[str], target: str) -> None:
         except OSError:  # another file system, or another owner
             import shutil
 
-            os.replace(shutil.copy(f"{source}/{name}", f"{target}/tmp_tinny", follow_symlinks=False), f"{target}/{name}")
+            os.replace(
+                shutil.copy(f"{source}/{name}", f"{target}/tmp_tinny", follow_symlinks=False), f"{target}/{name}"
+            )

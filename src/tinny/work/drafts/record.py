@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import marshal
-import os
 
 from tinny.base.cache import from_plain, to_plain
 from tinny.base.files import list_folder, read_bytes, write_atomic
@@ -13,6 +12,7 @@ from tinny.base.record import Record
 from tinny.base.text import did_you_mean, printable
 from tinny.host.git import Repository
 from tinny.plan.draft import draft_folder, drafts_folder
+from tinny.plan.spec import Mount
 from tinny.work.saved.tree import Entry
 
 _MAX_RECORD_BYTES = 64 << 20
@@ -24,7 +24,7 @@ class Draft(Record):
     state: str  # its project's
     created_ns: int
     base: Entry  # the files that it began with
-    shared: tuple[str, ...]  # the frozen folders that it needs
+    shared: tuple[str, ...]  # the frozen folders that it needs, that of its files first
     layers: tuple[str, ...]  # those that `files` lies over; with none, `files` is a whole copy
     carried: tuple[str, ...]  # folders that it was given although no tree holds them
     repositories: tuple[Repository, ...]  # private ones, each for the work tree of one of the user's
@@ -38,8 +38,26 @@ class Draft(Record):
         """The only part that a box can write."""
         return f"{self.folder}/mount/files"
 
+    @property
+    def owner(self) -> str:
+        """Its name in the store of checkpoints."""
+        return f"draft-{self.name}"
+
+    @property
+    def mount(self) -> Mount:
+        return Mount(self.files, self.root, writable=True, why=f"the draft {self.name}", layers=self.layers)
+
+    @property
+    def by_folder(self) -> dict[str, Repository]:
+        return {each.work_tree.removeprefix(self.root).lstrip("/"): each for each in self.repositories}
+
+    @property
+    def histories(self) -> dict[str, Repository]:
+        """Those that take commits, and that the host's git may open."""
+        return {folder: each for folder, each in self.by_folder.items() if not each.foreign}
+
     def save(self) -> None:
-        write_atomic(f"{self.folder}/record", marshal.dumps(to_plain(self)))
+        write_atomic(f"{self.folder}/record", marshal.dumps(to_plain(self)), durable=False)
 
 
 def read_draft(state: str, name: str) -> Draft | None:
@@ -76,10 +94,6 @@ def is_in_use(draft: Draft) -> bool:
         free = lock.acquire(wait=False)
         lock.release()
     return not free
-
-
-def is_draft(state: str, name: str) -> bool:
-    return name in list_folder(f"{drafts_folder(state)}/named") and os.path.exists(f"{draft_folder(state, name)}/record")
 
 
 def _use_lock(state: str, name: str) -> Lock:

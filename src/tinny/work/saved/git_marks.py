@@ -37,13 +37,16 @@ class Mark(Record):
         return self.branches.get(self.head, "") if self.head.startswith("refs/") else self.head
 
 
-def take_marks(snapshots: Snapshots, snapshot: Snapshot) -> str:
-    """The key of a listing with `FOLDER/refs` and `FOLDER/index` for each repository. Empty if there is none."""
+def take_marks(snapshots: Snapshots, snapshot: Snapshot, private: dict[str, Repository] | None = None) -> str:
+    """The key of a listing with `FOLDER/refs` and `FOLDER/index` for each repository. Empty if there is none.
+
+    A draft has `private` repositories in place of the project's.
+    """
     folders = sorted({path.rpartition("/")[0] for path, why in snapshot.left_out.items() if why == GIT})
     if not folders:
         return ""
     then, stamps, key = last_marks(snapshots.store_folder)
-    if then == folders and all(stamp(path) == old for path, old in stamps.items()):
+    if private is None and then == folders and all(stamp(path) == old for path, old in stamps.items()):
         return key
     from tinny.work.saved.store import Store
 
@@ -57,11 +60,11 @@ def take_marks(snapshots: Snapshots, snapshot: Snapshot) -> str:
     with Store(snapshots.store_folder) as store:
         for folder in folders:
             watch(os.path.join(snapshots.root, folder, ".git/config"))
-            if repository := own_repository(snapshots.root, folder):
+            if repository := own_repository(snapshots.root, folder) if private is None else private.get(folder):
                 files = {"refs": _refs(repository, watch), "index": _read(watch(f"{repository.git_dir}/index"))}
                 entries |= {below(folder, name): Entry(stat.S_IFREG, store.put(d)) for name, d in files.items() if d}
         key = store.put(listing(entries))
-    if all(each is None or each[0] < settled for each in stamps.values()):
+    if private is None and all(each is None or each[0] < settled for each in stamps.values()):
         write_atomic(f"{snapshots.store_folder}/marks", marshal.dumps((folders, stamps, key)), durable=False)
     return key
 

@@ -120,7 +120,8 @@ class _Scan:
         inner = open_folder(folder, name)
         try:
             # What was saved once is saved from then on, so that a box cannot have it left out.
-            why = "" if path in self._before else self._leaving.why_folder(folder, inner, path)
+            why = "" if path in self._before else self._snapshots.ruling(self._store, path)
+            why = self._leaving.why_folder(folder, inner, path) if why is None else why
             return Entry(mode, left_out=why) if why else self.folder(inner, path)
         finally:
             os.close(inner)

@@ -14,6 +14,7 @@ from tinny.work.saved.tree import GIT, Entry
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.host.git import Repository
+    from tinny.work.saved.store import Store
 
     # By its path from the top: a folder's mode and key, then its own and its files' paths, joined by NUL, their
     # stamps, what it holds that was left out and why, and whether it holds a `.git` that was saved.
@@ -67,6 +68,10 @@ class Snapshots:
     def repository_in(self, folder: str) -> Repository | None:
         """The repository whose `.git` is in this folder, if a box would get a view in its place."""
         return repository_at(f"{self.root}/{folder}") if folder else self._repository
+
+    def ruling(self, store: Store, path: str) -> str | None:
+        """Why a folder that is met for the first time is left out, or "" to save it. None leaves it to its looks."""
+        return None
 
     def _changed_folders(self) -> set[str]:
         changed, lstat = set(), os.lstat

@@ -1,0 +1,114 @@
+"""A draft's files as a saved tree, and its checkpoints. Of an overlay, only what lies over the base is read."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+
+from tinny.base.locks import Lock
+from tinny.work.drafts.carry import open_below
+from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment
+from tinny.work.saved.git_marks import marks_tree, take_marks
+from tinny.work.saved.keeping import keep, kept_index
+from tinny.work.saved.snapshot import Snapshot, Snapshots
+from tinny.work.saved.store import Store
+from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, Entry, below, children, listing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.host.git import Repository
+    from tinny.work.drafts.record import Draft
+
+MAX_CHECKPOINTS = 50
+
+
+class DraftSnapshots(Snapshots):
+    """Their trees hold no entry that was left out. A box may be at work meanwhile."""
+
+    def __init__(self, draft: Draft, store_folder: str) -> None:
+        super().__init__(draft.files, None, store_folder, kept_index(store_folder, draft.owner))
+        self._draft, self._private = draft, draft.by_folder
+        self._listed: dict[str, dict[str, Entry]] = {}
+
+    def take(self, *, afresh: bool = True) -> Snapshot:
+        draft, left_out = self._draft, {below(folder, ".git"): GIT for folder in self._private}
+        if not os.access(draft.files, os.R_OK | os.X_OK):
+            return Snapshot(draft.base, left_out | {"": UNREADABLE}, ())
+        if draft.layers and not os.listdir(draft.files):
+            return Snapshot(draft.base.replace(mode=os.stat(draft.files).st_mode), left_out, ())
+        with Lock(f"{self.store_folder}/store.lock", shared=True):
+            own = super().take()  # always afresh: another command may have replaced the index, which keeps its trees
+            with Store(self.store_folder) as store:
+                top = self._laid_over(store, own.top, "", left_out, replaces=not draft.layers)
+        return Snapshot(top, left_out, own.saved_git)
+
+    def repository_in(self, folder: str) -> Repository | None:
+        return self._private.get(folder)
+
+    def ruling(self, store: Store, path: str) -> str | None:
+        """The marks by which a folder is known may lie in the layer below."""
+        folder, _, name = path.rpartition("/")
+        if path in self._draft.carried:
+            return REBUILT
+        return "" if name in self._base(store, folder) else None
+
+    def _base(self, store: Store, path: str) -> dict[str, Entry]:
+        if path not in self._listed:
+            folder, _, name = path.rpartition("/")
+            self._listed[path] = children(store, self._base(store, folder).get(name) if path else self._draft.base)
+        return self._listed[path]
+
+    def _laid_over(self, store: Store, own: Entry, path: str, left_out: dict[str, str], *, replaces: bool) -> Entry:
+        base = self._base(store, path)
+        entries = {} if replaces else dict(base)
+        for name, entry in children(store, own).items():
+            inner = below(path, name)
+            if entry.left_out in (LARGE, UNREADABLE) or (entry.left_out == GIT and stat.S_ISDIR(entry.mode)):
+                left_out[inner] = UNREADABLE if entry.left_out == GIT else entry.left_out
+                entries |= {name: base[name]} if name in base else {}  # not known is not the same as removed
+            elif entry.left_out:  # an overlay marks what was removed with a special file
+                entries.pop(name, None)
+            elif entry.is_folder and entry != base.get(name):
+                anew = replaces or name not in base or self._is_opaque(inner)
+                entries[name] = self._laid_over(store, entry, inner, left_out, replaces=anew)
+            else:
+                entries[name] = entry
+        return own.replace(key=store.put(listing(entries)))
+
+    def _is_opaque(self, path: str) -> bool:
+        """Whether the folder was made anew, so that nothing of the base shows in it."""
+        try:
+            folder = open_below(self.root, path)
+            try:
+                return os.getxattr(folder, "user.overlay.opaque") == b"y"
+            finally:
+                os.close(folder)
+        except OSError:
+            return False
+
+
+class DraftCheckpoints(Checkpoints):
+    """They have numbers of their own, and their content is in the project's store."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft.root, None, draft.state)
+        self.snapshots = DraftSnapshots(draft, self.folder)
+        self._draft, self._records = draft, f"{draft.folder}/checkpoints"
+
+    def now(self, *, afresh: bool = True) -> tuple[Moment, Snapshot]:
+        snapshot = self.snapshots.take()
+        marks = take_marks(self.snapshots, snapshot, self._draft.histories)
+        return Moment(time.time_ns(), snapshot.top, marks), snapshot
+
+    def _append(self, number: int, moment: Moment, more: str = "") -> None:
+        super()._append(number, moment, more)
+        for old in self.ids()[:-MAX_CHECKPOINTS]:
+            os.unlink(self.path(old))
+        moments = [each for checkpoint in self.all() for each in _moments(checkpoint)]
+        trees = {tree for each in moments for tree in (each.top, marks_tree(each.git)) if tree}
+        keep(self.folder, self._draft.owner, self._draft.base, *trees)
+
+
+def _moments(checkpoint: Checkpoint) -> list[Moment]:
+    return [checkpoint.before, *([checkpoint.after] if checkpoint.after else [])]

@@ -1,0 +1,102 @@
+"""Make a draft of a project as it stands, and remove one."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+
+from tinny.base.files import make_folder, remove_tree
+from tinny.base.locks import Lock
+from tinny.base.progress import Progress
+from tinny.base.text import printable
+from tinny.host.git_ledger import ledger_of
+from tinny.host.writable import forget_writable
+from tinny.plan.draft import draft_folder
+from tinny.work.drafts import frozen
+from tinny.work.drafts.carry import copy_folder, open_below
+from tinny.work.drafts.private import make_private
+from tinny.work.drafts.record import Draft, all_drafts
+from tinny.work.saved.checkpoints import Checkpoints
+from tinny.work.saved.keeping import keep, release
+from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, below
+from tinny.work.view import place_in_box
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.host.project import Project
+
+_NAMED = 5
+_LEFT_OUT = {
+    REBUILT: "being made again by a tool",
+    LARGE: "being too large to copy (`--mount PATH:/mnt/NAME` shows one)",
+    UNREADABLE: "being unreadable, in whole or in part",
+}
+
+
+def make_draft(project: Project, name: str, *, overlay: bool) -> tuple[Draft, list[str]]:
+    """The caller has claimed the name. Returns also what the user should be told."""
+    root, state, folder = project.root, project.state, draft_folder(project.state, name)
+    snapshots = Checkpoints(root, project.repository, state).snapshots
+    with frozen.making_lock(state), Lock(f"{snapshots.store_folder}/store.lock", shared=True):
+        _remove_unused(state)
+        if os.path.lexists(folder):  # half made or half removed
+            remove_tree(folder)
+        release(snapshots.store_folder, f"draft-{name}")
+        snapshot = snapshots.take()
+        folders = sorted(path.rpartition("/")[0] for path, why in snapshot.left_out.items() if why == GIT)
+        users = {path: each for path in folders if (each := snapshots.repository_in(path))}
+        private = [make_private(state, each, f"{folder}/git/{number}") for number, each in enumerate(users.values())]
+        pointers = {below(path, ".git"): f"gitdir: {place_in_box(each)}\n" for path, each in users.items()}
+        files, base = frozen.frozen_files(state, snapshots, snapshot, pointers)
+        layers, left_out = [files], dict(snapshot.left_out)
+        if carried := frozen.dependencies(root, snapshot):
+            layer, partial = frozen.frozen_dependencies(state, root, carried)
+            layers.append(layer)
+            left_out |= dict.fromkeys(carried, "") | dict.fromkeys(partial, UNREADABLE)
+        shared = (*layers, *(os.path.dirname(each.object_folders[-1]) for each in private))
+        below_files = tuple(layers) if overlay else ()
+        draft = Draft(name, root, state, time.time_ns(), base, shared, below_files, tuple(carried), tuple(private))
+        _fill(draft, layers)
+        keep(snapshots.store_folder, draft.owner, base)
+        draft.save()
+    return draft, _notices(left_out)
+
+
+def remove_draft(draft: Draft) -> None:
+    """The caller has claimed it."""
+    with frozen.making_lock(draft.state):
+        os.unlink(f"{draft.folder}/record")
+        remove_tree(draft.folder)
+        remove_tree(ledger_of(draft.files))
+        forget_writable(draft.files)
+        release(Checkpoints(draft.root, None, draft.state).folder, draft.owner)
+        _remove_unused(draft.state)
+
+
+def _remove_unused(state: str) -> None:
+    frozen.remove_unused(state, (folder for draft in all_drafts(state) for folder in draft.shared))
+
+
+def _fill(draft: Draft, layers: list[str]) -> None:
+    make_folder(draft.files)
+    if draft.layers:
+        make_folder(f"{draft.files}.work")
+    else:
+        with Progress("copying the project") as progress:
+            for layer in reversed(layers):
+                source = open_below(layer, "")
+                try:
+                    copy_folder(source, draft.files, progress)
+                finally:
+                    os.close(source)
+    os.chmod(draft.files, stat.S_IMODE(draft.base.mode))
+
+
+def _notices(left_out: dict[str, str]) -> list[str]:
+    notices = []
+    for why, reason in _LEFT_OUT.items():
+        if paths := sorted(p for p, its in left_out.items() if its == why and not p.endswith("__pycache__")):
+            more = f" and {len(paths) - _NAMED} more" if paths[_NAMED:] else ""
+            notices.append(f"left out of the draft, {reason}: {', '.join(map(printable, paths[:_NAMED]))}{more}")
+    return notices

@@ -1,0 +1,56 @@
+"""Hold a draft for the length of one box, making it first if it is new."""
+
+from __future__ import annotations
+
+import os
+
+from tinny.backends.choice import can_overlay
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import printable
+from tinny.host.project import Project
+from tinny.plan.draft import drafts_folder
+from tinny.plan.spec import BoxSpec, Mount
+from tinny.work.drafts.record import claim, read_draft
+
+COPY_VARIABLE = "TINNY_DRAFT_COPY"
+
+
+class OpenDraft:
+    """`spec` is the box's, with the draft's mounts, and with its folder as the place for views."""
+
+    def __init__(self, spec: BoxSpec, name: str) -> None:
+        self.notices: list[str] = []
+        self._lock = claim(spec.state, name, "start a box on")
+        try:
+            self._open(spec, name)
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, spec: BoxSpec, name: str) -> None:
+        draft = read_draft(spec.state, name)
+        if draft is None:
+            from tinny.work.drafts.making import make_draft
+
+            overlay = os.environ.get(COPY_VARIABLE) != "1" and can_overlay(spec.backend, drafts_folder(spec.state))
+            project = Project(spec.project, spec.workdir, spec.repository, spec.state)
+            draft, self.notices = make_draft(project, name, overlay=overlay)
+        elif draft.layers and not can_overlay(spec.backend, drafts_folder(spec.state)):
+            message = f"the draft {name} is an overlay, which the {spec.backend} back end cannot mount here"
+            fix = "use the back end that made it, or land or drop it"
+            raise Problem("draft_needs_overlay", message, fix=fix, status=BAD_INPUT)
+        self.draft = draft
+        mounts = [draft.mount if mount.source == draft.files else mount for mount in spec.mounts]
+        if "" in draft.by_folder:  # so that it cannot be removed
+            mounts.append(Mount(f"{draft.shared[0]}/.git", f"{draft.root}/.git", why="leads to the git directory"))
+        # What cannot be saved in a draft is the draft's own, so it needs no guard.
+        self.spec = spec.replace(mounts=tuple(mounts), state=draft.folder, unprotected=(draft.root,))
+        self.notices += [
+            f"history is read-only in this draft, since a box could have written {printable(each.dot_git)}"
+            for each in draft.repositories
+            if each.foreign
+        ]
+
+    def close(self) -> None:
+        """The box has ended."""
+        self._lock.release()
