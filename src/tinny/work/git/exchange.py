@@ -5,19 +5,15 @@ from __future__ import annotations
 import marshal
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from tinny.base.digest import digest, folder_name
-from tinny.base.files import list_folder, write_atomic
-from tinny.base.locks import Lock
-from tinny.base.paths import state_path
+from tinny.base.digest import digest
+from tinny.base.files import write_atomic
 from tinny.guest.git_names import OFFSPRING
-from tinny.guest.git_side import RaceError, Side, State, lines, rebasing
-from tinny.host.git import CONFIG_VARIABLES, Repository
-from tinny.host.programs import need_program
+from tinny.guest.git_side import RaceError, Side, State, lines
+from tinny.host.git import Repository
 from tinny.work.git.far_side import FarSide
+from tinny.work.git.host_side import checked_out_elsewhere, host_side, side_at, turn_at
 from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries, merge, offered
 from tinny.work.git.objects import take_lfs, take_objects
 from tinny.work.git.outcome import Conflict, GitOutcome
@@ -45,17 +41,16 @@ class Exchange:
         box = report.state
         if box.locked and patient:
             raise RaceError("git is at work in the box")
-        with self._host() as side:
+        with host_side(self._repository) as side:
             base = self._agreed = self._agreed or self._load(side)
             take_objects(side, self._far, base, box)
             take_lfs(side, self._far, report.lfs)
-            with Lock(state_path("git-locks-1", folder_name(side.common_dir))):
-                side.clear_own_lock()
+            with turn_at(side):
                 host = side.read()
                 if host.locked and patient:
                     raise RaceError("git is at work on the host")
                 hold = bool(host.operation or box.operation or host.locked)
-                result = merge(base, host, box, self._elsewhere(side), hold=hold)
+                result = merge(base, host, box, checked_out_elsewhere(side), hold=hold)
                 result.halfway.shallow = box.shallow
                 self._change_host(side, result, base, host)
                 waiting = self._pin(side, base, host, box, hold=hold)
@@ -71,36 +66,21 @@ class Exchange:
     def unpin(self) -> None:
         """The view is of no more use."""
         if self._pinned:
-            with self._host() as side:
+            with host_side(self._repository) as side:
                 listing = side.git("for-each-ref", "--format=%(refname) %(objectname)", self._pins).splitlines()
                 side.move_refs({name: (value, "") for name, value in map(str.split, listing)}, _WHY)
-
-    @contextmanager
-    def _host(self) -> Iterator[Side]:
-        with tempfile.TemporaryDirectory() as empty:
-            yield _side(self._repository.git_dir, self._repository.common_dir, empty)
 
     def _load(self, host: Side) -> Agreed:
         if os.path.exists(path := f"{self._folder}.agreed"):
             return Agreed(**marshal.loads(Path(path).read_bytes()))
         seed = f"{self._folder}.seed"
-        state = _side(seed, seed, host.empty, GIT_OBJECT_DIRECTORY=f"{host.common_dir}/objects").read()
+        state = side_at(seed, seed, host.empty, GIT_OBJECT_DIRECTORY=f"{host.common_dir}/objects").read()
         return Agreed(state.head, state.refs, state.index or {}, list(state.stashes), state.shallow)
 
     def _save(self, agreed: Agreed) -> None:
         if agreed != self._agreed:
             write_atomic(f"{self._folder}.agreed", marshal.dumps(vars(agreed)))
             self._agreed = agreed
-
-    def _elsewhere(self, side: Side) -> set[str]:
-        """The branches that other work trees have checked out, or are rebasing."""
-        common = side.common_dir
-        others = {f"{common}/worktrees/{name}" for name in list_folder(f"{common}/worktrees")}
-        if side.git_dir != common and side.git("config", "--type=bool", "core.bare", check=False) != "true\n":
-            others.add(common)
-        others.discard(side.git_dir)
-        heads = {name for other in others for name in (_side(other, common, side.empty).head(), rebasing(other))}
-        return {name for name in heads if name.startswith(BRANCHES)}
 
     def _change_host(self, side: Side, result: Merge, base: Agreed, host: State) -> None:
         lost = dict(result.lost)
@@ -146,11 +126,6 @@ class Exchange:
         self._pinned = self._pinned or bool(tips) or any(name.startswith(self._pins) for name in host.refs)
         pin = self._pins + box.tip[:12]
         return pin if box.tip in tips or pin in host.refs else ""
-
-
-def _side(git_dir: str, common_dir: str, empty: str, **env: str) -> Side:
-    env |= {name: os.environ[name] for name in CONFIG_VARIABLES if name in os.environ}
-    return Side(need_program("git", "git"), git_dir, common_dir, empty, env)
 
 
 def _subjects(side: Side, tips: set[str], known: set[str]) -> dict[str, str]:

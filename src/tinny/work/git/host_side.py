@@ -1,0 +1,47 @@
+"""The host's own git on a repository that no box can write."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tinny.base.digest import folder_name
+from tinny.base.files import list_folder
+from tinny.base.locks import Lock
+from tinny.base.paths import state_path
+from tinny.guest.git_side import Side, rebasing
+from tinny.host.git import CONFIG_VARIABLES, Repository
+from tinny.host.programs import need_program
+from tinny.work.git.merge import BRANCHES
+
+
+@contextmanager
+def host_side(repository: Repository) -> Iterator[Side]:
+    with tempfile.TemporaryDirectory() as empty:
+        yield side_at(repository.git_dir, repository.common_dir, empty)
+
+
+def side_at(git_dir: str, common_dir: str, empty: str, **env: str) -> Side:
+    env |= {name: os.environ[name] for name in CONFIG_VARIABLES if name in os.environ}
+    return Side(need_program("git", "git"), git_dir, common_dir, empty, env)
+
+
+@contextmanager
+def turn_at(side: Side) -> Iterator[None]:
+    """No other tinny changes the repository meanwhile."""
+    with Lock(state_path("git-locks-1", folder_name(side.common_dir))):
+        side.clear_own_lock()
+        yield
+
+
+def checked_out_elsewhere(side: Side) -> set[str]:
+    """The branches that other work trees have checked out, or are rebasing."""
+    common = side.common_dir
+    others = {f"{common}/worktrees/{name}" for name in list_folder(f"{common}/worktrees")}
+    if side.git_dir != common and side.git("config", "--type=bool", "core.bare", check=False) != "true\n":
+        others.add(common)
+    others.discard(side.git_dir)
+    heads = {name for other in others for name in (side_at(other, common, side.empty).head(), rebasing(other))}
+    return {name for name in heads if name.startswith(BRANCHES)}
