@@ -3,13 +3,21 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.api.box import Box
+    from tinny.api.diff import diff
+    from tinny.api.summary import Summary
     from tinny.base.problem import Problem
     from tinny.keeper.capture import Completed
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Completed", "Problem"]
+__all__ = ["Box", "Completed", "Problem", "Summary", "diff"]
 
-_HOMES = {"Box": "tinny.api.box", "Completed": "tinny.keeper.capture", "Problem": "tinny.base.problem"}
+_HOMES = {
+    "Box": "tinny.api.box",
+    "Completed": "tinny.keeper.capture",
+    "Problem": "tinny.base.problem",
+    "Summary": "tinny.api.summary",
+    "diff": "tinny.api.diff",
+}
 
 
 def __getattr__(name: str) -> object:

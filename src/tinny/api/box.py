@@ -10,6 +10,7 @@ from tinny.config.options import parse_options
 from tinny.host.project import real_folder
 from tinny.keeper.keeper import Keeper
 from tinny.plan.box import plan
+from tinny.work.set_aside import finish_duties
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any, Unpack
 
     from tinny.api.keywords import BoxKeywords
+    from tinny.api.summary import Summary
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
     from tinny.work.git.outcome import GitOutcome
@@ -38,6 +40,7 @@ class Box:
         **options: Unpack[BoxKeywords],
     ) -> None:
         given = parse_options(dict(options), real_folder(".") if options else "/")
+        self._overdue = finish_duties()  # first, as it decides which repositories are believed
         self._facts = look(os.fspath(folder), given, agent, preview=preview)
         self._preview = preview
         self.spec = plan(self._facts)
@@ -105,7 +108,7 @@ class Box:
     @property
     def notices(self) -> list[str]:
         """What came up while the box started."""
-        return self._keeper.notices if self._keeper else []
+        return self._overdue + (self._keeper.notices if self._keeper else [])
 
     @property
     def blocked(self) -> list[str]:
@@ -117,6 +120,15 @@ class Box:
     def git_outcomes(self) -> list[GitOutcome]:
         """The commits and conflicts that have come back so far, for each repository in which git was used."""
         return self._keeper.views.outcomes if self._keeper else []
+
+    @property
+    def summary(self) -> Summary:
+        """What the run did: files, commits, and what the host would run unasked."""
+        from tinny.api.summary import summarise
+
+        if self._running or not self._keeper:
+            raise Problem("box_not_ended", "this box has not ended", fix="read `summary` after `with`, or stop()")
+        return summarise(self._keeper)
 
     def _sync_git(self) -> None:
         if self._keeper:

@@ -6,7 +6,7 @@ import os
 import sys
 
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
-from tinny.base.text import did_you_mean
+from tinny.base.text import did_you_mean, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
 from tinny.cli.table import AGENT, COMMANDS
 
@@ -25,6 +25,8 @@ def main() -> None:
         call = parse(command, rest, anywhere=_WRAPPER_OPTIONS.get(command.name, ()))
         if command.headless and not call.has("help"):
             need_terminal(command)
+        if not command.handler.startswith("help:"):
+            _finish_duties()
         status = _dispatch(call.replace(json=as_json))
         sys.stdout.flush()
     except Problem as problem:
@@ -78,6 +80,13 @@ def _find_in_group(name: str, group: list[Command], words: list[str]) -> tuple[C
         raise Problem("usage", f"{name} needs a subcommand", fix=fix, status=BAD_INPUT, validValues=valid)
     message = f"unknown command {f'{name} {first}'!r}{did_you_mean(first, valid)}"
     raise Problem("unknown_command", message, fix=fix, status=BAD_INPUT, badInput=first, validValues=valid)
+
+
+def _finish_duties() -> None:
+    from tinny.work.set_aside import finish_duties
+
+    for line in finish_duties():
+        say(line)
 
 
 def _dispatch(call: Call) -> int:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tinny.api.box import Box
 from tinny.base.problem import Problem
-from tinny.base.text import has_terminal, printable, say
+from tinny.base.text import has_terminal, say
+from tinny.cli.summary import summary_lines
 from tinny.cli.table import BOX_OPTIONS
 
 TYPE_CHECKING = False
@@ -56,8 +57,8 @@ def _attach(box: Box, argv: Sequence[str]) -> int:
         for notice in box.notices:
             say(notice)
         status = box.attach(argv)
-    for warning in (line for outcome in box.git_outcomes for line in outcome.warnings):
-        say(printable(warning))
+    for line in summary_lines(box.summary, box.spec.project, box.spec.workdir):
+        say(line)
     if blocked := box.blocked:
         more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""
         fix = "the network is off" if box.spec.network == "none" else "open one with `tinny allow HOST`"

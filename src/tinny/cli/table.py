@@ -76,6 +76,13 @@ COMMANDS = (
         (DRY_RUN, JSON),
         only_json=True,
     ),
+    Command(
+        "diff",
+        "Show what the last run changed, or the run after checkpoint ID",
+        "diff:diff",
+        ("[ID]", "[PATH...]"),
+        (Option("stat", "Only name the files, with counts of lines"), Option("json", "Print JSON")),
+    ),
     Command("install", "Install or update an agent for boxes", "install:install", ("AGENT",), (JSON,), data=True),
     Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",)),
 )

@@ -53,3 +53,21 @@ LFS_FILTER = {
     "filter.lfs.process": "git-lfs filter-process",
     "filter.lfs.required": "true",
 }
+# What else git writes into a new repository. They describe its files, so a view has its own.
+_LAYOUT_KEYS = _keys(core="bare logAllRefUpdates", extensions="refStorage worktreeConfig relativeWorktrees")
+_SCHEMES = ("file", "git", "http", "https", "ssh")  # any other stands for a program
+# With these, reading a missing object connects to the remote, even in `git status`.
+_FETCHING_KEYS = _keys(remote_="promisor partialCloneFilter", extensions="partialClone")
+
+
+def is_harmless(kind: str, value: str) -> bool:
+    """Whether a setting that a box wrote may stay in a repository's config on the host."""
+    if kind in _FETCHING_KEYS or kind.startswith("url."):  # `url.*` would also redirect remotes that are added later
+        return False
+    if kind in URL_KEYS:
+        scheme = value.partition(":")[0]
+        names_program = value.startswith(f"{scheme}::") or (value.startswith(f"{scheme}://") and scheme not in _SCHEMES)
+        return not (value.startswith("-") or (names_program and "[" not in scheme))
+    if kind == "submodule.*.update":
+        return value in SUBMODULE_UPDATES
+    return kind in PLAIN_KEYS or kind in _LAYOUT_KEYS

@@ -45,6 +45,8 @@ class Repository(Record):
     missing_filters: tuple[str, ...] = ()  # their programs stay outside
     reftable: bool = False
     foreign: bool = False  # a box or another user could have written its git directory: never run git on it
+    vouched: bool = False  # a box could write its git directory, which tinny has made harmless since
+    suspect_remotes: bool = False  # it has some that a box could have written, which are not in `remotes`
     contested: bool = False  # a running box can move its work tree
     submodules: tuple[Repository, ...] = ()  # at any depth
     inner_work_trees: tuple[str, ...] = ()  # its other work trees that lie inside this one
@@ -67,7 +69,8 @@ def find_repository(folder: str) -> Repository | None:
             break  # dotfiles
         if has_dot_git(work_tree):
             # A `.git` that a box left above this folder must not widen the project.
-            return repository_at(work_tree, accept_foreign=work_tree == folder)
+            found = repository_at(work_tree, accept_foreign=work_tree == folder)
+            return None if found and found.vouched and work_tree != folder else found
     return None
 
 

@@ -62,9 +62,13 @@ def parse_config(path: str, watch: Watch) -> list[Entry]:
     """The entries of one file that a box could have written. Git gets its bytes alone, and includes nothing."""
     if os.path.islink(watch(path)) or not os.path.isfile(path):
         return []
-    data = read_bytes(path, MAX_CONFIG_BYTES, follow=False) or b""
+    return parse_config_bytes(read_bytes(path, MAX_CONFIG_BYTES, follow=False) or b"", path)
+
+
+def parse_config_bytes(data: bytes, origin: str = "") -> list[Entry]:
+    """It has no entries if git cannot read it."""
     listing = host_git("config", "--file", "-", "--no-includes", "--list", "-z", stdin=data, may_fail=True)
-    return [Entry(*_key_and_value(item), path, trusted=False) for item in listing.split("\0")[:-1]]
+    return [Entry(*_key_and_value(item), origin, trusted=False) for item in listing.split("\0")[:-1]]
 
 
 def read_config(watch: Watch, git_dir: str = os.devnull, common_dir: str = os.devnull) -> list[Entry]:

@@ -6,23 +6,57 @@ import fcntl
 import os
 import sys
 
-from tinny.base.files import list_folder
+from tinny.base.digest import digest
+from tinny.base.files import list_folder, read_text, write_atomic
 from tinny.base.paths import is_within, parents
-from tinny.host.git_ledger import ledger_of, read_page
+from tinny.base.record import Record
+from tinny.host.git_ledger import ledger_of, read_page, vouching_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from tinny.base.cache import Watch
 
 _MAX_LINKS = 40
+_MAX_VOUCHING_BYTES = 16 << 20
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _STATX_SIZE, _BTIME_OFFSET = 256, 80
 
 
+class Vouching(Record):
+    """A git directory that a box could write was made harmless, and counts as made then."""
+
+    time_ns: int
+    urls: frozenset[str]  # the digests of those that it held
+
+    def suspects(self, value: str) -> bool:
+        return digest(value) in self.urls
+
+
+def vouch(git_dir: str, time_ns: int, urls: Iterable[str]) -> None:
+    """`time_ns` is from before it was looked at, so that a box that ended later outdates this."""
+    write_atomic(vouching_of(git_dir), " ".join((_identity(git_dir), str(time_ns), *map(digest, urls))))
+
+
+def vouching(git_dir: str, watch: Watch) -> Vouching | None:
+    words = (read_text(watch(vouching_of(git_dir)), _MAX_VOUCHING_BYTES) or "").split()
+    return Vouching(int(words[1]), frozenset(words[2:])) if words and words[0] == _identity(git_dir) else None
+
+
 def untouched(path: str, watch: Watch) -> bool:
-    """Whether every box that could write at the real path `path` had ended before what is there was made."""
+    """Whether every box that could write at the real path `path` had ended before it was made or vouched for."""
     ends = [_last_end(page) for page in _exposing_pages(path, watch) if not _is_older_link(path, page)]
-    return all(end is not None and end < _birth(path) for end in ends)
+    if not ends:
+        return True
+    made = vouched.time_ns if (vouched := vouching(path, watch)) else _birth(path)
+    return all(end is not None and end < made for end in ends)
+
+
+def exposed_since(path: str, time_ns: int) -> bool:
+    """Whether a box that ran at that time or later could write at `path`."""
+    ends = [_last_end(page) for page in _exposing_pages(path, str)]
+    return any(end is None or end >= time_ns for end in ends)
 
 
 def contested(path: str, watch: Watch) -> bool:
@@ -73,6 +107,10 @@ def _last_end(page: str) -> int | None:
         if not read_page(page)[1]:  # one was killed, and all that is known is that it has ended by now
             file.truncate(file.read().rfind(b"\0") + 1)
         return os.fstat(file.fileno()).st_mtime_ns
+
+
+def _identity(path: str) -> str:
+    return f"{os.lstat(path).st_ino}:{_birth(path)}" if os.path.lexists(path) else ""
 
 
 def _birth(path: str) -> int:

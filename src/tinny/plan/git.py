@@ -30,7 +30,9 @@ def git_grant(facts: Facts) -> Grant:
         notices=tuple(
             f"a box or another user could have written {each.common_dir}, so its history is read-only "
             "and its remotes need `tinny allow`"
-            for each in repositories
             if each.foreign
+            else f"a box could have written remotes of {each.work_tree}, so they need `tinny allow`"
+            for each in repositories
+            if each.foreign or each.suspect_remotes
         ),
     )

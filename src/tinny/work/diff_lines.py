@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tinny.base.problem import Problem
-from tinny.host.programs import find_program
+from tinny.host.programs import need_program
 
 _NO_SETTINGS = {
     "GIT_DIR": os.devnull,
@@ -32,9 +32,7 @@ def hunks_of(pairs: Sequence[tuple[bytes, bytes]]) -> list[bytes]:
 
 def _ask_git(pairs: dict[int, tuple[bytes, bytes]]) -> dict[int, bytes]:
     """The copies are named by number, so that none is a `.git` or a `.gitattributes`."""
-    git = find_program("git")
-    if git is None:
-        raise Problem("git_missing", "comparing files needs git", fix="install git")
+    git = need_program("git", "git")
     with tempfile.TemporaryDirectory(prefix="tinny-diff-") as scratch:
         for side, name in enumerate(("old", "new")):
             (folder := Path(scratch, name)).mkdir()

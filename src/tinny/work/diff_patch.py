@@ -116,7 +116,7 @@ def _git_mode(entry: Entry) -> str:
 
 
 def _quoted(name: str) -> str:
-    if name.isprintable() and '"' not in name and "\\" not in name and not name.endswith(" "):
+    if name.isprintable() and '"' not in name and "\\" not in name and " /" not in f"{name}/":
         return name
     spelled = (_ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in os.fsencode(name))
     return f'"{"".join(spelled)}"'

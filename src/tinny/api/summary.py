@@ -1,0 +1,63 @@
+"""What a run did, once its box has ended."""
+
+from __future__ import annotations
+
+import os
+
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+from tinny.work.saved.tree import REBUILT
+from tinny.work.set_aside import SetAside
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.keeper.keeper import Keeper
+    from tinny.work.git.outcome import GitOutcome
+    from tinny.work.safekeeping import Safekeeping
+
+
+class Summary(Record):
+    """Paths are from the top of the project. Files are known only if the run had a checkpoint."""
+
+    checkpoint: int | None = None
+    added: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    deleted: tuple[str, ...] = ()
+    host_runs: tuple[tuple[str, str], ...] = ()  # each changed path that the host would run unasked, and what runs it
+    git: tuple[GitOutcome, ...] = ()
+    set_aside: SetAside = SetAside()
+    unknown: str = ""  # why the files could not be compared
+
+
+def summarise(keeper: Keeper) -> Summary:
+    summary = Summary(git=tuple(keeper.views.outcomes), set_aside=keeper.duty.done)
+    if keeper.safekeeping is None:
+        return summary
+    summary = summary.replace(checkpoint=keeper.safekeeping.began.id)
+    try:
+        return _with_files(summary, keeper.safekeeping)
+    except (OSError, Problem) as error:  # the command's own status must still be given
+        return summary.replace(unknown=str(error))
+
+
+def _with_files(summary: Summary, safekeeping: Safekeeping) -> Summary:
+    before, after, root = safekeeping.before, safekeeping.after, safekeeping.checkpoints.snapshots.root
+    if after is None:
+        return summary.replace(unknown="they could not be saved; is the disk full?")
+    host_runs: dict[str, str] = {}
+    if rebuilt := [path for path, why in after.left_out.items() if why == REBUILT]:
+        from tinny.work.host_runs import among_rebuilt
+
+        host_runs = among_rebuilt(root, rebuilt, safekeeping.began.before.time_ns)
+    if before.top != after.top:
+        from tinny.work.diff import changed_files, status_of
+        from tinny.work.host_runs import among_files
+        from tinny.work.saved.store import Store
+
+        with Store(safekeeping.checkpoints.folder) as store:
+            changes = list(changed_files(store, before.top, after.top))
+        for status in ("added", "modified", "deleted"):
+            summary = summary.replace(**{status: tuple(c.path or "." for c in changes if status_of(c) == status)})
+        files = [c.path for c in changes if c.new and not c.new.is_folder and os.path.basename(c.path) != ".git"]
+        host_runs |= among_files(root, files, safekeeping.work_trees) if files else {}
+    return summary.replace(host_runs=tuple(sorted(host_runs.items())))

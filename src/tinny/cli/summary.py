@@ -1,0 +1,58 @@
+"""The lines at the end of a run."""
+
+from __future__ import annotations
+
+import os
+
+from tinny.base.text import count, printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.api.summary import Summary
+    from tinny.work.git.outcome import GitOutcome
+
+_NAMED_PATHS, _NAMED_BRANCHES, _SUBJECT_LENGTH = 6, 3, 60
+
+
+def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
+    lines = []
+    kinds = {"added": summary.added, "modified": summary.modified, "deleted": summary.deleted}
+    if total := sum(map(len, kinds.values())):
+        parts = ", ".join(f"{len(paths)} {kind}" for kind, paths in kinds.items() if paths)
+        lines.append(f"{count(total, 'file')} changed: {parts}")
+    elif summary.unknown:
+        lines.append(f"cannot tell which files changed: {summary.unknown}")
+    lines += [_commits(outcome, project) for outcome in summary.git if outcome.commits]
+    can_undo = bool(lines) and summary.checkpoint is not None
+    lines += [line for outcome in summary.git for line in outcome.warnings]
+    for why in dict.fromkeys(why for _, why in summary.host_runs):
+        paths = [f"{project}/{path}" for path, its in summary.host_runs if its == why]
+        lines.append(f"check what is run unasked by {why}: {_briefly(paths, workdir)}")
+    lines += summary.set_aside.lines(workdir)
+    if can_undo:
+        review = f"see it with `tinny diff {summary.checkpoint}`, " if total else ""
+        lines.append(f"{review}put it back with `tinny undo {summary.checkpoint}`")
+    return [printable(line) for line in lines]
+
+
+def _commits(outcome: GitOutcome, project: str) -> str:
+    branches = ", ".join(outcome.branches[:_NAMED_BRANCHES]) + (" and more" * (len(outcome.branches) > _NAMED_BRANCHES))
+    where = f" on {branches}" if branches else ""
+    where += "" if outcome.work_tree == project else f" in {os.path.relpath(outcome.work_tree, project)}"
+    last, subject = outcome.commits[-1]
+    ending = ", ending with" if outcome.commits[1:] else ":"
+    return f"{count(len(outcome.commits), 'commit')}{where}{ending} {last[:7]} {subject[:_SUBJECT_LENGTH]}"
+
+
+def _briefly(paths: list[str], workdir: str) -> str:
+    """Many files in one folder are named as one, so that they crowd out no other."""
+    folders: dict[str, list[str]] = {}
+    for path in paths:
+        folders.setdefault(os.path.dirname(path), []).append(path)
+    names = []
+    for folder, inside in folders.items():
+        if len(inside) > _NAMED_PATHS // 2:
+            names.append(f"{len(inside)} in {os.path.relpath(folder, workdir)}/")
+        else:
+            names += [os.path.relpath(path, workdir) for path in inside]
+    return ", ".join(names[:_NAMED_PATHS]) + (f" and {len(names) - _NAMED_PATHS} more" if names[_NAMED_PATHS:] else "")

@@ -1,0 +1,70 @@
+"""The lines at the end of a run."""
+
+import pytest
+
+import tinny
+
+
+def host_runs(script):
+    with tinny.Box() as box:
+        assert box.run(["sh", "-ec", script]).returncode == 0
+    return [path for path, _ in box.summary.host_runs]
+
+
+def test_a_run_that_changes_nothing_says_nothing(machine):
+    machine.repository()
+    machine.write(".venv/pyvenv.cfg", "")
+    machine.write(".venv/bin/python", "")
+    assert machine.box("git status; mkdir __pycache__; touch __pycache__/a.pyc README.md").stderr == ""
+
+
+def test_files_commits_and_the_way_back_are_named(machine):
+    machine.repository(files={"a": "", "b": ""})
+    result = machine.box(
+        "echo 1 > a; rm b; touch .envrc; git commit -qam \"$(printf 'Fix\\033[2J')\"; exit 7", status=7
+    )
+    assert result.stderr.splitlines() == [
+        "tinny: 3 files changed: 1 added, 1 modified, 1 deleted",
+        f"tinny: 1 commit on main: {machine.git('rev-parse', 'HEAD')[:7]} Fix\\x1b[2J",
+        "tinny: check what is run unasked by a shell, on entering the folder: .envrc",
+        "tinny: see it with `tinny diff 1`, put it back with `tinny undo 1`",
+    ]
+
+
+def test_the_summary_is_a_value_once_the_box_has_ended(here):
+    here.write("old", "")
+    with tinny.Box() as box:
+        box.run(["mv", "old", "new"])
+        with pytest.raises(tinny.Problem, match="not ended"):
+            box.summary  # noqa: B018
+    assert box.summary == tinny.Summary(1, added=("new",), deleted=("old",))
+
+
+def test_what_the_host_runs_is_found_at_any_depth_in_any_case_and_as_a_link(here):
+    here.write(".mcp.json", "")
+    script = (
+        "mkdir -p a/b/.VSCode x; touch a/b/.VSCode/tasks.json a/.EnvRc a/envrc a/x.code-workspace x/f; "
+        "ln -s x .github; rm .mcp.json"
+    )
+    assert host_runs(script) == [".github", "a/.EnvRc", "a/b/.VSCode/tasks.json", "a/x.code-workspace"]
+
+
+def test_hooks_and_config_among_the_files_are_found(here):
+    here.repository(files={"tools/h/pre-commit": "", "shared": "[a]\nb\n", "check": "", "tools/other": ""})
+    here.git("config", "core.hooksPath", "tools/h")
+    here.git("config", "include.path", "../shared")
+    (here.project / ".git/hooks/pre-push").symlink_to("../../check")
+    changed = host_runs("for f in tools/h/pre-commit tools/other shared check; do echo '#' >> $f; done")
+    assert changed == ["check", "shared", "tools/h/pre-commit"]
+
+
+def test_changes_in_what_no_checkpoint_holds_are_found_whatever_their_mtime(here):
+    packages = "env/lib/python3.12/site-packages"
+    for name in ("env/pyvenv.cfg", "env/bin/old", "env/bin/pytest", f"{packages}/old.pth", "web/node_modules/.bin/old"):
+        here.write(name, "")
+    here.box("true")
+    script = (
+        f"echo x >> env/bin/pytest; touch -d 2001-01-01 env/bin/pytest {packages}/new.pth {packages}/module.py; "
+        "ln -s ../x web/node_modules/.bin/tsc"
+    )
+    assert host_runs(script) == ["env/bin/pytest", f"{packages}/new.pth", "web/node_modules/.bin/tsc"]
