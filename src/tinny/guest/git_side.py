@@ -105,7 +105,7 @@ class Side:
         return State(
             head=self.head(),
             refs=refs,
-            index=self.read_index() if stamp else None,
+            index=self.read_index(f"{self.git_dir}/index") if stamp else None,
             stashes=dict(reversed(self._stashes())) if refs.pop(STASH, "") else {},
             shallow=self.shallow(),
             operation=next((OPERATIONS[name] for name in OPERATIONS if os.path.exists(f"{self.git_dir}/{name}")), ""),
@@ -193,9 +193,10 @@ class Side:
         if before:  # with a later time, git would believe entries whose files changed in the second of their staging
             os.utime(draft, ns=(before.st_atime_ns, before.st_mtime_ns))
 
-    def read_index(self, **env: str) -> dict[str, str]:
+    def read_index(self, file: str) -> dict[str, str]:
         index: dict[str, str] = {}
-        for entry, path, number in _ENTRY.findall(self.git("ls-files", "--stage", "--debug", "-z", check=True, **env)):
+        listing = self.git("ls-files", "--stage", "--debug", "-z", GIT_INDEX_FILE=file)
+        for entry, path, number in _ENTRY.findall(listing):
             bits = int(number, 16) & _ANY_FLAG
             line = f"{entry} {''.join(flag for flag, bit in _FLAGS.items() if bits & bit) if bits else ''}"
             index[path] = f"{index[path]}\n{line}" if path in index else line
