@@ -9,7 +9,5 @@ OPERATIONS = {
     "REVERT_HEAD": "revert",
     "sequencer": "cherry-pick",
 }
-# Folders of other git directories, which `git worktree add` and `git submodule` make.
-OFFSPRING = {"worktrees": "worktree", "modules": "submodule"}
 CHUNK_BYTES = 32 << 20
 PACK = "tinny.pack"

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from tinny.guest.git_names import CHUNK_BYTES, OFFSPRING, PACK
-from tinny.guest.git_side import Change, GitError, RaceError, Side, lines
+from tinny.guest.git_names import CHUNK_BYTES, PACK
+from tinny.guest.git_side import Change, GitError, RaceError, Side, first_line, lines
 
 RACED = 75
 
@@ -36,7 +36,8 @@ def _read(side: Side, abandoned: bool) -> bytes:
     answer = {
         "state": vars(side.read()),
         "lfs": {path.name: path.stat().st_size for path in view.glob(f"lfs/objects/??/??/{'?' * 64}")},
-        "offspring": [name for name in OFFSPRING if any(view.glob(f"{name}/*"))],
+        "worktrees": [first_line(str(path)) for path in view.glob("worktrees/*/gitdir")],
+        "modules": any(view.glob("modules/*")),
     }
     return json.dumps(answer).encode()
 

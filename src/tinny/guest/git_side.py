@@ -99,7 +99,7 @@ class Side:
         return (done.stdout or b"").decode(errors="surrogateescape")
 
     def read(self) -> State:
-        stamp = self._index_stamp()
+        stamp, operation = self._index_stamp(), self._operation()
         listing = self.git("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
         refs = {name: value for name, value, target in (ln.split(" ") for ln in listing.split("\n")[:-1]) if not target}
         return State(
@@ -108,7 +108,7 @@ class Side:
             index=self.read_index(f"{self.git_dir}/index") if stamp else None,
             stashes=dict(reversed(self._stashes())) if refs.pop(STASH, "") else {},
             shallow=self.shallow(),
-            operation=next((OPERATIONS[name] for name in OPERATIONS if os.path.exists(f"{self.git_dir}/{name}")), ""),
+            operation=operation or self._operation(),
             rebasing=rebasing(self.git_dir),
             locked=os.path.exists(f"{self.git_dir}/index.lock") or stamp != self._index_stamp(),
             index_stamp=stamp,
@@ -202,6 +202,9 @@ class Side:
             index[path] = f"{index[path]}\n{line}" if path in index else line
         return index
 
+    def _operation(self) -> str:
+        return next((OPERATIONS[name] for name in OPERATIONS if os.path.exists(f"{self.git_dir}/{name}")), "")
+
     def _index_stamp(self) -> str:
         try:
             facts = os.stat(f"{self.git_dir}/index")
@@ -211,7 +214,7 @@ class Side:
 
     def _stashes(self) -> list[tuple[str, str]]:
         """Newest first."""
-        log = self.git("log", "-gz", "--no-show-signature", "--format=%H %gs", STASH, "--", check=False)
+        log = self.git("log", "-g", "-z", "--no-show-signature", "--format=%H %gs", "--ignore-missing", STASH, "--")
         return [(commit, text) for commit, _, text in (entry.partition(" ") for entry in log.split("\0") if entry)]
 
     def _change_stashes(self, change: Change) -> None:

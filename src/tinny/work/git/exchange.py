@@ -9,10 +9,9 @@ from pathlib import Path
 
 from tinny.base.digest import digest
 from tinny.base.files import write_atomic
-from tinny.guest.git_names import OFFSPRING
 from tinny.guest.git_side import RaceError, Side, State, lines
 from tinny.host.git import Repository
-from tinny.work.git.far_side import FarSide
+from tinny.work.git.far_side import FarSide, Report
 from tinny.work.git.host_side import checked_out_elsewhere, host_side, side_at, turn_at
 from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries, merge, offered
 from tinny.work.git.objects import take_lfs, take_objects
@@ -32,7 +31,7 @@ class Exchange:
         self._agreed: Agreed | None = None
         self._commits: dict[str, str] = {}
         self._moved: dict[str, str] = {}
-        self._pinned = False
+        self.pinned = False
         self.outcome = GitOutcome(repository.work_tree)
 
     def run(self, *, to_box: bool, patient: bool, abandoned: bool) -> None:
@@ -55,7 +54,7 @@ class Exchange:
                 self._change_host(side, result, base, host)
                 waiting = self._pin(side, base, host, box, hold=hold)
         held = _held(base, host, box, waiting) if hold else []
-        self.outcome = self.outcome.replace(unfinished=(*held, *map(_offspring, report.offspring)))
+        self.outcome = self.outcome.replace(unfinished=(*held, *_offspring(report)))
         self._save(result.halfway)
         if to_box:
             result.agreed.shallow = host.shallow
@@ -65,10 +64,11 @@ class Exchange:
 
     def unpin(self) -> None:
         """The view is of no more use."""
-        if self._pinned:
+        if self.pinned:
             with host_side(self._repository) as side:
                 listing = side.git("for-each-ref", "--format=%(refname) %(objectname)", self._pins).splitlines()
                 side.move_refs({name: (value, "") for name, value in map(str.split, listing)}, _WHY)
+            self.pinned = False
 
     def _load(self, host: Side) -> Agreed:
         if os.path.exists(path := f"{self._folder}.agreed"):
@@ -123,7 +123,7 @@ class Exchange:
             words = ("rev-list", "--missing=allow-any", "--ignore-missing", "--stdin", "--not", "--all")
             tips &= set(side.git(*words, feed=lines(tips)).split())
             side.move_refs({self._pins + tip[:12]: ("", tip) for tip in tips}, _WHY)
-        self._pinned = self._pinned or bool(tips) or any(name.startswith(self._pins) for name in host.refs)
+        self.pinned = self.pinned or bool(tips) or any(name.startswith(self._pins) for name in host.refs)
         pin = self._pins + box.tip[:12]
         return pin if box.tip in tips or pin in host.refs else ""
 
@@ -160,6 +160,10 @@ def _held(base: Agreed, host: State, box: State, pin: str) -> list[str]:
     return [f"the box's HEAD and index come back with the first tinny command after {cause}{kept}"]
 
 
-def _offspring(folder: str) -> str:
-    kind = OFFSPRING[folder]
-    return f"a {kind} that was set up in a box works only in boxes, until it is removed there"
+def _offspring(report: Report) -> list[str]:
+    lasting = [os.path.dirname(dot_git) for dot_git in report.worktrees[:100] if os.path.lexists(dot_git)]
+    found = [
+        f"the worktree {path} was added in a box: its branch comes back, but git reads it in boxes only"
+        for path in lasting
+    ]
+    return found + (["a submodule that was set up in a box works in boxes only"] if report.modules else [])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from tinny.guest.git_names import CHUNK_BYTES, OFFSPRING, OPERATIONS, PACK
+from tinny.guest.git_names import CHUNK_BYTES, OPERATIONS, PACK
 from tinny.guest.git_serve import RACED
 from tinny.guest.git_side import Change, GitError, RaceError, State
 from tinny.plan.spec import guest_command
@@ -16,7 +16,7 @@ from tinny.plan.spec import guest_command
 MAX_TRANSFER_BYTES = 16 << 30
 _TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]"  # what can be turned back into bytes
 _ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
-_REF = rf"refs/(?:(?![\x01-\x20]){_TEXT}){{1,1024}}"
+_REF = rf"refs/(?:(?![\x01-\x20]|\.\.){_TEXT}){{1,1024}}"
 _LINE = rf"(?:100644|100755|120000|160000) {_ID} [0-3] a?i?s?"
 
 
@@ -36,7 +36,8 @@ RunInBox = Callable[[Sequence[str], bytes], Answer]
 class Report:
     state: State
     lfs: dict[str, int]  # the sizes of the view's own LFS objects
-    offspring: list[str]
+    worktrees: list[str]  # the `.git` of each that was added in the box
+    modules: bool
 
 
 class FarSide:
@@ -48,7 +49,7 @@ class FarSide:
         data = self._ask("read", abandoned=abandoned)
         try:
             answer = json.loads(data)
-            return _checked(Report(State(**answer["state"]), answer["lfs"], answer["offspring"]))
+            return _checked(Report(State(**answer["state"]), answer["lfs"], answer["worktrees"], answer["modules"]))
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise GitError("its git directory is damaged") from None
 
@@ -85,9 +86,8 @@ def _checked(report: Report) -> Report:
         (_ID, [*state.refs.values(), *state.stashes.keys(), *state.shallow]),
         (rf"{_TEXT}{{1,4096}}", index.keys()),
         (rf"{_LINE}(?:\n{_LINE}){{0,3}}", index.values()),
-        (rf"{_TEXT}*", [state.rebasing, state.index_stamp, *state.stashes.values()]),
+        (rf"{_TEXT}*", [state.rebasing, state.index_stamp, *report.worktrees, *state.stashes.values()]),
         ("|".join(OPERATIONS.values()) + "|", [state.operation]),
-        ("|".join(OFFSPRING), report.offspring),
         ("[0-9a-f]{64}", report.lfs.keys()),
     ):
         if not all(map(re.compile(pattern).fullmatch, texts)):

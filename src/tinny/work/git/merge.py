@@ -106,7 +106,7 @@ def _merge_head(
         head = box.head
         if box.head in elsewhere or (box.tip and box.head.startswith("refs/") and box.head not in refs):
             head = box.tip or host.head  # the files are those of that commit by now
-            why = _ELSEWHERE if box.head in elsewhere else "cannot be had on the host"
+            why = _ELSEWHERE if box.head in elsewhere else result.lost.get(box.head, ("", "is gone on the host"))[1]
             result.lost[box.head] = (box.tip, f"{why}, so HEAD is detached")
     ours, before, theirs = ((side.head, side.tip) for side in (host, base, box))
     if len({ours, before, theirs}) == 3 and box.tip and box.head not in result.lost:

@@ -14,7 +14,6 @@ from tinny.guest.git_side import GitError, Side, State, lines
 from tinny.work.git.far_side import FarSide
 from tinny.work.git.merge import REMOTES, Agreed, changed_entries, offered
 
-_EMPTY_PACK_BYTES = 44  # at most: a header and a checksum
 # Harmless slips, which histories made by old tools have.
 _SLIPS = "zeroPaddedFilemode badTimezone missingSpaceBeforeDate missingEmail missingTaggerEntry badFilemode".split()
 _TOLERATED = ",".join(f"{slip}=ignore" for slip in _SLIPS)
@@ -63,7 +62,7 @@ def _boundary(host: Side, base: Agreed, box: State) -> list[str]:
 
 def _index_pack(host: Side, chunks: Iterable[bytes], checks: tuple[str, ...], env: dict[str, str]) -> None:
     with _spooled(chunks, host.common_dir) as pack:
-        if os.fstat(pack.fileno()).st_size > _EMPTY_PACK_BYTES:
+        if any(os.pread(pack.fileno(), 4, 8)):  # the number of objects
             host.git("index-pack", "--stdin", *checks, feed=pack, into=None, check=True, **env)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tinny.guest.git_names import OFFSPRING, OPERATIONS
+from tinny.guest.git_names import OPERATIONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _MAX_FOLDERS = 20_000
 _OWN = ("HEAD", "index", "reftable/tables.list", *OPERATIONS)
-_COMMON = ("packed-refs", "shallow", "logs/refs/stash", "reftable/tables.list", *OFFSPRING)
+_COMMON = ("packed-refs", "shallow", "logs/refs/stash", "reftable/tables.list", "worktrees", "modules")
 
 
 def signs_of(git_dir: str, common_dir: str) -> Signs:

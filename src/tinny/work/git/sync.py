@@ -49,13 +49,6 @@ class Sync:
         """Bring back what the box has done. It is about to end."""
         if self._store.due():
             self._rounds(PATIENCE_SECONDS, to_box=False, abandoned=abandoned)
-        if self._exchange and not (self.failure or self._store.kept):
-            from tinny.guest.git_side import GitError
-
-            try:
-                self._exchange.unpin()
-            except (GitError, OSError):
-                pass  # the next box in this slot takes the pins over
         while self._held:
             os.close(self._held.popitem()[1])
 
@@ -82,7 +75,10 @@ class Sync:
                 if not all(os.path.samestat(os.stat(path), os.fstat(held)) for path, held in self._held.items()):
                     raise GitError("the host's git directory was replaced")  # by one that the box may be able to write
                 self._exchange.run(to_box=to_box, patient=to_box or not late, abandoned=abandoned)
-                store.in_step(host, box, kept=bool(self._exchange.outcome.unfinished))
+                kept = bool(self._exchange.outcome.unfinished)
+                if not (to_box or kept):
+                    self._exchange.unpin()
+                store.in_step(host, box, kept=kept, pinned=self._exchange.pinned)
                 self.failure, self._races, self._stuck = "", 0, ({}, 0)
                 return
             except RaceError as error:
