@@ -42,10 +42,12 @@ def _read(side: Side, abandoned: bool) -> bytes:
     return json.dumps(answer).encode()
 
 
-def _pack(side: Side, wanted: list[str], known: list[str]) -> bytes:
-    """What the view holds itself of all that `wanted` leads to."""
-    revisions = lines([*wanted, *(f"^{name}" for name in known)])
-    objects = side.git("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin", feed=revisions)
+def _pack(side: Side, wanted: list[str], known: list[str], blobs: list[str]) -> bytes:
+    """What the view holds itself of all that `wanted` leads to, and of `blobs`."""
+    words = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin")
+    # Blobs apart, since a partial clone can lack one that a known commit leads to.
+    lists = ([*wanted, *(f"^{name}" for name in known)] if wanted else [], blobs)
+    objects = "".join(side.git(*words, feed=lines(names)) for names in lists if names)
     with open(f"{side.git_dir}/{PACK}", "wb") as pack:
         side.git("pack-objects", "-q", "--local", "--stdout", "--delta-base-offset", feed=objects, into=pack)
     return _send(side, [PACK], 0)

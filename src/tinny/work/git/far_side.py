@@ -53,8 +53,8 @@ class FarSide:
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise GitError("its git directory is damaged") from None
 
-    def pack(self, wanted: list[str], known: list[str]) -> Iterator[bytes]:
-        first = self._ask("pack", wanted=wanted, known=known)
+    def pack(self, wanted: list[str], known: list[str], blobs: list[str]) -> Iterator[bytes]:
+        first = self._ask("pack", wanted=wanted, known=known, blobs=blobs)
         yield first
         if len(first) == CHUNK_BYTES:
             yield from self.files([PACK], CHUNK_BYTES)

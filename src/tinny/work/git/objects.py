@@ -36,10 +36,10 @@ def take_objects(host: Side, far: FarSide, base: Agreed, box: State) -> None:
         env = {"GIT_SHALLOW_FILE": boundary.name} if shallow or deepened else {}
         fetched = sorted(value for name, value in refs.items() if name.startswith(REMOTES))
         if partial and fetched:  # what these lack, the remote has promised
-            _index_pack(host, far.pack(fetched, known), ("--fsck-objects", "--promisor"), env)
+            _index_pack(host, far.pack(fetched, known, []), ("--fsck-objects", "--promisor"), env)
             known += fetched
         checks = ("--fsck-objects",) if partial else (f"--strict={_TOLERATED}",)
-        _index_pack(host, far.pack(sorted({*tips, *blobs, *deepened}), known), checks, env)
+        _index_pack(host, far.pack(sorted({*tips, *deepened}), known, list(blobs)), checks, env)
         needed = {*tips, *deepened, *(blob for blob, flags in blobs.items() if not (partial and "s" in flags))}
         options = (*(["--exclude-promisor-objects"] if partial else ()), *(() if deepened else ("--not", "--all")))
         host.git(
