@@ -5,18 +5,21 @@ if TYPE_CHECKING:
     from tinny.api.box import Box
     from tinny.api.diff import diff
     from tinny.api.summary import Summary
+    from tinny.api.undo import checkpoints, undo
     from tinny.base.problem import Problem
     from tinny.keeper.capture import Completed
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Completed", "Problem", "Summary", "diff"]
+__all__ = ["Box", "Completed", "Problem", "Summary", "checkpoints", "diff", "undo"]
 
 _HOMES = {
     "Box": "tinny.api.box",
     "Completed": "tinny.keeper.capture",
     "Problem": "tinny.base.problem",
     "Summary": "tinny.api.summary",
+    "checkpoints": "tinny.api.undo",
     "diff": "tinny.api.diff",
+    "undo": "tinny.api.undo",
 }
 
 

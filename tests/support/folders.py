@@ -10,3 +10,8 @@ def on_disk(root):
 
     paths = (Path(folder, name) for folder, folders, files in os.walk(root) for name in folders + files)
     return {str(path.relative_to(root)): (path.lstat().st_mode, content(path)) for path in paths}
+
+
+def work_files(root):
+    """All but what is in a `.git`."""
+    return {path: facts for path, facts in on_disk(root).items() if ".git" not in path.split("/")}

@@ -37,6 +37,8 @@ def runs(project: Project) -> Iterator[Run]:
         after = checkpoint.after or (following if state == KILLED else None)
         if after is None:
             after = now = now or checkpoints.now()[0]
+        if state != ENDED:
+            after = checkpoints.compared(checkpoint.before, after)
         yield Run(checkpoints, checkpoint, state, after)
         following = checkpoint.before
 

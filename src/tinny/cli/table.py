@@ -67,6 +67,16 @@ COMMANDS = (
         options=(Option("blocked", "Only what was refused"), Option("tail", "Only the last N entries", "N"), JSON),
         data=True,
     ),
+    Command("checkpoints", "List this project's checkpoints", "undo:checkpoints", options=(JSON,), data=True),
+    Command(
+        "undo",
+        "Put back what a run changed; by default the last that changed something",
+        "undo:undo",
+        ("[ID]", "[PATH...]"),
+        (DRY_RUN, FORCE, JSON),
+        data=True,
+        destructive=True,
+    ),
     Command("show", "Print a workspace's definition", "workspace_files:show", ("NAME",), (JSON,), only_json=True),
     Command(
         "apply",

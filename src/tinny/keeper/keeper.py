@@ -15,7 +15,7 @@ from tinny.host.writable import note_writable
 from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
 from tinny.work.git.store import has_leftovers
 from tinny.work.safekeeping import Safekeeping
-from tinny.work.set_aside import Duty
+from tinny.work.set_aside import Duty, writable_roots
 from tinny.work.view import GitViews
 
 TYPE_CHECKING = False
@@ -73,7 +73,7 @@ class Keeper:
             self._endings.append(self.safekeeping.close)
             self.notices += self.safekeeping.notices()
             spec = spec.replace(mounts=(*spec.mounts, *self.safekeeping.mounts()))
-        self.duty = Duty(spec)
+        self.duty = Duty(writable_roots(spec))
         self._endings.append(self.duty.close)
         views = self.views = GitViews(spec, self.safekeeping.work_trees if self.safekeeping else None, draft)
         self._endings.append(views.close)

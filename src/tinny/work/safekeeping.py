@@ -66,5 +66,6 @@ class Safekeeping:
         """The box has ended."""
         try:
             self.ended, self.after = self.checkpoints.end(self.began)
+            self.checkpoints.prune_if_due()
         except (OSError, Problem):
             pass  # as after a kill: the checkpoint itself is whole

@@ -44,15 +44,9 @@ class SetAside(Record):
 class Duty:
     """A locked file says what a running box can write. One that is not locked is a duty that a killed tinny left."""
 
-    def __init__(self, spec: BoxSpec) -> None:
+    def __init__(self, roots: list[str]) -> None:
         self.done = SetAside()
-        own = (os.path.realpath(state_path()), os.path.realpath(cache_path()))
-        roots = {
-            mount.source
-            for mount in spec.mounts
-            if mount.writable and (mount.target == spec.project or not any(is_within(mount.source, o) for o in own))
-        }
-        self._roots = [root for root in roots if not any(is_within(root, other) for other in roots - {root})]
+        self._roots = roots
         self._lock = Lock(f"{_duties()}/{os.urandom(8).hex()}")
         self._lock.acquire()
         with open(self._lock.path, "wb", buffering=0) as file:
@@ -61,6 +55,16 @@ class Duty:
     def close(self) -> None:
         """The box has ended, and the ledger says so."""
         self.done = _carry_out(self._lock, self._roots)
+
+
+def writable_roots(spec: BoxSpec) -> list[str]:
+    own = (os.path.realpath(state_path()), os.path.realpath(cache_path()))
+    roots = {
+        mount.source
+        for mount in spec.mounts
+        if mount.writable and (mount.target == spec.project or not any(is_within(mount.source, o) for o in own))
+    }
+    return [root for root in roots if not any(is_within(root, other) for other in roots - {root})]
 
 
 def finish_duties() -> list[str]:

@@ -6,7 +6,7 @@ import os
 import time
 from _json import encode_basestring_ascii
 
-from tinny.base.files import list_folder, make_folder, read_text
+from tinny.base.files import list_folder, make_folder, read_text, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.record import Record
 from tinny.work.saved.git_marks import take_marks
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tinny.host.git import Repository
 
 _MAX_LABEL = 200
+_PRUNE_SECONDS, _PRUNE_GROWTH = 24 * 3600, 256 << 20
 
 
 class Moment(Record):
@@ -38,6 +39,7 @@ class Checkpoints:
     def __init__(self, root: str, repository: Repository | None, state: str) -> None:
         self.folder = f"{state}/checkpoints-1"
         self.snapshots = Snapshots(root, repository, self.folder, f"{self.folder}/index")
+        self.pruned_path = f"{self.folder}/pruned"  # holds the size that the last pruning left
         self._records = f"{self.folder}/records"
         self._running: dict[int, Lock] = {}
 
@@ -55,6 +57,7 @@ class Checkpoints:
         try:
             with Lock(f"{self.folder}/store.lock", shared=True):
                 after, snapshot = self.now(afresh=False)
+                after = self.compared(checkpoint.before, after, pin_for=checkpoint.id)
                 self._append(checkpoint.id, after)
             return checkpoint.replace(after=after), snapshot
         finally:
@@ -67,6 +70,33 @@ class Checkpoints:
     def now(self, *, afresh: bool = True) -> tuple[Moment, Snapshot]:
         snapshot = self.snapshots.take(afresh=afresh)
         return Moment(time.time_ns(), snapshot.top, take_marks(self.snapshots, snapshot)), snapshot
+
+    def compared(self, before: Moment, after: Moment, pin_for: int | None = None) -> Moment:
+        """`after`, with the marks of `before` unless git's state really differs: `git status` rewrites an index."""
+        if before.git == after.git:
+            return after
+        if before.git:
+            from tinny.work.saved.git_pins import compare_and_pin
+
+            if compare_and_pin(self.snapshots, before.git, after.git, pin_for):
+                return after
+        return after.replace(git=before.git)
+
+    def prune_if_due(self) -> None:
+        """Once a day, and when the store has grown much."""
+        size = read_text(self.pruned_path)
+        if not size:  # nothing is old yet
+            write_atomic(self.pruned_path, str(self.size()), durable=False)
+        elif (
+            self.size() > int(size) + _PRUNE_GROWTH
+            or abs(time.time() - os.path.getmtime(self.pruned_path)) > _PRUNE_SECONDS
+        ):
+            from tinny.work.saved.pruning import prune
+
+            prune(self)
+
+    def size(self) -> int:
+        return os.path.getsize(f"{self.folder}/store.sqlite")
 
     def is_running(self, checkpoint: Checkpoint) -> bool:
         if checkpoint.after:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tinny.work.saved.snapshot import Snapshot, Snapshots
     from tinny.work.saved.store import Store
 
-BRANCHES = "refs/heads/"
+_BRANCHES = "refs/heads/"
 _MAX_BYTES = 2 << 30
 
 
@@ -119,7 +119,7 @@ def _refs(repository: Repository, watch: Watch) -> bytes:
                 loose[path.removeprefix(f"{common}/")] = os.fsdecode(_read(path)).strip()
         packed = os.fsdecode(_read(watch(f"{common}/packed-refs")))  # last, so a ref being packed is in one of them
     rows = (line.partition(" ") for line in packed.split("\n"))
-    branches = {name: commit for commit, _, name in rows if name.startswith(BRANCHES)}
+    branches = {name: commit for commit, _, name in rows if name.startswith(_BRANCHES)}
     branches |= {name: value for name, value in loose.items() if value}
     lines = (f"{commit} {name}" for name, commit in sorted(branches.items()) if commit.isalnum())  # not symbolic
     return os.fsencode("\n".join((head.removeprefix("ref: ").rstrip("\r\n"), *lines)))

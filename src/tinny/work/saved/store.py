@@ -22,6 +22,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS content (key TEXT PRIMARY KEY, is_list INTEGER NOT NULL, data BLOB NOT NULL);
 """
 _COMMIT_BYTES = 64 << 20
+_STEP = 1000
 
 
 class Store:
@@ -29,17 +30,18 @@ class Store:
 
     def __init__(self, folder: str, *, pruning: bool = False) -> None:
         self._path = f"{make_folder(folder)}/store.sqlite"
-        self._lock = Lock(f"{folder}/store.lock", shared=not pruning)
+        self.lock = Lock(f"{folder}/store.lock", shared=not pruning)
         self._pending = 0
 
     def __enter__(self) -> Store:
-        self._lock.acquire()
+        self.lock.acquire()
         try:
             with Lock(f"{self._path}.opening"):  # SQLite does not wait for a change of journal mode
                 self.database = sqlite3.connect(self._path, timeout=3600)
-                self.database.executescript(_SCHEMA)
+                if not self.database.execute("SELECT 1 FROM sqlite_master").fetchall():  # or it waits for writers
+                    self.database.executescript(_SCHEMA)
         except sqlite3.Error as error:
-            self._lock.release()
+            self.lock.release()
             raise self._problem(error) from None
         return self
 
@@ -51,7 +53,7 @@ class Store:
             error = failure
         finally:
             self.database.close()
-            self._lock.release()
+            self.lock.release()
         if isinstance(error, sqlite3.Error):
             raise self._problem(error) from None
 
@@ -85,6 +87,24 @@ class Store:
 
     def read(self, key: str) -> bytes:
         return b"".join(self.pieces(key))
+
+    def sizes(self) -> dict[str, int]:
+        return dict(self.database.execute("SELECT key, length(data) FROM content"))
+
+    def lists(self) -> dict[str, list[str]]:
+        """The keys of the pieces of all that has several."""
+        rows = self.database.execute("SELECT key, data FROM content WHERE is_list")
+        return {key: data.decode().split() for key, data in rows}
+
+    def keep_only(self, keys: set[str]) -> None:
+        """Remove all else, and give the room back. It goes in steps, since a full disk has none for a long journal."""
+        self.database.execute("PRAGMA secure_delete = FAST")  # or each freed page would be written again
+        gone = [row for row in self.database.execute("SELECT key FROM content").fetchall() if row[0] not in keys]
+        for at in range(0, len(gone), _STEP):
+            self.database.executemany("DELETE FROM content WHERE key = ?", gone[at : at + _STEP])
+            self.database.commit()
+        while self.database.execute("PRAGMA freelist_count").fetchone()[0]:
+            self.database.executescript(f"PRAGMA incremental_vacuum({_STEP}); PRAGMA wal_checkpoint;")
 
     def _add(self, key: str, is_list: bool, data: bytes) -> str:
         added = self.database.execute("INSERT OR IGNORE INTO content VALUES (?, ?, ?)", (key, is_list, data)).rowcount

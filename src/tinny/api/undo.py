@@ -1,0 +1,206 @@
+"""`tinny.checkpoints` and `tinny.undo`."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from tinny.api.outside import need_host
+from tinny.api.recover import recover
+from tinny.api.runs import KILLED, RUNNING, Run, find_run, paths_in, runs
+from tinny.base.locks import Lock
+from tinny.base.paths import is_within
+from tinny.base.problem import NOT_FOUND, Problem
+from tinny.base.text import printable, say
+from tinny.host.git_ledger import LedgerEntry
+from tinny.host.git_nested import repositories_in
+from tinny.host.project import Project, find_project
+from tinny.work.saved.git_marks import read_marks
+from tinny.work.saved.git_undoing import GitUndo, undo_git
+from tinny.work.saved.restore import open_up, restore
+from tinny.work.saved.store import Store
+from tinny.work.saved.tree import GIT, Change, Entry, changes, entry_at
+from tinny.work.saved.undoing import FilePlan
+from tinny.work.set_aside import Duty, finish_duties
+
+Action = Literal["restore", "recreate", "remove"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    id: int
+    time: datetime
+    label: str  # what ran after it was taken
+    state: str  # of that run: ended, running or killed
+    changed: int  # how many paths
+    git_changed: bool
+
+
+@dataclass
+class Undone:
+    """What an undo did, or would do. Paths are from the top of the project, and a folder's ends in `/`."""
+
+    checkpoint: Checkpoint
+    files: dict[str, Action]
+    changed_later: list[str]  # left alone
+    cannot: dict[str, str]  # why: no checkpoint holds them
+    git: list[GitUndo]
+    failed: dict[str, str]  # why: they were to be put back, and could not be
+    set_aside: list[str] = field(default_factory=list)  # lines about repositories that were made harmless
+    saved_as: int | None = None  # the checkpoint that was taken first; None if nothing was done
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.files or any(each.moves for each in self.git))
+
+
+def checkpoints(folder: str | os.PathLike[str] = ".") -> list[Checkpoint]:
+    """Those of the project that holds `folder`, newest first."""
+    found = list(runs(_project(folder, "checkpoints")))
+    if not found:
+        return []
+    with Store(found[0].checkpoints.folder) as store:
+        return [_describe(store, run) for run in found]
+
+
+def undo(
+    folder: str | os.PathLike[str] = ".",
+    checkpoint: int | None = None,
+    paths: Sequence[str | os.PathLike[str]] = (),
+    *,
+    dry_run: bool = False,
+    confirm: Callable[[Undone], object] | None = None,
+) -> Undone:
+    """Undo the run that followed `checkpoint`, or else the last that changed something. `paths` start at `folder`.
+
+    `confirm` is shown the plan before anything is changed, and can raise to stop it.
+    """
+    project = _project(folder, "undo")
+    inside = paths_in(project, [paths] if isinstance(paths, str) else paths)
+    undoing = _Undoing(project, find_run(project, checkpoint, inside), inside)
+    plan = undoing.preview()
+    if dry_run or not plan.changes_something:
+        return plan
+    if undoing.run.state == RUNNING:
+        message = f"the run after checkpoint {plan.checkpoint.id} is still going: {printable(plan.checkpoint.label)}"
+        raise Problem("run_in_progress", message, fix="end it first, or name an earlier checkpoint")
+    if confirm:
+        confirm(plan)
+    with Lock(f"{undoing.run.checkpoints.folder}/undo.lock"):
+        return undoing.act(plan.checkpoint)
+
+
+class _Undoing:
+    def __init__(self, project: Project, run: Run, paths: list[str]) -> None:
+        self._project, self.run, self._paths = project, run, paths
+        self._closed: list[str] = []
+        with Store(run.checkpoints.folder) as store:
+            for path in paths:
+                if not (entry_at(store, run.before.top, path) or entry_at(store, run.after.top, path)):
+                    message = f"checkpoint {run.checkpoint.id} has no {printable(path)}, and its run made none"
+                    raise Problem("path_not_found", message, fix="see `tinny diff --stat`", status=NOT_FOUND)
+        self._checkpoints = run.checkpoints
+        tries = [each for each in self._checkpoints.all() if each.undoes == run.checkpoint.id]
+        self._resuming = bool(tries) and tries[-1].after is None
+
+    def preview(self) -> Undone:
+        now = self._checkpoints.snapshots.take().top
+        with Store(self._checkpoints.folder) as store:
+            files = self._plan(store, now)
+            return _result(_describe(store, self.run), files, self._git(store, act=False), {})
+
+    def act(self, described: Checkpoint) -> Undone:
+        self._open_up()
+        number = self.run.checkpoint.id
+        began, snapshot = self._checkpoints.begin(" ".join(["tinny undo", str(number), *self._paths]), undoes=number)
+        work_trees = [f"{self._project.root}/{path}"[:-5] for path, why in snapshot.left_out.items() if why == GIT]
+        try:
+            # What is written back may be a box's work. It must not pass for the user's by being new, or run anything.
+            with (
+                closing(Duty([self._project.root])) as duty,
+                closing(self._as_a_box(work_trees)),
+                Store(self._checkpoints.folder) as store,
+            ):
+                files = self._plan(store, snapshot.top)
+                failed = restore(store, self._project.root, files.changes)
+                result = _result(described, files, self._git(store, act=True), failed)
+        except BaseException:
+            self._checkpoints.abandon(began)  # which tells the next try that it is resuming
+            raise
+        self._checkpoints.end(began)
+        result.saved_as, result.set_aside = began.id, duty.done.lines(self._project.workdir)
+        return result
+
+    def _plan(self, store: Store, now: Entry) -> FilePlan:
+        plan = FilePlan(store, self._paths, self._is_newer, resuming=self._resuming)
+        plan.add("", self.run.before.top, self.run.after.top, now)
+        self._closed = plan.closed
+        return plan
+
+    def _git(self, store: Store, *, act: bool) -> list[GitUndo]:
+        if self._paths:
+            return []
+        before, after = (read_marks(store, moment.git) for moment in (self.run.before, self.run.after))
+        moved = (folder for folder in before if before[folder] != after.get(folder))
+        undone = (undo_git(store, self._project.root, each, before[each], after.get(each), act=act) for each in moved)
+        return [each for each in undone if each.moves or each.left]
+
+    def _open_up(self) -> None:
+        """So that the checkpoint holds what the run made unreadable. Each round can bring more of it to light."""
+        tried: set[str] = set()
+        while paths := [path for path in self._closed if path not in tried]:
+            for path in paths:
+                tried.add(path)
+                with suppress(OSError):  # then it is reported as not saved
+                    open_up(self._project.root, path)
+            now = self._checkpoints.snapshots.take().top
+            with Store(self._checkpoints.folder) as store:
+                self._plan(store, now)
+
+    def _as_a_box(self, work_trees: list[str]) -> LedgerEntry:
+        root = self._project.root
+        repositories = repositories_in(root, self._project.repository, 0, work_trees)
+        guarded = {path for each in repositories if not each.contested for path in (each.dot_git, each.common_dir)}
+        return LedgerEntry(root, {path for path in guarded if is_within(path, root)})
+
+    def _is_newer(self, path: str) -> bool:
+        try:
+            facts = os.lstat(f"{self._project.root}/{path}")
+        except OSError:
+            return False
+        return self.run.state != KILLED and min(facts.st_mtime_ns, facts.st_ctime_ns) > self.run.after.time_ns
+
+
+def _project(folder: str | os.PathLike[str], command: str) -> Project:
+    need_host(command)
+    overdue = finish_duties()  # first, as it decides which repositories are believed
+    project = find_project(os.fspath(folder))
+    for warning in (*overdue, *(line for outcome in recover(project) for line in outcome.warnings)):
+        say(warning)
+    return project
+
+
+def _describe(store: Store, run: Run) -> Checkpoint:
+    time = datetime.fromtimestamp(run.before.time_ns / 1e9, UTC)
+    changed = sum(1 for _ in changes(store, run.before.top, run.after.top))
+    git_changed = run.before.git != run.after.git
+    return Checkpoint(run.checkpoint.id, time, run.checkpoint.label, run.state, changed, git_changed)
+
+
+def _result(checkpoint: Checkpoint, files: FilePlan, git: list[GitUndo], failed: dict[str, str]) -> Undone:
+    done = {_name(change): _action(change) for change in files.changes if change.path not in failed}
+    return Undone(checkpoint, done, files.changed_later, files.cannot, git, failed)
+
+
+def _name(change: Change) -> str:
+    entry = change.new or change.old
+    return f"{change.path or '.'}/" if entry and stat.S_ISDIR(entry.mode) else change.path
+
+
+def _action(change: Change) -> Action:
+    return "remove" if change.new is None else "recreate" if change.old is None else "restore"
