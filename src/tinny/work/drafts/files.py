@@ -101,6 +101,10 @@ class DraftCheckpoints(Checkpoints):
         marks = take_marks(self.snapshots, snapshot, self._draft.histories)
         return Moment(time.time_ns(), snapshot.top, marks), snapshot
 
+    def compared(self, before: Moment, after: Moment, pin_for: int | None = None) -> Moment:
+        """No gc runs on a draft's repositories, so nothing needs a pin."""
+        return after
+
     def _append(self, number: int, moment: Moment, more: str = "") -> None:
         super()._append(number, moment, more)
         for old in self.ids()[:-MAX_CHECKPOINTS]:
