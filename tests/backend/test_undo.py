@@ -22,7 +22,7 @@ def test_removing_everything_is_undone_exactly(machine):
     (machine.project / "data").chmod(0o555)
     machine.write("staged", "2")
     machine.git("add", "staged")
-    machine.git("add", "-N", "link")
+    machine.git("add", "-N", machine.write("intended", ""))
     machine.git("update-index", "--assume-unchanged", "hidden")
     machine.write("staged", "3")
     before = work_files(machine.project), git_state(machine), git_state(machine, inner)
