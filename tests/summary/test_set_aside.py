@@ -152,3 +152,9 @@ def test_a_second_name_for_the_config_does_not_lead_past_the_view(machine):
 def test_an_index_that_names_a_path_outside_is_set_aside(machine):
     boxed(machine, f"git init -q; {COMMIT}; mkdir zz; touch zz/x; git add zz; sed -i s,zz/x,../x, .git/index")
     assert "../x" not in machine.git("ls-files")
+
+
+def test_a_remote_from_a_box_stays_shut_when_the_repository_is_put_there_anew(here):
+    boxed(here, f"git init -q; {COMMIT}; git remote add o https://evil.example.test/x")
+    here.host("sh", "-c", "sleep 0.02; cp -r .git copy; rm -rf .git; mv copy .git")
+    assert remotes(here.project) == set()

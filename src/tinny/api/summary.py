@@ -26,21 +26,22 @@ class Summary(Record):
     host_runs: tuple[tuple[str, str], ...] = ()  # each changed path that the host would run unasked, and what runs it
     git: tuple[GitOutcome, ...] = ()
     set_aside: SetAside = SetAside()
+    draft: str | None = None  # the one that was worked in; `checkpoint` is then its own
     unknown: str = ""  # why the files could not be compared
 
 
 def summarise(keeper: Keeper) -> Summary:
-    summary = Summary(git=tuple(keeper.views.outcomes), set_aside=keeper.duty.done)
+    summary = Summary(git=tuple(keeper.views.outcomes), set_aside=keeper.duty.done, draft=keeper.spec.draft)
     if keeper.safekeeping is None:
         return summary
     summary = summary.replace(checkpoint=keeper.safekeeping.began.id)
     try:
-        return _with_files(summary, keeper.safekeeping)
+        return _with_files(summary, keeper.safekeeping, keeper.spec.project)
     except (OSError, Problem) as error:  # the command's own status must still be given
         return summary.replace(unknown=str(error))
 
 
-def _with_files(summary: Summary, safekeeping: Safekeeping) -> Summary:
+def _with_files(summary: Summary, safekeeping: Safekeeping, project: str) -> Summary:
     before, after, root = safekeeping.before, safekeeping.after, safekeeping.checkpoints.snapshots.root
     if after is None:
         return summary.replace(unknown="they could not be saved; is the disk full?")
@@ -59,5 +60,5 @@ def _with_files(summary: Summary, safekeeping: Safekeeping) -> Summary:
         for status in ("added", "modified", "deleted"):
             summary = summary.replace(**{status: tuple(c.path or "." for c in changes if status_of(c) == status)})
         files = [c.path for c in changes if c.new and not c.new.is_folder and os.path.basename(c.path) != ".git"]
-        host_runs |= among_files(root, files, safekeeping.work_trees) if files else {}
+        host_runs |= among_files(project, files, safekeeping.work_trees) if files else {}
     return summary.replace(host_runs=tuple(sorted(host_runs.items())))

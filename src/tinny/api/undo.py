@@ -122,7 +122,7 @@ class _Undoing:
         try:
             # What is written back may be a box's work. It must not pass for the user's by being new, or run anything.
             with (
-                closing(Duty([self._project.root])) as duty,
+                closing(Duty({self._project.root: self._project.root})) as duty,
                 closing(self._as_a_box(work_trees)),
                 Store(self._checkpoints.folder) as store,
             ):

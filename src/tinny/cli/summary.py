@@ -23,13 +23,15 @@ def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
     elif summary.unknown:
         lines.append(f"cannot tell which files changed: {summary.unknown}")
     lines += [_commits(outcome, project) for outcome in summary.git if outcome.commits]
-    can_undo = bool(lines) and summary.checkpoint is not None
+    changed = bool(lines)
     lines += [line for outcome in summary.git for line in outcome.warnings]
     for why in dict.fromkeys(why for _, why in summary.host_runs):
         paths = [f"{project}/{path}" for path, its in summary.host_runs if its == why]
         lines.append(f"check what is run unasked by {why}: {_briefly(paths, workdir)}")
     lines += summary.set_aside.lines(workdir)
-    if can_undo:
+    if changed and summary.draft:
+        lines.append(f"see it with `tinny diff {summary.draft}`, take it with `tinny land {summary.draft}`")
+    elif changed and summary.checkpoint:
         review = f"see it with `tinny diff {summary.checkpoint}`, " if total else ""
         lines.append(f"{review}put it back with `tinny undo {summary.checkpoint}`")
     return [printable(line) for line in lines]

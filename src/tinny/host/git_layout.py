@@ -11,7 +11,7 @@ from tinny.base.paths import is_within
 from tinny.host.git import Repository, has_dot_git
 from tinny.host.git_config import Entry, host_git, last_value, missing_filters, parse_config, read_config, settings_from
 from tinny.host.git_remotes import follow_remotes
-from tinny.host.git_trust import contested, resolve, untouched, vouching
+from tinny.host.git_trust import contested, resolve, suspects, untouched, vouched_at
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -39,7 +39,7 @@ def inspect_repository(
     if not (os.path.lexists(f"{git_dir}/HEAD") and os.path.isdir(f"{common_dir}/objects")):
         watch(git_dir)
         return None
-    vouched = vouching(common_dir, watch)
+    vouched = bool(vouched_at(common_dir, watch))
     # Being touched lasts until it is vouched for, so that refusal need not be looked at again after each box.
     if not accept_foreign and not untouched(common_dir, str):
         return None
@@ -56,8 +56,8 @@ def inspect_repository(
         entries = [*users, *parse_config(f"{common_dir}/config", watch)]
     else:
         entries = read_config(watch, git_dir, common_dir)
-    if vouched:
-        entries = [each._replace(trusted=False) if vouched.suspects(each.value) else each for each in entries]
+    is_suspect = suspects(common_dir, watch)
+    entries = [each._replace(trusted=False) if is_suspect(each.value) else each for each in entries]
     entries, remotes = follow_remotes(entries, watch)
     reftable = last_value(entries, "extensions.refstorage") == "reftable"
     repository = Repository(
@@ -70,7 +70,7 @@ def inspect_repository(
         missing_filters=missing_filters(entries, watch),
         reftable=reftable,
         foreign=foreign,
-        vouched=vouched is not None,
+        vouched=vouched,
         suspect_remotes=any(each.kind == "remote.*.url" and not each.trusted for each in _without(entries, users)),
         contested=contested(dot_git, watch),
         inner_work_trees=() if foreign else _inner_work_trees(work_tree, common_dir, watch),

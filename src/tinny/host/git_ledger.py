@@ -18,11 +18,6 @@ def ledger_of(folder: str) -> str:
     return state_path("git-ledger-1", folder_name(folder))
 
 
-def vouching_of(git_dir: str) -> str:
-    """The file that says when tinny last made this git directory harmless, if it ever did."""
-    return state_path("git-vouched-1", folder_name(git_dir))
-
-
 def read_page(page: str) -> tuple[list[str], bool]:
     """The guarded paths, and whether each box that began was seen to end."""
     with open(page, "rb", buffering=0) as file:

@@ -6,42 +6,42 @@ import fcntl
 import os
 import sys
 
-from tinny.base.digest import digest
+from tinny.base.digest import digest, folder_name
 from tinny.base.files import list_folder, read_text, write_atomic
-from tinny.base.paths import is_within, parents
-from tinny.base.record import Record
-from tinny.host.git_ledger import ledger_of, read_page, vouching_of
+from tinny.base.paths import is_within, parents, state_path
+from tinny.host.git_ledger import ledger_of, read_page
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from tinny.base.cache import Watch
 
 _MAX_LINKS = 40
-_MAX_VOUCHING_BYTES = 16 << 20
+_MAX_RECORD_BYTES = 16 << 20
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _STATX_SIZE, _BTIME_OFFSET = 256, 80
 
 
-class Vouching(Record):
-    """A git directory that a box could write was made harmless, and counts as made then."""
-
-    time_ns: int
-    urls: frozenset[str]  # the digests of those that it held
-
-    def suspects(self, value: str) -> bool:
-        return digest(value) in self.urls
+def vouch(git_dir: str, time_ns: int) -> None:
+    """A git directory that a box could write has been made harmless, and counts as made at `time_ns`."""
+    write_atomic(_record_of(git_dir, "vouched"), f"{_identity(git_dir)} {time_ns}")
 
 
-def vouch(git_dir: str, time_ns: int, urls: Iterable[str]) -> None:
-    """`time_ns` is from before it was looked at, so that a box that ended later outdates this."""
-    write_atomic(vouching_of(git_dir), " ".join((_identity(git_dir), str(time_ns), *map(digest, urls))))
+def vouched_at(git_dir: str, watch: Watch) -> int:
+    """0 if never."""
+    identity, _, time_ns = (read_text(watch(_record_of(git_dir, "vouched"))) or "").partition(" ")
+    return int(time_ns) if identity and identity == _identity(git_dir) else 0
 
 
-def vouching(git_dir: str, watch: Watch) -> Vouching | None:
-    words = (read_text(watch(vouching_of(git_dir)), _MAX_VOUCHING_BYTES) or "").split()
-    return Vouching(int(words[1]), frozenset(words[2:])) if words and words[0] == _identity(git_dir) else None
+def suspect(git_dir: str, urls: Iterable[str]) -> None:
+    """A box could have written these. It goes by path alone, since undoing or landing can bring them there anew."""
+    write_atomic(_record_of(git_dir, "urls"), " ".join(map(digest, urls)))  # a URL may hold a password
+
+
+def suspects(git_dir: str, watch: Watch) -> Callable[[str], bool]:
+    digests = set((read_text(watch(_record_of(git_dir, "urls")), _MAX_RECORD_BYTES) or "").split())
+    return lambda url: digest(url) in digests
 
 
 def untouched(path: str, watch: Watch) -> bool:
@@ -49,7 +49,7 @@ def untouched(path: str, watch: Watch) -> bool:
     ends = [_last_end(page) for page in _exposing_pages(path, watch) if not _is_older_link(path, page)]
     if not ends:
         return True
-    made = vouched.time_ns if (vouched := vouching(path, watch)) else _birth(path)
+    made = vouched_at(path, watch) or _birth(path)
     return all(end is not None and end < made for end in ends)
 
 
@@ -107,6 +107,10 @@ def _last_end(page: str) -> int | None:
         if not read_page(page)[1]:  # one was killed, and all that is known is that it has ended by now
             file.truncate(file.read().rfind(b"\0") + 1)
         return os.fstat(file.fileno()).st_mtime_ns
+
+
+def _record_of(git_dir: str, kind: str) -> str:
+    return state_path("git-vouched-1", f"{folder_name(git_dir)}.{kind}")
 
 
 def _identity(path: str) -> str:

@@ -16,7 +16,7 @@ from tinny.base.problem import Problem
 from tinny.config.git_keys import URL_KEYS, is_harmless
 from tinny.host.git import repository_at
 from tinny.host.git_config import Entry, host_git, parse_config_bytes, render
-from tinny.host.git_trust import contested, exposed_since, vouch, vouching
+from tinny.host.git_trust import contested, exposed_since, suspect, vouch, vouched_at
 from tinny.work.git_search import GitSearch, changed_since
 from tinny.work.saved.restore import OpenFolders, draft_name
 from tinny.work.saved.tree import below
@@ -42,13 +42,15 @@ _ESCAPING_PATH = re.compile(r"\0/|[\0/](?:\.\.|\.git)[\0/]", re.IGNORECASE)
 _parsed = lru_cache(maxsize=64)(parse_config_bytes)
 
 
-def disarm(searches: dict[str, GitSearch], since: int) -> tuple[tuple[str, ...], str | None, tuple[str, ...]]:
+def disarm(
+    searches: dict[str, GitSearch], lands_in: dict[str, str], since: int
+) -> tuple[tuple[str, ...], str | None, tuple[str, ...]]:
     """The paths that were set aside, the folder with their originals, and where that failed."""
     kept_in = state_path("set-aside-1", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
     taken, failed = [], []
     for root, search in searches.items():
         with OpenFolders(root) as folders:
-            work = _Disarming(root, folders, since, f"{kept_in}/{os.path.basename(root)}")
+            work = _Disarming(root, lands_in[root], folders, since, f"{kept_in}/{os.path.basename(lands_in[root])}")
             work.run(search)
         taken += [os.path.join(root, path) for path in work.taken]
         failed += [os.path.join(root, path) for path in work.failed]
@@ -58,7 +60,8 @@ def disarm(searches: dict[str, GitSearch], since: int) -> tuple[tuple[str, ...],
 class _Disarming:
     """Paths are from `root`. Another box may be rearranging it meanwhile, so all goes through `folders`."""
 
-    def __init__(self, root: str, folders: OpenFolders, since: int, kept_in: str) -> None:
+    def __init__(self, root: str, lands_in: str, folders: OpenFolders, since: int, kept_in: str) -> None:
+        self._lands_in = lands_in
         self._root, self._folders, self._since, self._kept_in = root, folders, since, kept_in
         self._git_dirs: set[str] = set()  # those to disarm
         self.taken: list[str] = []
@@ -104,8 +107,7 @@ class _Disarming:
         is_plain = head and stat.S_ISREG(head.st_mode) and os.path.basename(git_dir).lower() != ".git"
         if is_plain and (start := self._read(below(git_dir, "HEAD"))) is not None and not _HEAD.match(start):
             return False
-        vouched = vouching(self._real(git_dir), str)
-        if vouched and vouched.time_ns >= self._since:  # at the end of another box, which ours outlived
+        if vouched_at(self._real(git_dir), str) >= self._since:  # at the end of another box, which ours outlived
             return True
         paths = (*(below(git_dir, name).rstrip("/") for name in _TELLTALES), *self._hooks(git_dir), *with_links)
         return any(changed_since(facts, self._since) for path in paths if (facts := self._facts(path)))
@@ -125,6 +127,8 @@ class _Disarming:
                 self._take(path, None if todo is None else _EXEC_LINE.sub(b"", todo))
         entries = [entry for name in _CONFIGS for entry in self._keep_harmless(git_dir, name)]
         real = self._real(git_dir)
+        for place in {real, os.path.join(self._lands_in, git_dir)}:
+            suspect(place, {entry.value for entry in entries if entry.kind in URL_KEYS})
         is_reftable = any(entry.key == "extensions.refstorage" and entry.value != "files" for entry in entries)
         if is_reftable or not in_bounds or ".git" not in git_dir.split("/"):
             return
@@ -132,7 +136,7 @@ class _Disarming:
             index = host_git("-c", "core.fsmonitor=false", "ls-files", "-z", git_dir=real, may_fail=True)
             if _ESCAPING_PATH.search(f"\0{index}"):
                 self._take(below(git_dir, "index"))
-        vouch(real, began, {entry.value for entry in entries if entry.kind in URL_KEYS})
+        vouch(real, began)
 
     def _keep_harmless(self, git_dir: str, name: str) -> list[Entry]:
         path = below(git_dir, name)
@@ -216,7 +220,7 @@ class _Disarming:
     def _take(self, path: str, replacement: bytes | None = None) -> None:
         """Move a file to tinny's state. A link is kept there as a file that holds its target."""
         facts = self._facts(path)
-        if facts is None or stat.S_ISDIR(facts.st_mode):
+        if facts is None or stat.S_ISDIR(facts.st_mode) or stat.S_ISCHR(facts.st_mode):  # an overlay's "removed"
             return
         content, kept = self._read(path), f"{self._kept_in}/{path}"
         folder, name = self._folders.around(path)

@@ -7,7 +7,7 @@ import os
 
 from tinny.base.files import list_folder
 from tinny.base.locks import Lock
-from tinny.base.paths import cache_path, is_within, state_path
+from tinny.base.paths import cache_path, is_within, parents, state_path
 from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.host.git_trust import exposed_since
@@ -44,7 +44,7 @@ class SetAside(Record):
 class Duty:
     """A locked file says what a running box can write. One that is not locked is a duty that a killed tinny left."""
 
-    def __init__(self, roots: list[str]) -> None:
+    def __init__(self, roots: dict[str, str]) -> None:
         self.done = SetAside()
         self._roots = roots
         self._lock = Lock(f"{_duties()}/{os.urandom(8).hex()}")
@@ -57,14 +57,15 @@ class Duty:
         self.done = _carry_out(self._lock, self._roots)
 
 
-def writable_roots(spec: BoxSpec) -> list[str]:
+def writable_roots(spec: BoxSpec) -> dict[str, str]:
+    """For each folder to search, the user's own that it stands for. They differ for a draft."""
     own = (os.path.realpath(state_path()), os.path.realpath(cache_path()))
     roots = {
-        mount.source
+        mount.source: spec.project if mount.target == spec.project else mount.source
         for mount in spec.mounts
         if mount.writable and (mount.target == spec.project or not any(is_within(mount.source, o) for o in own))
     }
-    return [root for root in roots if not any(is_within(root, other) for other in roots - {root})]
+    return {root: its for root, its in roots.items() if roots.keys().isdisjoint(parents(root))}
 
 
 def finish_duties() -> list[str]:
@@ -76,7 +77,7 @@ def finish_duties() -> list[str]:
                 try:
                     roots = marshal.loads(file.read())
                 except (EOFError, ValueError):
-                    roots = []  # no box had started
+                    roots = {}  # no box had started
             lines += _carry_out(lock, roots).lines("/")
     return lines
 
@@ -85,7 +86,7 @@ def _duties() -> str:
     return state_path("set-aside-1", "due")
 
 
-def _carry_out(lock: Lock, roots: list[str]) -> SetAside:
+def _carry_out(lock: Lock, roots: dict[str, str]) -> SetAside:
     try:
         since = os.stat(lock.path).st_mtime_ns
         searches = {root: GitSearch(root, since, lambda path: exposed_since(path, since)) for root in sorted(roots)}
@@ -93,7 +94,7 @@ def _carry_out(lock: Lock, roots: list[str]) -> SetAside:
         if any(search.git_dirs or search.pointers for search in searches.values()):
             from tinny.work.git_disarm import disarm
 
-            done = SetAside(*disarm(searches, since))
+            done = SetAside(*disarm(searches, roots, since))
         os.unlink(lock.path)
         return done.replace(unsearched=tuple(root for root, search in searches.items() if not search.complete))
     finally:
@@ -101,5 +102,5 @@ def _carry_out(lock: Lock, roots: list[str]) -> SetAside:
 
 
 def _named(paths: tuple[str, ...], workdir: str) -> str:
-    names = [path if workdir == "/" else os.path.relpath(path, workdir) for path in paths[:_NAMED]]
+    names = [path.removeprefix(f"{workdir}/") for path in paths[:_NAMED]]
     return ", ".join(map(printable, names)) + (f" and {len(paths) - _NAMED} more" if paths[_NAMED:] else "")
