@@ -192,9 +192,8 @@ def test_a_damaged_commit_is_refused_and_its_view_is_kept(machine):
     assert subjects(machine, "--all") == ["good", "first"]
 
 
-def test_a_worktree_made_in_a_box_lasts_for_the_next(machine):
+def test_a_worktree_of_a_killed_box_comes_back(machine):
     machine.repository()
-    machine.box(f"git worktree add -q inner; cd inner; {EMPTY} inside; echo x > a; git add a")
-    assert subjects(machine, "inner", "--") == ["inside", "first"]
-    assert machine.box("git -C inner status --porcelain; git worktree remove -f inner").stdout == "A  a\n"
-    assert "git in" not in machine.box("git worktree add -q /tmp/scratch").stderr
+    at_once(machine, "git worktree add inner; cd inner; echo x > a; git add a; cd ..").kill()
+    machine.box("true")
+    assert machine.git("status", "--porcelain", "-b", cwd=machine.project / "inner") == "## inner\nA  a"

@@ -83,6 +83,46 @@ def test_commits_in_a_submodule_and_above_it_come_back(machine, linked):
     assert machine.git("log", "-1", "--format=%s", cwd=top / "third/party") == "inner"
 
 
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_worktree_that_the_box_adds_becomes_one_of_the_hosts(machine, linked):
+    top = machine.repository()
+    if linked:
+        machine.git("worktree", "add", "-b", "outer", top := machine.home / "dev/inner")
+    script = (
+        "git worktree add -q /tmp/gone; git worktree add -q trees/inner; cd trees/inner; c a; echo x > b; git add b"
+    )
+    assert "git in" not in machine.box(f"set -e; {COMMIT}{script}", cwd=top).stderr
+    assert machine.git("status", "--porcelain", "-b", cwd=top / "trees/inner") == "## inner\nA  b"
+    assert "gone" not in machine.git("worktree", "list")
+    machine.box("git -C trees/inner commit -qm b", cwd=top)
+    assert machine.git("log", "--format=%s", "inner") == "b\na\nfirst"
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_submodules_that_the_box_sets_up_become_the_hosts(machine, linked):
+    leaf, library = (machine.repository(machine.home / "libraries" / name) for name in ("leaf", "library"))
+    allowed, top = ("-c", "protocol.file.allow=always"), machine.repository()
+    machine.git(*allowed, "submodule", "add", leaf, cwd=library)
+    machine.git("commit", "-qm", "add a submodule", cwd=library)
+    if linked:
+        machine.git("worktree", "add", top := machine.home / "dev/linked")
+    git = f"git {' '.join(allowed)} submodule -q"
+    script = f"{git} add {library} third/party; {git} update --init --recursive; (cd third/party; c a); git add .; c b"
+    machine.box(f"set -e; {COMMIT}{script}", *fetching(library.parent), cwd=top)
+    assert machine.git("status", "--porcelain", cwd=top) == ""
+    assert machine.git("log", "-1", "--format=%s", cwd=top / "third/party") == "a"
+    assert machine.git("log", "--format=%s", cwd=top / "third/party/leaf") == "first"
+    assert machine.git("config", "remote.origin.url", cwd=top / "third/party", status=1) == ""
+    comes_back(machine, "(cd third/party; c again); git commit -qam again", cwd=top)
+
+
+def test_a_box_cannot_have_a_worktree_made_of_a_folder_outside_the_project(machine):
+    machine.repository()
+    machine.write(machine.home / "other/.git", "gitdir: /old/worktrees/inner\n")
+    machine.box(f"git worktree add -q inner; echo {machine.home}/other/.git > .git/worktrees/inner/gitdir")
+    assert not (machine.project / ".git/worktrees").exists()
+
+
 @pytest.fixture
 def origin(machine):
     """A repository with some history."""
@@ -119,6 +159,15 @@ def test_what_the_box_fetches_comes_back(machine, origin, options, script):
     machine.git("clone", *options.split(), f"file://{origin}", machine.project, cwd=machine.home)
     machine.host("sh", "-ec", f"{COMMIT}c folder/far; c near", cwd=origin)
     comes_back(machine, script, *fetching(origin))
+
+
+def test_after_a_push_the_host_is_level_with_its_remote(machine, origin):
+    machine.git("clone", "--bare", origin, remote := machine.home / "remote/app.git")
+    machine.git("clone", remote, machine.project, cwd=machine.home)
+    comes_back(
+        machine, f"c a; cp -r {remote} /tmp/copy; git -c remote.origin.pushurl=/tmp/copy push", *fetching(remote)
+    )
+    assert machine.git("status", "--porcelain", "-b") == "## main...origin/main"
 
 
 def test_a_box_cannot_cut_the_hosts_history_short(machine, origin):

@@ -27,19 +27,25 @@ def main() -> None:
     sys.stdout.buffer.write(answer or b"")
 
 
-def _read(side: Side, abandoned: bool) -> bytes:
+def _read(side: Side, abandoned: bool, borrows: bool) -> bytes:
     view = Path(side.git_dir)
-    if not (view / "objects/info/alternates").exists():
+    if borrows and not (view / "objects/info/alternates").exists():
         raise GitError("its git directory was destroyed")
     for lock in (*view.glob("*.lock"), *view.glob("refs/**/*.lock")) if abandoned else ():
         lock.unlink()
     answer = {
         "state": vars(side.read()),
         "lfs": {path.name: path.stat().st_size for path in view.glob(f"lfs/objects/??/??/{'?' * 64}")},
-        "worktrees": [first_line(str(path)) for path in view.glob("worktrees/*/gitdir")],
-        "modules": any(view.glob("modules/*")),
+        "worktrees": {path.parent.name: first_line(str(path)) for path in view.glob("worktrees/*/gitdir")},
+        "modules": [str(path.relative_to(view / "modules")) for path in _git_dirs(view / "modules")],
     }
     return json.dumps(answer).encode()
+
+
+def _git_dirs(folder: Path) -> list[Path]:
+    if (folder / "HEAD").is_file():
+        return [folder]
+    return [found for below in folder.glob("*") if not below.is_symlink() for found in _git_dirs(below)]
 
 
 def _pack(side: Side, wanted: list[str], known: list[str], blobs: list[str]) -> bytes:

@@ -15,11 +15,13 @@ from tinny.work.git.far_side import FarSide, Report
 from tinny.work.git.host_side import checked_out_elsewhere, host_side, side_at, turn_at
 from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries, merge, offered
 from tinny.work.git.objects import take_lfs, take_objects
+from tinny.work.git.offspring import is_checkout, make_offspring
 from tinny.work.git.outcome import Conflict, GitOutcome
 
 PINS = "refs/tinny/pins/"
 _WHY = "tinny: from a box"
 _MAX_COMMITS = 1000
+_MAX_DEPTH = 64
 
 
 class Exchange:
@@ -31,12 +33,28 @@ class Exchange:
         self._agreed: Agreed | None = None
         self._commits: dict[str, str] = {}
         self._moved: dict[str, str] = {}
-        self.pinned = False
+        self._pinned = self._has_offspring = False
         self.outcome = GitOutcome(repository.work_tree)
 
+    @property
+    def pending(self) -> bool:
+        """Whether a last round is needed, even if nothing more changes."""
+        return self._pinned or self._has_offspring
+
     def run(self, *, to_box: bool, patient: bool, abandoned: bool) -> None:
-        """A lock raises `RaceError` if `patient`. Then `outcome.unfinished` says why the view is still needed."""
+        """Without `to_box` it is the last round. A lock raises `RaceError` if `patient`.
+
+        Afterwards, `outcome.unfinished` says why the view is still needed.
+        """
         report = self._far.read(abandoned=abandoned)
+        self._round(report, to_box=to_box, patient=patient)
+        self._has_offspring = bool(report.worktrees or report.modules)
+        if self._has_offspring and not to_box:
+            self._adopt(report, abandoned=abandoned)
+        if not (to_box or self.outcome.unfinished):
+            self._unpin()
+
+    def _round(self, report: Report, *, to_box: bool, patient: bool) -> None:
         box = report.state
         if box.locked and patient:
             raise RaceError("git is at work in the box")
@@ -54,7 +72,7 @@ class Exchange:
                 self._change_host(side, result, base, host)
                 waiting = self._pin(side, base, host, box, hold=hold)
         held = _held(base, host, box, waiting) if hold else []
-        self.outcome = self.outcome.replace(unfinished=(*held, *_offspring(report)))
+        self.outcome = self.outcome.replace(unfinished=tuple(held))
         self._save(result.halfway)
         if to_box:
             result.agreed.shallow = host.shallow
@@ -62,13 +80,40 @@ class Exchange:
                 self._far.apply(result.box, None if host.shallow == box.shallow else host.shallow)
             self._save(result.agreed)
 
-    def unpin(self) -> None:
-        """The view is of no more use."""
-        if self.pinned:
+    def _adopt(self, report: Report, *, abandoned: bool) -> None:
+        self._has_offspring = False
+        if not is_checkout(self._repository):
+            kept = ("a submodule that was set up in a box works in boxes only",) if report.modules else ()
+            self.outcome = self.outcome.replace(unfinished=(*self.outcome.unfinished, *kept))
+            return
+        with host_side(self._repository) as side, tempfile.TemporaryDirectory() as scratch:
+            for place, repository in make_offspring(self._repository, side, report, abandoned=abandoned):
+                child = Exchange(repository, f"{scratch}/{digest(place)}", self._far.below(place))
+                child._fill(abandoned=abandoned)
+                self.outcome = self.outcome.replace(conflicts=(*self.outcome.conflicts, *child.outcome.conflicts))
+
+    def _fill(self, *, abandoned: bool) -> None:
+        """The only round of a git directory that the box made."""
+        report = self._far.read(abandoned=abandoned)
+        box, is_linked = report.state, self._repository.git_dir != self._repository.common_dir
+        box.operation = ""  # there is no view for it to wait in
+        with host_side(self._repository) as side:
+            host = side.read()
+        self._agreed = Agreed(host.head, {}, host.index or {}, [], [])
+        if is_linked:  # the rest it shares with the view
+            box.refs, box.shallow = host.refs, host.shallow
+            self._agreed = Agreed(host.head, host.refs, {}, list(box.stashes), host.shallow)
+        self._round(report, to_box=False, patient=False)
+        self._unpin()
+        if report.modules and self._repository.git_dir.count("/") < _MAX_DEPTH:
+            self._adopt(report, abandoned=abandoned)
+
+    def _unpin(self) -> None:
+        if self._pinned:
             with host_side(self._repository) as side:
                 listing = side.git("for-each-ref", "--format=%(refname) %(objectname)", self._pins).splitlines()
                 side.move_refs({name: (value, "") for name, value in map(str.split, listing)}, _WHY)
-            self.pinned = False
+            self._pinned = False
 
     def _load(self, host: Side) -> Agreed:
         if os.path.exists(path := f"{self._folder}.agreed"):
@@ -123,7 +168,7 @@ class Exchange:
             words = ("rev-list", "--missing=allow-any", "--ignore-missing", "--stdin", "--not", "--all")
             tips &= set(side.git(*words, feed=lines(tips)).split())
             side.move_refs({self._pins + tip[:12]: ("", tip) for tip in tips}, _WHY)
-        self.pinned = self.pinned or bool(tips) or any(name.startswith(self._pins) for name in host.refs)
+        self._pinned = self._pinned or bool(tips) or any(name.startswith(self._pins) for name in host.refs)
         pin = self._pins + box.tip[:12]
         return pin if box.tip in tips or pin in host.refs else ""
 
@@ -158,12 +203,3 @@ def _held(base: Agreed, host: State, box: State, pin: str) -> list[str]:
         return []
     cause = f"your {host.operation} has ended" if host.operation else "index.lock is gone"
     return [f"the box's HEAD and index come back with the first tinny command after {cause}{kept}"]
-
-
-def _offspring(report: Report) -> list[str]:
-    lasting = [os.path.dirname(dot_git) for dot_git in report.worktrees[:100] if os.path.lexists(dot_git)]
-    found = [
-        f"the worktree {path} was added in a box: its branch comes back, but git reads it in boxes only"
-        for path in lasting
-    ]
-    return found + (["a submodule that was set up in a box works in boxes only"] if report.modules else [])

@@ -36,17 +36,21 @@ RunInBox = Callable[[Sequence[str], bytes], Answer]
 class Report:
     state: State
     lfs: dict[str, int]  # the sizes of the view's own LFS objects
-    worktrees: list[str]  # the `.git` of each that was added in the box
-    modules: bool
+    worktrees: dict[str, str]  # the `.git` of each that was added in the box, by name
+    modules: list[str]  # the names of the submodules that were set up in it
 
 
 class FarSide:
-    def __init__(self, place: str, run: RunInBox) -> None:
-        self._place, self._run = place, run
+    def __init__(self, place: str, run: RunInBox, *, borrows: bool = True) -> None:
+        self._place, self._run, self._borrows = place, run, borrows
+
+    def below(self, place: str) -> FarSide:
+        """A git directory that the box made inside this one."""
+        return FarSide(f"{self._place}/{place}", self._run, borrows=False)
 
     def read(self, *, abandoned: bool) -> Report:
         """`abandoned`: no git has run on the view since its box ended, so any lock in it is stale."""
-        data = self._ask("read", abandoned=abandoned)
+        data = self._ask("read", abandoned=abandoned, borrows=self._borrows)
         try:
             answer = json.loads(data)
             return _checked(Report(State(**answer["state"]), answer["lfs"], answer["worktrees"], answer["modules"]))
@@ -86,7 +90,10 @@ def _checked(report: Report) -> Report:
         (_ID, [*state.refs.values(), *state.stashes.keys(), *state.shallow]),
         (rf"{_TEXT}{{1,4096}}", index.keys()),
         (rf"{_LINE}(?:\n{_LINE}){{0,3}}", index.values()),
-        (rf"{_TEXT}*", [state.rebasing, state.index_stamp, *report.worktrees, *state.stashes.values()]),
+        (
+            rf"{_TEXT}*",
+            [state.rebasing, state.index_stamp, *report.worktrees.values(), *report.modules, *state.stashes.values()],
+        ),
         ("|".join(OPERATIONS.values()) + "|", [state.operation]),
         ("[0-9a-f]{64}", report.lfs.keys()),
     ):
@@ -94,6 +101,7 @@ def _checked(report: Report) -> Report:
             raise ValueError
     if not all(type(size) is int and size >= 0 for size in report.lfs.values()):
         raise ValueError
+    report.modules = list(report.modules)
     state.shallow = sorted(set(state.shallow))
     state.stashes = {commit: text[:4096] for commit, text in state.stashes.items()}
     return report

@@ -58,8 +58,8 @@ class ViewStore:
         return not still(self._note["host"])
 
     def due(self) -> bool:
-        """Whether a round could bring something back, or let go of pins."""
-        return self.box_changed() or (self.host_changed() if self.kept else bool(self._note.get("pinned")))
+        """Whether a round could bring something back, or has still to tidy up."""
+        return self.box_changed() or (self.host_changed() if self.kept else bool(self._note.get("pending")))
 
     def prepare(self) -> None:
         """Make the folder ready to mount. One that is kept or due stays as it is."""
@@ -80,10 +80,10 @@ class ViewStore:
             self._forget()
             self._mirror.fill({name: f"{seed}/{name}" for name in list_folder(seed)})
             self._note = {"repository": to_plain(repository), "seal": seal(self.folder)}
-            self.in_step(host, signs_of(self.folder, self.folder), kept=False, pinned=False)
+            self.in_step(host, signs_of(self.folder, self.folder), kept=False, pending=False)
 
-    def in_step(self, host: Signs, box: Signs, *, kept: bool, pinned: bool) -> None:
-        self._note |= {"host": host, "box": box, "kept": kept, "pinned": pinned}
+    def in_step(self, host: Signs, box: Signs, *, kept: bool, pending: bool) -> None:
+        self._note |= {"host": host, "box": box, "kept": kept, "pending": pending}
         write_atomic(self.folder + NOTE, marshal.dumps(self._note), durable=kept)
 
     def discard(self) -> None:

@@ -75,10 +75,7 @@ class Sync:
                 if not all(os.path.samestat(os.stat(path), os.fstat(held)) for path, held in self._held.items()):
                     raise GitError("the host's git directory was replaced")  # by one that the box may be able to write
                 self._exchange.run(to_box=to_box, patient=to_box or not late, abandoned=abandoned)
-                kept = bool(self._exchange.outcome.unfinished)
-                if not (to_box or kept):
-                    self._exchange.unpin()
-                store.in_step(host, box, kept=kept, pinned=self._exchange.pinned)
+                store.in_step(host, box, kept=bool(self._exchange.outcome.unfinished), pending=self._exchange.pending)
                 self.failure, self._races, self._stuck = "", 0, ({}, 0)
                 return
             except RaceError as error:
