@@ -220,6 +220,11 @@ def test_signing_hooks_and_templates_of_the_host_neither_stop_a_commit_nor_run(m
     assert "evil" not in machine.git("config", "--list") and not (machine.project / ".git/hooks/new").exists()
 
 
+def test_an_editor_that_needs_the_desktop_stays_outside(machine):
+    machine.repository()
+    assert machine.box("git var GIT_EDITOR", env={"VISUAL": "code --wait", "EDITOR": "nano -w"}).stdout == "nano -w\n"
+
+
 def test_a_commit_larger_than_one_chunk_comes_back(machine):
     machine.repository()
     machine.box("head -c 35000000 /dev/urandom > big; git -c core.compression=0 add big; git commit -qm big")

@@ -7,7 +7,7 @@ from tinny.base.paths import is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint
 from tinny.plan.gate import gate_grant
-from tinny.plan.git import git_grant
+from tinny.plan.git import git_grant, is_desktop_editor
 from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
 from tinny.plan.packages import packages_grant
 from tinny.plan.spec import GATE_PORT, Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
@@ -110,6 +110,7 @@ def _user_grant(facts: Facts) -> Grant:
     user = facts.user
     own = {"HOME": user.home, "USER": user.name, "LOGNAME": user.name, "PWD": facts.project.workdir, "TINNY": "1"}
     passed = {n: v for n, v in facts.environ.items() if n in _HARMLESS_VARIABLES or n.startswith("LC_")}
+    passed = {name: value for name, value in passed.items() if not is_desktop_editor(name, value)}
     account = f"{user.name}:x:{user.uid}:{user.gid}::{user.home}:/bin/sh"
     return Grant(
         variables=(

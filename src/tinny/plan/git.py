@@ -10,6 +10,13 @@ if TYPE_CHECKING:
 
 _FROM_HOST = ".config/git/host"
 _IDENTITY_VARIABLES = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "EMAIL")
+_DESKTOP_EDITORS = "bbedit code codium cursor emacsclient gedit gvim idea kate mate mvim open subl zed".split()
+
+
+def is_desktop_editor(name: str, value: str) -> bool:
+    """Whether this variable would have git in a box fail, or wait, for a window on the host."""
+    words = [word.strip("'\"").rpartition("/")[2] for word in value.split()]
+    return name in ("EDITOR", "VISUAL") and any(word == "--wait" or word in _DESKTOP_EDITORS for word in words)
 
 
 def git_grant(facts: Facts) -> Grant:

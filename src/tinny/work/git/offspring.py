@@ -29,20 +29,23 @@ def is_checkout(repository: Repository) -> bool:
 def make_offspring(
     parent: Repository, side: Side, report: Report, *, abandoned: bool
 ) -> Iterator[tuple[str, Repository]]:
-    """The place of each in the view, and a repository on the host that is yet to be filled."""
+    """The place of each in the view, and a repository on the host for the caller to fill.
+
+    It is tied to its work tree only afterwards, so that a failure leaves it to be tried again.
+    """
     for name, dot_git in list(report.worktrees.items())[:MAX_OFFSPRING]:
         work_tree, place = os.path.dirname(dot_git), f"worktrees/{name}"
         if _PLAIN_NAME.fullmatch(name) and _is_waiting(parent, work_tree, place, abandoned):
             child = _add_worktree(parent, work_tree, name)
-            _point(parent, child)
             yield place, child
+            _tie(parent, child, side.empty)
     for name in report.modules[:MAX_OFFSPRING]:
         if all(map(_PLAIN_NAME.fullmatch, name.split("/"))):
             path = side.git("config", "--blob", ":.gitmodules", f"submodule.{name}.path", check=False).rstrip("\n")
             work_tree, place = f"{parent.work_tree}/{path}", f"modules/{name}"
             if _is_waiting(parent, work_tree, place, abandoned) and (module := _add_module(side, work_tree, name)):
-                _point(parent, module)
                 yield place, module
+                _tie(parent, module, side.empty)
 
 
 def _is_waiting(parent: Repository, work_tree: str, place: str, abandoned: bool) -> bool:
@@ -72,8 +75,8 @@ def _add_worktree(parent: Repository, work_tree: str, name: str) -> Repository:
     folders = (Path(parent.common_dir, "worktrees", f"{name}{number or ''}") for number in count())
     folder = next(each for each in folders if not each.exists())
     folder.mkdir(parents=True)
-    for file, text in (("gitdir", f"{work_tree}/.git"), ("commondir", "../.."), ("HEAD", "ref: refs/heads/tinny-new")):
-        (folder / file).write_bytes(os.fsencode(f"{text}\n"))
+    (folder / "commondir").write_text("../..\n")
+    (folder / "HEAD").write_text("ref: refs/heads/tinny-new\n")
     return Repository(work_tree, str(folder), parent.common_dir)
 
 
@@ -88,17 +91,20 @@ def _add_module(parent: Side, work_tree: str, name: str) -> Repository | None:
     if not exists:
         os.makedirs(git_dir)
         side.git("init", "-q", f"--object-format={parent.git('rev-parse', '--show-object-format').strip()}")
+        side.git("config", "--unset", "core.worktree")
         side.git("config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
         # Not the URL in .gitmodules: a remote is a host that later boxes may reach.
         if url := parent.git("config", f"submodule.{name}.url", check=False).rstrip("\n"):
             side.git("config", "--", "remote.origin.url", url)
-    side.git("config", "--", "core.worktree", os.path.relpath(work_tree, git_dir))
     return Repository(work_tree, git_dir, git_dir)
 
 
-def _point(parent: Repository, child: Repository) -> None:
-    is_linked = child.git_dir != child.common_dir
-    target = child.git_dir if is_linked else os.path.relpath(child.git_dir, child.work_tree)
+def _tie(parent: Repository, child: Repository, empty: str) -> None:
+    if (target := child.git_dir) != child.common_dir:
+        Path(target, "gitdir").write_bytes(os.fsencode(f"{child.dot_git}\n"))
+    else:
+        side_at(target, target, empty).git("config", "--", "core.worktree", os.path.relpath(child.work_tree, target))
+        target = os.path.relpath(target, child.work_tree)
     with OpenFolders(parent.work_tree) as folders:
         folder = folders.open(os.path.relpath(child.work_tree, parent.work_tree))
         with suppress(FileNotFoundError):
