@@ -34,6 +34,7 @@ def plan(facts: Facts) -> BoxSpec:
         message = f"there is no container profile {options.container_profile!r}"
         raise Problem("container_profile_unknown", message, fix="use `host`", status=BAD_INPUT)
     grant = _user_grant(facts) + tools_grant(facts) + packages_grant(facts) + gate_grant(facts) + git_grant(facts)
+    grant = grant.replace(variables=tuple(each for each in grant.variables if not is_desktop_editor(each)))
     if facts.agent:
         from tinny.plan.agent import agent_grant
 
@@ -110,7 +111,6 @@ def _user_grant(facts: Facts) -> Grant:
     user = facts.user
     own = {"HOME": user.home, "USER": user.name, "LOGNAME": user.name, "PWD": facts.project.workdir, "TINNY": "1"}
     passed = {n: v for n, v in facts.environ.items() if n in _HARMLESS_VARIABLES or n.startswith("LC_")}
-    passed = {name: value for name, value in passed.items() if not is_desktop_editor(name, value)}
     account = f"{user.name}:x:{user.uid}:{user.gid}::{user.home}:/bin/sh"
     return Grant(
         variables=(

@@ -13,10 +13,10 @@ _IDENTITY_VARIABLES = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAM
 _DESKTOP_EDITORS = "bbedit code codium cursor emacsclient gedit gvim idea kate mate mvim open subl zed".split()
 
 
-def is_desktop_editor(name: str, value: str) -> bool:
+def is_desktop_editor(variable: Variable) -> bool:
     """Whether this variable would have git in a box fail, or wait, for a window on the host."""
-    words = [word.strip("'\"").rpartition("/")[2] for word in value.split()]
-    return name in ("EDITOR", "VISUAL") and any(word == "--wait" or word in _DESKTOP_EDITORS for word in words)
+    words = [word.strip("'\"").rpartition("/")[2] for word in variable.value.split()]
+    return variable.name in ("EDITOR", "VISUAL") and any(word in ("--wait", *_DESKTOP_EDITORS) for word in words)
 
 
 def git_grant(facts: Facts) -> Grant:

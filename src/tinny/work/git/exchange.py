@@ -50,7 +50,12 @@ class Exchange:
         self._round(report, to_box=to_box, patient=patient)
         self._has_offspring = bool(report.worktrees or report.modules)
         if self._has_offspring and not to_box:
-            self._adopt(report, abandoned=abandoned)
+            if is_checkout(self._repository):
+                self._adopt(report, abandoned=abandoned)
+            elif report.modules:
+                kept = "a submodule that was set up in a box works in boxes only"
+                self.outcome = self.outcome.replace(unfinished=(*self.outcome.unfinished, kept))
+            self._has_offspring = False
         if not (to_box or self.outcome.unfinished):
             self._unpin()
 
@@ -81,11 +86,6 @@ class Exchange:
             self._save(result.agreed)
 
     def _adopt(self, report: Report, *, abandoned: bool) -> None:
-        self._has_offspring = False
-        if not is_checkout(self._repository):
-            kept = ("a submodule that was set up in a box works in boxes only",) if report.modules else ()
-            self.outcome = self.outcome.replace(unfinished=(*self.outcome.unfinished, *kept))
-            return
         with host_side(self._repository) as side, tempfile.TemporaryDirectory() as scratch:
             for place, repository in make_offspring(self._repository, side, report, abandoned=abandoned):
                 child = Exchange(repository, f"{scratch}/{digest(place)}", self._far.below(place))
