@@ -158,3 +158,14 @@ def test_a_remote_from_a_box_stays_shut_when_the_repository_is_put_there_anew(he
     boxed(here, f"git init -q; {COMMIT}; git remote add o https://evil.example.test/x")
     here.host("sh", "-c", "sleep 0.02; cp -r .git copy; rm -rf .git; mv copy .git")
     assert remotes(here.project) == set()
+
+
+def test_git_status_is_left_no_way_to_another_repository_or_host(machine):
+    boxed(
+        machine,
+        f"git init -q; {COMMIT}; echo /elsewhere > .git/objects/info/alternates; git config remote.a.url /a; "
+        "git config remote.a.promisor true; git config remote.b.url 'ext::sh -c id'; git config url./b.insteadOf /a",
+    )
+    settings = machine.git("config", "--local", "--list").splitlines()
+    assert [line for line in settings if not line.startswith("core.")] == ["remote.a.url=/a"]
+    assert not (machine.project / ".git/objects/info/alternates").exists()
