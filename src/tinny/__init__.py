@@ -4,13 +4,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.api.box import Box
     from tinny.api.diff import diff
+    from tinny.api.drafts import drafts, drop, land
     from tinny.api.summary import Summary
     from tinny.api.undo import checkpoints, undo
     from tinny.base.problem import Problem
     from tinny.keeper.capture import Completed
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Completed", "Problem", "Summary", "checkpoints", "diff", "undo"]
+__all__ = ["Box", "Completed", "Problem", "Summary", "checkpoints", "diff", "drafts", "drop", "land", "undo"]
 
 _HOMES = {
     "Box": "tinny.api.box",
@@ -19,6 +20,9 @@ _HOMES = {
     "Summary": "tinny.api.summary",
     "checkpoints": "tinny.api.undo",
     "diff": "tinny.api.diff",
+    "drafts": "tinny.api.drafts",
+    "drop": "tinny.api.drafts",
+    "land": "tinny.api.drafts",
     "undo": "tinny.api.undo",
 }
 

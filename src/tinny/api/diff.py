@@ -4,21 +4,47 @@ import os
 from collections.abc import Iterator, Sequence
 
 from tinny.api.runs import find_run, paths_in
+from tinny.base.locks import Lock
 from tinny.host.project import find_project
 from tinny.work.diff_patch import FileDiff, diff_trees
+from tinny.work.drafts.files import DraftCheckpoints
+from tinny.work.drafts.record import Draft, all_drafts, need_draft
 from tinny.work.saved.store import Store
 
 
 def diff(
-    folder: str | os.PathLike[str] = ".", checkpoint: int | None = None, paths: Sequence[str | os.PathLike[str]] = ()
+    folder: str | os.PathLike[str] = ".",
+    checkpoint: int | None = None,
+    paths: Sequence[str | os.PathLike[str]] = (),
+    *,
+    draft: str | None = None,
 ) -> Iterator[FileDiff]:
-    """For the run after `checkpoint`, or else the last that changed something. `paths` are from `folder`."""
+    """For the run after `checkpoint`, or else the last that changed something. `paths` are from `folder`.
+
+    For a `draft`, it is all that changed since the draft began, or else one run in it.
+    """
     project = find_project(os.fspath(folder))
     inside = paths_in(project, paths)
-    run = find_run(project, checkpoint, inside)
+    chosen = need_draft(project.state, draft) if draft is not None else None
+    if chosen and checkpoint is None:
+        return _whole_draft(chosen, inside)
+    run = find_run(project, checkpoint, inside, chosen)
 
     def files() -> Iterator[FileDiff]:
         with Store(run.checkpoints.folder) as store:
             yield from diff_trees(store, run.before.top, run.after.top, inside)
 
     return files()
+
+
+def names_a_draft(folder: str, word: str) -> bool:
+    """A draft wins over a path of the same name, which `./NAME` still reaches."""
+    return any(draft.name == word for draft in all_drafts(find_project(folder).state))
+
+
+def _whole_draft(draft: Draft, paths: list[str]) -> Iterator[FileDiff]:
+    checkpoints = DraftCheckpoints(draft)
+    with Lock(f"{checkpoints.folder}/store.lock", shared=True):
+        top = checkpoints.snapshots.take().top
+        with Store(checkpoints.folder) as store:
+            yield from diff_trees(store, draft.base, top, paths)

@@ -10,13 +10,16 @@ if TYPE_CHECKING:
     from tinny.work.git.outcome import GitOutcome
 
 
-def recover(project: Project) -> list[GitOutcome]:
-    """Call this before reading the project's git state, and show each outcome's `warnings`. It is quick if idle."""
-    if not has_leftovers(project.state):
+def recover(project: Project, state: str | None = None) -> list[GitOutcome]:
+    """Call this before reading the project's git state, and show each outcome's `warnings`. It is quick if idle.
+
+    `state` is a draft's folder, for the boxes on that draft.
+    """
+    if not has_leftovers(state := state or project.state):
         return []
     from tinny.api.look import look
     from tinny.config.options import BoxOptions
     from tinny.keeper.recovery import recover_views
     from tinny.plan.box import plan
 
-    return recover_views(plan(look(project.root, BoxOptions(), preview=True)))
+    return recover_views(plan(look(project.root, BoxOptions(), preview=True)).replace(state=state))

@@ -10,6 +10,8 @@ from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.host.project import Project
+from tinny.work.drafts.files import DraftCheckpoints
+from tinny.work.drafts.record import Draft
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import entry_at
@@ -28,9 +30,9 @@ class Run(Record):
         return self.checkpoint.before
 
 
-def runs(project: Project) -> Iterator[Run]:
+def runs(project: Project, draft: Draft | None = None) -> Iterator[Run]:
     """Newest first."""
-    checkpoints = Checkpoints(project.root, project.repository, project.state)
+    checkpoints = DraftCheckpoints(draft) if draft else Checkpoints(project.root, project.repository, project.state)
     now = following = None
     for checkpoint in filter(None, map(checkpoints.read, reversed(checkpoints.ids()))):
         state = ENDED if checkpoint.after else RUNNING if checkpoints.is_running(checkpoint) else KILLED
@@ -43,9 +45,9 @@ def runs(project: Project) -> Iterator[Run]:
         following = checkpoint.before
 
 
-def find_run(project: Project, number: int | None = None, paths: Sequence[str] = ()) -> Run:
+def find_run(project: Project, number: int | None = None, paths: Sequence[str] = (), draft: Draft | None = None) -> Run:
     """That of checkpoint `number`, or else the last that changed something (in `paths`) and was not an undo."""
-    for run in runs(project):
+    for run in runs(project, draft):
         if run.checkpoint.id == number or (number is None and not run.checkpoint.undoes and _changed(run, paths)):
             return run
     what = ", ".join(printable(path or ".") for path in paths) or "anything"

@@ -5,28 +5,26 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from tinny.api.outside import need_host
-from tinny.api.recover import recover
 from tinny.api.runs import KILLED, RUNNING, Run, find_run, paths_in, runs
+from tinny.api.work_on import claimed_draft, recovered_draft, recovered_project
 from tinny.base.locks import Lock
-from tinny.base.paths import is_within
 from tinny.base.problem import NOT_FOUND, Problem
-from tinny.base.text import printable, say
-from tinny.host.git_ledger import LedgerEntry
-from tinny.host.git_nested import repositories_in
-from tinny.host.project import Project, find_project
+from tinny.base.text import printable
+from tinny.host.project import Project
+from tinny.work.drafts.record import Draft
+from tinny.work.drafts.writing import writing_in
+from tinny.work.on_behalf import on_behalf_of_a_box
 from tinny.work.saved.git_marks import read_marks
 from tinny.work.saved.git_undoing import GitUndo, undo_git
 from tinny.work.saved.restore import open_up, restore
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import GIT, Change, Entry, changes, entry_at
+from tinny.work.saved.tree import Change, Entry, changes, entry_at
 from tinny.work.saved.undoing import FilePlan
-from tinny.work.set_aside import Duty, finish_duties
 
 Action = Literal["restore", "recreate", "remove"]
 
@@ -59,9 +57,10 @@ class Undone:
         return bool(self.files or any(each.moves for each in self.git))
 
 
-def checkpoints(folder: str | os.PathLike[str] = ".") -> list[Checkpoint]:
-    """Those of the project that holds `folder`, newest first."""
-    found = list(runs(_project(folder, "checkpoints")))
+def checkpoints(folder: str | os.PathLike[str] = ".", *, draft: str | None = None) -> list[Checkpoint]:
+    """Those of the project that holds `folder`, or of one of its drafts, newest first."""
+    project = recovered_project(folder, "checkpoints")
+    found = list(runs(project, recovered_draft(project, draft) if draft is not None else None))
     if not found:
         return []
     with Store(found[0].checkpoints.folder) as store:
@@ -73,6 +72,7 @@ def undo(
     checkpoint: int | None = None,
     paths: Sequence[str | os.PathLike[str]] = (),
     *,
+    draft: str | None = None,
     dry_run: bool = False,
     confirm: Callable[[Undone], object] | None = None,
 ) -> Undone:
@@ -80,9 +80,14 @@ def undo(
 
     `confirm` is shown the plan before anything is changed, and can raise to stop it.
     """
-    project = _project(folder, "undo")
+    project = recovered_project(folder, "undo")
     inside = paths_in(project, [paths] if isinstance(paths, str) else paths)
-    undoing = _Undoing(project, find_run(project, checkpoint, inside), inside)
+    with nullcontext() if draft is None else claimed_draft(project, draft, "undo a run in") as chosen:
+        undoing = _Undoing(project, find_run(project, checkpoint, inside, chosen), inside, chosen)
+        return _undo(undoing, confirm, dry_run=dry_run)
+
+
+def _undo(undoing: _Undoing, confirm: Callable[[Undone], object] | None, *, dry_run: bool) -> Undone:
     plan = undoing.preview()
     if dry_run or not plan.changes_something:
         return plan
@@ -96,8 +101,8 @@ def undo(
 
 
 class _Undoing:
-    def __init__(self, project: Project, run: Run, paths: list[str]) -> None:
-        self._project, self.run, self._paths = project, run, paths
+    def __init__(self, project: Project, run: Run, paths: list[str], draft: Draft | None) -> None:
+        self._project, self.run, self._paths, self._draft = project, run, paths, draft
         self._closed: list[str] = []
         with Store(run.checkpoints.folder) as store:
             for path in paths:
@@ -118,22 +123,18 @@ class _Undoing:
         self._open_up()
         number = self.run.checkpoint.id
         began, snapshot = self._checkpoints.begin(" ".join(["tinny undo", str(number), *self._paths]), undoes=number)
-        work_trees = [f"{self._project.root}/{path}"[:-5] for path, why in snapshot.left_out.items() if why == GIT]
+        told: list[str] = []
+        writing = writing_in(self._draft) if self._draft else on_behalf_of_a_box(self._project, snapshot, told)
         try:
-            # What is written back may be a box's work. It must not pass for the user's by being new, or run anything.
-            with (
-                closing(Duty({self._project.root: self._project.root})) as duty,
-                closing(self._as_a_box(work_trees)),
-                Store(self._checkpoints.folder) as store,
-            ):
+            with writing as root, Store(self._checkpoints.folder) as store:
                 files = self._plan(store, snapshot.top)
-                failed = restore(store, self._project.root, files.changes)
+                failed = restore(store, root, files.changes)
                 result = _result(described, files, self._git(store, act=True), failed)
         except BaseException:
             self._checkpoints.abandon(began)  # which tells the next try that it is resuming
             raise
         self._checkpoints.end(began)
-        result.saved_as, result.set_aside = began.id, duty.done.lines(self._project.workdir)
+        result.saved_as, result.set_aside = began.id, told
         return result
 
     def _plan(self, store: Store, now: Entry) -> FilePlan:
@@ -147,7 +148,8 @@ class _Undoing:
             return []
         before, after = (read_marks(store, moment.git) for moment in (self.run.before, self.run.after))
         moved = (folder for folder in before if before[folder] != after.get(folder))
-        undone = (undo_git(store, self._project.root, each, before[each], after.get(each), act=act) for each in moved)
+        own = self._checkpoints.own_repository
+        undone = (undo_git(store, own(each), each, before[each], after.get(each), act=act) for each in moved)
         return [each for each in undone if each.moves or each.left]
 
     def _open_up(self) -> None:
@@ -157,32 +159,17 @@ class _Undoing:
             for path in paths:
                 tried.add(path)
                 with suppress(OSError):  # then it is reported as not saved
-                    open_up(self._project.root, path)
+                    open_up(self._checkpoints.snapshots.root, path)
             now = self._checkpoints.snapshots.take().top
             with Store(self._checkpoints.folder) as store:
                 self._plan(store, now)
 
-    def _as_a_box(self, work_trees: list[str]) -> LedgerEntry:
-        root = self._project.root
-        repositories = repositories_in(root, self._project.repository, 0, work_trees)
-        guarded = {path for each in repositories if not each.contested for path in (each.dot_git, each.common_dir)}
-        return LedgerEntry(root, {path for path in guarded if is_within(path, root)})
-
     def _is_newer(self, path: str) -> bool:
         try:
-            facts = os.lstat(f"{self._project.root}/{path}")
+            facts = os.lstat(f"{self._checkpoints.snapshots.root}/{path}")
         except OSError:
             return False
         return self.run.state != KILLED and min(facts.st_mtime_ns, facts.st_ctime_ns) > self.run.after.time_ns
-
-
-def _project(folder: str | os.PathLike[str], command: str) -> Project:
-    need_host(command)
-    overdue = finish_duties()  # first, as it decides which repositories are believed
-    project = find_project(os.fspath(folder))
-    for warning in (*overdue, *(line for outcome in recover(project) for line in outcome.warnings)):
-        say(warning)
-    return project
 
 
 def _describe(store: Store, run: Run) -> Checkpoint:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from tinny.api.diff import diff as read_diff
+from tinny.api.diff import names_a_draft
 from tinny.base.text import count, printable, say
 from tinny.cli.grammar import Call
 from tinny.cli.pager import page
@@ -21,7 +22,10 @@ _NAME_COLUMN = 60
 def diff(call: Call) -> None:
     first = call.words[0] if call.words else ""
     is_id = first.isascii() and first.isdigit() and len(first) < 19
-    show_diff(call, read_diff(".", int(first) if is_id else None, call.words[is_id:]))
+    draft, paths = call.value("draft"), call.words[is_id:]
+    if draft is None and first and names_a_draft(".", first):
+        draft, paths = first, paths[1:]
+    show_diff(call, read_diff(".", int(first) if is_id else None, paths, draft=draft))
 
 
 def show_diff(call: Call, files: Iterator[FileDiff]) -> None:

@@ -5,6 +5,7 @@ from tinny.cli.grammar import Command, Option
 JSON = Option("json", "Print JSON, as when piped")
 FORCE = Option("force", "Do not ask for confirmation", short="f")
 DRY_RUN = Option("dry-run", "Show what would change, and change nothing")
+IN_DRAFT = Option("draft", "For the runs in this draft", "NAME")
 CONFIG = Option("config", "Read this file in place of .agent-sandbox.toml", "PATH")
 
 BOX_OPTIONS = (
@@ -67,13 +68,13 @@ COMMANDS = (
         options=(Option("blocked", "Only what was refused"), Option("tail", "Only the last N entries", "N"), JSON),
         data=True,
     ),
-    Command("checkpoints", "List this project's checkpoints", "undo:checkpoints", options=(JSON,), data=True),
+    Command("checkpoints", "List this project's checkpoints", "undo:checkpoints", options=(IN_DRAFT, JSON), data=True),
     Command(
         "undo",
         "Put back what a run changed; by default the last that changed something",
         "undo:undo",
         ("[ID]", "[PATH...]"),
-        (DRY_RUN, FORCE, JSON),
+        (IN_DRAFT, DRY_RUN, FORCE, JSON),
         data=True,
         destructive=True,
     ),
@@ -88,11 +89,28 @@ COMMANDS = (
     ),
     Command(
         "diff",
-        "Show what the last run changed, or the run after checkpoint ID",
+        "Show what the last run changed, the run after checkpoint ID, or a draft",
         "diff:diff",
-        ("[ID]", "[PATH...]"),
-        (Option("stat", "Only name the files, with counts of lines"), Option("json", "Print JSON")),
+        ("[ID|DRAFT]", "[PATH...]"),
+        (IN_DRAFT, Option("stat", "Only name the files, with counts of lines"), Option("json", "Print JSON")),
     ),
+    Command(
+        "drafts",
+        "List this project's drafts, with their changes and conflicts",
+        "drafts:drafts",
+        (),
+        (JSON,),
+        data=True,
+    ),
+    Command(
+        "land",
+        "Merge a draft into the checkout, all of it or nothing",
+        "drafts:land",
+        ("NAME",),
+        (Option("branch", "Make the git branch draft/NAME of it instead"), DRY_RUN, FORCE, JSON),
+        data=True,
+    ),
+    Command("drop", "Remove a draft", "drafts:drop", ("NAME",), (FORCE, JSON), data=True, destructive=True),
     Command("install", "Install or update an agent for boxes", "install:install", ("AGENT",), (JSON,), data=True),
     Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",)),
 )

@@ -16,7 +16,7 @@ _MAX_DIGITS = 18
 
 
 def checkpoints(call: Call) -> None:
-    found = api.checkpoints()
+    found = api.checkpoints(draft=call.value("draft"))
     if call.json:
         print_json([_plain(each) for each in found])
     elif found:
@@ -29,6 +29,7 @@ def undo(call: Call) -> int:
     paths, number = list(call.words), None
     if paths and paths[0].isascii() and paths[0].isdigit() and len(paths[0]) <= _MAX_DIGITS:
         number = int(paths.pop(0))
+    draft = call.value("draft")
     shown: set[str] = set()
 
     def ask(plan: api.Undone) -> None:
@@ -40,12 +41,13 @@ def undo(call: Call) -> int:
             say("\n".join([_heading(plan), *lines]))
         confirm(call, "Undo this?" if has_terminal() else f"undo run {plan.checkpoint.id}?", plan=_document(plan))
 
-    result = api.undo(".", number, paths, dry_run=call.has("dry-run"), confirm=ask)
+    result = api.undo(".", number, paths, draft=draft, dry_run=call.has("dry-run"), confirm=ask)
     if call.json:
         print_json(_document(result))
     elif result.saved_as:
         news = [line for line in _lines(result, _SHOWN) if line not in shown]
-        print("\n".join([*news, *result.set_aside, f"Done. `tinny undo {result.saved_as}` takes this back."]))
+        again = f"--draft {draft} {result.saved_as}" if draft else result.saved_as
+        print("\n".join([*news, *result.set_aside, f"Done. `tinny undo {again}` takes this back."]))
     else:
         last = [] if result.changes_something else ["Nothing to undo. `tinny checkpoints` lists other runs."]
         print("\n".join([_heading(result), *_lines(result, None), *last]))

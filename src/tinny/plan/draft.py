@@ -7,6 +7,8 @@ from tinny.base.problem import BAD_INPUT, Problem
 from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import Grant, Mount
 
+DRAFT_TOOLS = "/run/tinny/draft"  # first on PATH
+
 
 def drafts_folder(state: str) -> str:
     return f"{state}/drafts-1"
@@ -28,5 +30,6 @@ def on_draft(grant: Grant, root: str, state: str, name: str) -> Grant:
     files = Mount(f"{draft_folder(state, name)}/mount/files", root, writable=True, why=f"the draft {name}")
     return grant.replace(
         mounts=(*(mount for mount in grant.mounts if not is_within(mount.target, root)), files),
+        path=(DRAFT_TOOLS, *grant.path),
         covers=tuple(cover for cover in grant.covers if not is_within(cover.path, root)),
     )

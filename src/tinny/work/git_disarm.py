@@ -75,7 +75,7 @@ class _Disarming:
         for path in search.git_dirs:
             if self._is_due(path, linking.get(path, [])):
                 self._git_dirs.add(path)
-        for path in search.pointers:
+        for path in search.pointers if self._root == self._lands_in else ():  # a draft needs its own, and lands none
             facts = self._facts(path)
             if facts and changed_since(facts, self._since) and not self._leads_home(path):
                 self._attempt(self._take, path)

@@ -11,6 +11,7 @@ from tinny.work.drafts.carry import open_below
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment
 from tinny.work.saved.git_marks import marks_tree, take_marks
 from tinny.work.saved.keeping import keep, kept_index
+from tinny.work.saved.leaving import REBUILT_IF_BESIDE
 from tinny.work.saved.snapshot import Snapshot, Snapshots
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, Entry, below, children, listing
@@ -49,9 +50,10 @@ class DraftSnapshots(Snapshots):
     def ruling(self, store: Store, path: str) -> str | None:
         """The marks by which a folder is known may lie in the layer below."""
         folder, _, name = path.rpartition("/")
-        if path in self._draft.carried:
-            return REBUILT
-        return "" if name in self._base(store, folder) else None
+        if name in (beside := self._base(store, folder)):
+            return ""
+        is_marked = any(mark in beside for mark in REBUILT_IF_BESIDE.get(name, ()))
+        return REBUILT if is_marked or path in self._draft.rebuilt else None
 
     def _base(self, store: Store, path: str) -> dict[str, Entry]:
         if path not in self._listed:
@@ -103,7 +105,14 @@ class DraftCheckpoints(Checkpoints):
 
     def compared(self, before: Moment, after: Moment, pin_for: int | None = None) -> Moment:
         """No gc runs on a draft's repositories, so nothing needs a pin."""
-        return after
+        return super().compared(before, after)
+
+    def own_repository(self, folder: str) -> Repository | None:
+        return self._draft.histories.get(folder)
+
+    def prune_if_due(self) -> None:
+        """By the project's own records, or their content would seem unused. A draft's trees are kept by name."""
+        Checkpoints(self._draft.root, None, self._draft.state).prune_if_due()
 
     def _append(self, number: int, moment: Moment, more: str = "") -> None:
         super()._append(number, moment, more)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 
 from tinny.backends.choice import can_overlay
+from tinny.base.files import read_bytes, write_atomic
+from tinny.base.paths import package_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.host.project import Project
-from tinny.plan.draft import drafts_folder
+from tinny.plan.draft import DRAFT_TOOLS, drafts_folder
 from tinny.plan.spec import BoxSpec, Mount
-from tinny.work.drafts.record import claim, read_draft
+from tinny.work.drafts.record import Draft, claim, read_draft
 
 COPY_VARIABLE = "TINNY_DRAFT_COPY"
 
@@ -43,6 +45,8 @@ class OpenDraft:
         mounts = [draft.mount if mount.source == draft.files else mount for mount in spec.mounts]
         if "" in draft.by_folder:  # so that it cannot be removed
             mounts.append(Mount(f"{draft.shared[0]}/.git", f"{draft.root}/.git", why="leads to the git directory"))
+        if draft.layers and draft.repositories:
+            mounts.append(Mount(_tools(draft), DRAFT_TOOLS, why="lets `git mv` rename folders"))
         # What cannot be saved in a draft is the draft's own, so it needs no guard.
         self.spec = spec.replace(mounts=tuple(mounts), state=draft.folder, unprotected=(draft.root,))
         self.notices += [
@@ -54,3 +58,11 @@ class OpenDraft:
     def close(self) -> None:
         """The box has ended."""
         self._lock.release()
+
+
+def _tools(draft: Draft) -> str:
+    """A copy, since an installer need not keep a file executable."""
+    path = f"{drafts_folder(draft.state)}/tools/git"
+    if (script := read_bytes(package_path("config", "data", "draft_git.sh")) or b"") != read_bytes(path):
+        write_atomic(path, script, mode=0o700)
+    return os.path.dirname(path)

@@ -26,7 +26,7 @@ class Draft(Record):
     base: Entry  # the files that it began with
     shared: tuple[str, ...]  # the frozen folders that it needs, that of its files first
     layers: tuple[str, ...]  # those that `files` lies over; with none, `files` is a whole copy
-    carried: tuple[str, ...]  # folders that it was given although no tree holds them
+    rebuilt: tuple[str, ...]  # the folders that a tool makes again, which no tree holds
     repositories: tuple[Repository, ...]  # private ones, each for the work tree of one of the user's
 
     @property

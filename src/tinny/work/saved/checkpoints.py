@@ -9,7 +9,7 @@ from _json import encode_basestring_ascii
 from tinny.base.files import list_folder, make_folder, read_text, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.record import Record
-from tinny.work.saved.git_marks import take_marks
+from tinny.work.saved.git_marks import own_repository, take_marks
 from tinny.work.saved.snapshot import Snapshot, Snapshots
 from tinny.work.saved.tree import Entry
 
@@ -71,6 +71,9 @@ class Checkpoints:
         snapshot = self.snapshots.take(afresh=afresh)
         return Moment(time.time_ns(), snapshot.top, take_marks(self.snapshots, snapshot)), snapshot
 
+    def own_repository(self, folder: str) -> Repository | None:
+        return own_repository(self.snapshots.root, folder)
+
     def compared(self, before: Moment, after: Moment, pin_for: int | None = None) -> Moment:
         """`after`, with the marks of `before` unless git's state really differs: `git status` rewrites an index."""
         if before.git == after.git:
@@ -78,7 +81,7 @@ class Checkpoints:
         if before.git:
             from tinny.work.saved.git_pins import compare_and_pin
 
-            if compare_and_pin(self.snapshots, before.git, after.git, pin_for):
+            if compare_and_pin(self, before.git, after.git, pin_for):
                 return after
         return after.replace(git=before.git)
 

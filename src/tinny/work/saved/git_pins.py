@@ -13,6 +13,7 @@ from pathlib import Path
 from tinny.base.digest import digest
 from tinny.guest.git_side import GitError, Side, lines
 from tinny.work.git.host_side import host_side
+from tinny.work.saved.checkpoints import Checkpoints
 from tinny.work.saved.git_marks import Mark, own_repository, read_marks
 from tinny.work.saved.snapshot import Snapshots
 from tinny.work.saved.store import Store
@@ -21,14 +22,14 @@ GITLINK = "160000"
 _WHY = "tinny: checkpoint"
 
 
-def compare_and_pin(snapshots: Snapshots, before: str, after: str, number: int | None) -> bool:
+def compare_and_pin(checkpoints: Checkpoints, before: str, after: str, number: int | None) -> bool:
     """Whether two sets of marks differ by more than a refreshed index. Given a checkpoint's number, pin for it."""
-    differs = False
+    differs, snapshots = False, checkpoints.snapshots
     with Store(snapshots.store_folder) as store:
         later = read_marks(store, after)
         for folder, old in read_marks(store, before).items():
             new = later.get(folder)
-            if new and new != old and (repository := own_repository(snapshots.root, folder)):
+            if new and new != old and (repository := checkpoints.own_repository(folder)):
                 was, differs = differs, True  # if git fails
                 with suppress(GitError), host_side(repository) as side:
                     restaged = old.index != new.index and _listing(store, side, old) != _listing(store, side, new)

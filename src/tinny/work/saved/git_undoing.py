@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from tinny.base.problem import Problem
 from tinny.guest.git_side import Change, GitError, Side, State, lines
+from tinny.host.git import Repository
 from tinny.work.git.host_side import checked_out_elsewhere, host_side, turn_at
 from tinny.work.git.merge import BRANCHES
-from tinny.work.saved.git_marks import Mark, own_repository
+from tinny.work.saved.git_marks import Mark
 from tinny.work.saved.git_pins import GITLINK, saved_index
 from tinny.work.saved.store import Store
 
@@ -28,8 +29,9 @@ class GitUndo:
         return bool(self.head or self.branches or self.index)
 
 
-def undo_git(store: Store, root: str, folder: str, before: Mark, after: Mark | None, *, act: bool) -> GitUndo:
-    repository = own_repository(root, folder)
+def undo_git(
+    store: Store, repository: Repository | None, folder: str, before: Mark, after: Mark | None, *, act: bool
+) -> GitUndo:
     if repository is None or after is None:
         return GitUndo(folder, left={"the repository": "it is gone, or a box could have written it"})
     try:

@@ -18,7 +18,7 @@ _LEFT_OUT_BYTES = MAX_BYTES // 8  # what a large one counts for, so that a folde
 
 _REBUILT_NAMES = frozenset(("node_modules", "__pycache__"))
 _REBUILT_IF_HOLDING = ("CACHEDIR.TAG", "pyvenv.cfg")
-_REBUILT_IF_BESIDE = {"target": ("Cargo.toml", "pom.xml", "build.sbt", "project.clj")}
+REBUILT_IF_BESIDE = {"target": ("Cargo.toml", "pom.xml", "build.sbt", "project.clj")}
 
 
 def open_folder(parent: int, name: str) -> int:
@@ -52,7 +52,7 @@ class Leaving:
     def _is_rebuilt(self, parent: int, folder: int, path: str) -> bool:
         name = path.rpartition("/")[2]
         marks = [(folder, mark) for mark in _REBUILT_IF_HOLDING]
-        marks += [(parent, mark) for mark in _REBUILT_IF_BESIDE.get(name, ())]
+        marks += [(parent, mark) for mark in REBUILT_IF_BESIDE.get(name, ())]
         marked = name in _REBUILT_NAMES or any(os.access(mark, os.F_OK, dir_fd=where) for where, mark in marks)
         return marked and not self._is_tracked(path)
 

@@ -1,0 +1,124 @@
+"""Plan the landing of a draft against the checkout as it is, and carry that out in full or not at all."""
+
+from __future__ import annotations
+
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from tinny.base.paths import is_within
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import printable
+from tinny.guest.git_side import GitError, Side
+from tinny.work.drafts.contents import Contents
+from tinny.work.drafts.export import write_all
+from tinny.work.drafts.history import Bridge
+from tinny.work.drafts.land_branch import GITLINK, plan_branch
+from tinny.work.drafts.land_git import GitLanding, plan_git
+from tinny.work.drafts.merge import merge
+from tinny.work.drafts.merge_text import MAX_MERGED_BYTES, merge_text
+from tinny.work.drafts.withheld import withheld
+from tinny.work.git.host_side import host_side, turn_at
+from tinny.work.saved.git_marks import own_repository
+from tinny.work.saved.restore import restore
+from tinny.work.saved.store import Store
+from tinny.work.saved.tree import Change, Entry, below, changes, entry_at
+
+_NO_REPOSITORY = "the repository is gone, or a box could have written it"
+
+
+class Landing:
+    """Making one changes nothing of the user's. Paths are from the top of the project."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents, self._draft = contents, contents.draft
+        self.changes: tuple[Change, ...] = ()  # to the checkout
+        self.git: dict[str, GitLanding] = {}  # by folder
+        self.conflicts: dict[str, str] = {}
+        self.withheld: list[str] = []
+        self.left_behind = [*contents.unsaved, *contents.stranded]  # work that only the draft will have
+
+    def plan_merge(self, checkout: Entry) -> Landing:
+        contents, draft = self._contents, self._draft
+        with Store(contents.store_folder) as store:
+            held = withheld(store, contents.top, contents.changes)
+            theirs = (change for change in contents.changes if change.path not in held)
+            merged = merge(changes(store, draft.base, checkout), theirs, lambda *sides: _content(store, *sides))
+        self.changes, self.conflicts = merged.changes, dict(merged.conflicts)
+        self.withheld = sorted(path for path in held if path.rpartition("/")[0] not in held)
+        for folder, history in contents.histories.items():
+            if (history.moved or history.others) and self._has_repository(folder):
+                with self._bridge(folder) as bridge:
+                    self.git[folder] = landing = plan_git(draft.name, history, bridge)
+                self.conflicts = {below(folder, p): why for p, why in landing.conflicts.items()} | self.conflicts
+        return self
+
+    def plan_branch(self) -> Landing:
+        contents, draft = self._contents, self._draft
+        if "" not in contents.histories:
+            message = f"the draft {draft.name} has no git history to make a branch of"
+            raise Problem("no_repository", message, fix="land it without --branch", status=BAD_INPUT)
+        files = (c for c in contents.changes if _is_file(c.old) or _is_file(c.new))
+        changed = {c.path: c.new if _is_file(c.new) else None for c in files if "/.git/" not in f"/{c.path.lower()}/"}
+        self.left_behind += [path for path in contents.files if f"/{path}".lower().endswith("/.git")]
+        for folder in sorted(contents.histories, reverse=True):  # inner ones first
+            own = {path: changed.pop(path) for path in list(changed) if not folder or is_within(path, folder)}
+            history = contents.histories[folder]
+            if (own or history.moved or history.others) and self._has_repository(folder):
+                own = {path.removeprefix(f"{folder}/"): entry for path, entry in own.items()}
+                with self._bridge(folder) as bridge, Store(contents.store_folder) as store:
+                    top = entry_at(store, contents.top, folder)
+                    self.git[folder], ignored = plan_branch(draft.name, history, bridge, store, top, own)
+                self.left_behind += [below(folder, path) for path in ignored]
+                if folder and self.git[folder].tip:
+                    changed[folder] = Entry(GITLINK, self.git[folder].tip)
+        return self
+
+    def carry_out(self) -> None:
+        """After a kill, the same landing again completes it, since equal changes merge."""
+        with ExitStack() as bridges, ExitStack() as way_back:
+            sides = []
+            for folder, landing in self.git.items():
+                bridge = bridges.enter_context(self._bridge(folder))
+                if landing.objects:
+                    bridge.send(landing.objects, landing.user)
+                sides.append((bridge.side, landing))
+            store = bridges.enter_context(Store(self._contents.store_folder))
+            way_back.callback(restore, store, self._draft.root, [Change(c.path, c.new, c.old) for c in self.changes])
+            write_all(store, self._draft.root, self.changes)
+            for side, landing in sides:
+                with turn_at(side):
+                    side.apply(landing.change, f"tinny land {self._draft.name}")
+                way_back.callback(_take_back, side, landing)
+            way_back.pop_all()
+
+    def _has_repository(self, folder: str) -> bool:
+        if own_repository(self._draft.root, folder) is None:
+            self.conflicts[below(folder, ".git")] = _NO_REPOSITORY
+        return below(folder, ".git") not in self.conflicts
+
+    @contextmanager
+    def _bridge(self, folder: str) -> Iterator[Bridge]:
+        try:
+            if (repository := own_repository(self._draft.root, folder)) is None:
+                raise GitError(_NO_REPOSITORY)
+            with host_side(repository) as side:
+                yield Bridge(side, self._draft.histories[folder])
+        except GitError as error:
+            message = f"the draft {self._draft.name} cannot be landed, and nothing was changed: {printable(str(error))}"
+            raise Problem("git_failed", message, fix="wait until git is idle, or repair that, and try again") from None
+
+
+def _take_back(side: Side, landing: GitLanding) -> None:
+    side.apply(landing.reverse(side.read().index_stamp), "tinny land: taken back")
+
+
+def _content(store: Store, base: Entry, ours: Entry, theirs: Entry) -> Entry | None:
+    if max(base.size, ours.size, theirs.size) > MAX_MERGED_BYTES:
+        return None
+    text = merge_text(*(store.read(side.key) for side in (base, ours, theirs)))
+    return None if text is None else ours.replace(key=store.put(text), size=len(text))
+
+
+def _is_file(entry: Entry | None) -> bool:
+    return entry is not None and not stat.S_ISDIR(entry.mode)

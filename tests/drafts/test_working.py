@@ -1,0 +1,127 @@
+"""Working in a draft, and keeping it."""
+
+import json
+
+import pytest
+
+import tinny
+from support.machine import eventually
+from tinny.api.drafts import unlanded_work
+from tinny.host.project import find_project
+from tinny.work.saved.checkpoints import Checkpoints
+from tinny.work.saved.pruning import prune
+
+
+def statuses(machine, *words):
+    return {file["path"]: file["status"] for file in json.loads(machine.tinny("diff", *words, "--json").stdout)}
+
+
+def test_a_draft_has_what_the_project_needs_as_it_was_and_says_what_it_lacks(
+    machine, drafting, repository, either_kind
+):
+    needed = (".env", ".venv/pyvenv.cfg", "web/node_modules/left/index.js")
+    for path in (*needed, "build/CACHEDIR.TAG"):
+        machine.write(path, "old\n")
+    first = drafting.run("ls build 2>/dev/null || stat -f -c %T .")
+    assert (first.stdout == "overlayfs\n") == (either_kind == "overlay")
+    assert "left out of the draft, being made again by a tool: build\n" in first.stderr
+    for path in (*needed, "src/d"):
+        machine.write(path, "new\n")
+    script = f"cat {' '.join(needed)} src/d; touch .venv/installed web/node_modules/installed"
+    assert drafting.run(script).stdout == "old\nold\nold\nd\n"
+    assert drafting.run(script, "second").stdout == "new\n" * 4
+    assert drafting.listed()["work"]["unlanded"] is False
+    assert not (machine.project / ".venv/installed").exists()
+
+
+def test_diff_shows_every_kind_of_change_and_undo_takes_back_one_run(machine, drafting, repository, either_kind):
+    before = drafting.state()
+    drafting.run("echo first >>a")
+    ended = drafting.run("rm -r src b c; mkdir src c; echo e >src/e; ln -s / c/link; git commit -qam second")
+    assert "`tinny diff work`" in ended.stderr and "`tinny land work`" in ended.stderr
+    gone = dict.fromkeys(("b", "c", "src/d"), "deleted")
+    assert statuses(machine, "work") == {"a": "modified", "c/link": "added", "src/e": "added", **gone}
+    assert statuses(machine, "work", "src") == {"src/d": "deleted", "src/e": "added"}
+    drafting.run("git status")
+    machine.tinny("undo", "--draft", "work", "--force")
+    assert drafting.run("git log --format=%s; git status --short; ls src").stdout == "first\n M a\nd\n"
+    assert statuses(machine, "work") == {"a": "modified"}
+    assert drafting.state() == before
+
+
+def test_folders_of_the_project_can_be_renamed(drafting, repository, either_kind):
+    assert drafting.run("git mv src lib; git status --short").stdout == "R  src/d -> lib/d\n"
+    script = "cd /; git -C /workspace -c a.b=c mv -f src/ lib; ls /workspace"
+    assert drafting.run(script, "second").stdout == "a\nb\nc\nlib\n"
+
+
+def test_a_running_draft_can_be_looked_at_but_not_shared_landed_or_dropped(machine, drafting, repository):
+    box = machine.start_box("echo new >a; git commit -qam second; read _", "--draft", "work")
+    eventually(lambda: drafting.listed()["work"]["commits"])
+    assert (drafting.listed()["work"]["in_use"], statuses(machine, "work")) == (True, {"a": "modified"})
+    assert "is using it" in drafting.run("true", status=1).stderr
+    for command in ("land", "drop"):
+        assert drafting.refused(command, "work", "--force")["code"] == "draft_in_use"
+    box.kill()
+    box.wait()
+    drafting.land()
+    assert machine.git("log", "--format=%s") == "second\nfirst"
+
+
+def test_no_clean_up_removes_work(here, drafting, repository):
+    drafting.run(
+        "echo new >a; git commit -qam second; git reset -q --hard @^; git switch -qc side @{1}; git switch -q main",
+        "resumed",
+    )
+    drafting.run("true", "resumed")
+    drafting.run("echo new >untracked", "untracked")
+    drafting.run("true", "idle")
+    here.start_box("read _", "--draft", "running")
+    project = find_project(".")
+    assert unlanded_work(project.state) == {
+        "resumed": "in git, or not saved",
+        "running": "a box is using it",
+        "untracked": "1 changed file",
+    }
+    assert drafting.refused("drop", "resumed", status=4)["code"] == "confirmation_required"
+    assert "1 changed file" in drafting.refused("drop", "untracked", status=4)["message"]
+    here.tinny("drop", "idle")
+    drafting.sh(
+        "rm -r a src; git commit -qa --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now"
+    )
+    here.box("true")
+    prune(Checkpoints(project.root, project.repository, project.state), max_age_ns=0, max_bytes=0)
+    assert drafting.run("git log --format=%s side; git show @:src/d", "resumed").stdout == "second\nfirst\nd\n"
+    assert statuses(here, "untracked") == {"untracked": "added"}
+
+
+def test_dropping_the_last_draft_frees_what_they_shared(machine, drafting, repository):
+    for name in ("one", "two"):
+        drafting.run("mkdir closed; touch closed/file; chmod 0 closed", name)
+    frozen = next(machine.home.glob(".local/state/tinny/projects/*/drafts-1/frozen"))
+    assert len(list(frozen.glob("files-*"))) == 1
+    machine.tinny("drop", "one", "--force")
+    assert drafting.run("cat src/d", "two").stdout == "d\n"
+    machine.tinny("drop", "two", "--force")
+    assert (drafting.listed(), list(frozen.iterdir())) == ({}, [])
+
+
+def test_bad_names_and_mounts_are_refused(machine, drafting):
+    for name in ("../x", "12", "a..b", ""):
+        drafting.run("true", name, status=2)
+    assert drafting.refused("land", "../x", status=3)["code"] == "draft_missing"
+    machine.write("data/file", "")
+    assert "no mount inside" in machine.box("true", "--draft", "a", "--mount", "data", status=2).stderr
+    assert "change your checkout" in machine.box("true", "--draft", "a", "--mount", "data:/mnt/d:rw", status=2).stderr
+
+
+def test_all_of_it_works_from_python_in_a_plain_folder(here):
+    here.write("a", "old\n")
+    with tinny.Box(draft="work") as box:
+        box.run(["sh", "-c", "echo new >a"])
+    assert [(each.name, each.files) for each in tinny.drafts()] == [("work", ["a"])]
+    assert [file.path for file in tinny.diff(draft="work")] == ["a"]
+    with pytest.raises(tinny.Problem, match="not landed"):
+        tinny.drop("work")
+    assert tinny.land("work").files == {"a": "modified"}
+    assert ((here.project / "a").read_text(), tinny.drafts()) == ("new\n", [])
