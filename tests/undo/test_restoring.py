@@ -12,6 +12,7 @@ from tinny.work.saved.restore import NOT_EMPTY, draft_name, restore
 from tinny.work.saved.snapshot import Snapshots
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import changes
+from tinny.work.saved.undoing import FilePlan
 
 names = st.sampled_from(["a", "a.b", "a b", os.fsdecode(b"\xff")])
 files = st.tuples(st.sampled_from([0o644, 0o400, 0o755]), st.binary(max_size=2))
@@ -56,6 +57,28 @@ def test_any_folder_becomes_any_other_and_a_second_try_does_no_harm(first, secon
         for _ in range(2):
             assert put(state, old, wanted) == {}
             assert on_disk(old) == on_disk(new) and old.stat().st_mode == new.stat().st_mode
+
+
+@settings(max_examples=60)
+@given(folders, folders, folders)
+def test_undo_changes_only_what_is_as_the_run_left_it_and_does_all_that_it_plans(first, second, third):
+    with tempfile.TemporaryDirectory() as scratch:
+        roots, state = [Path(scratch, name) for name in ("before", "after", "now")], f"{scratch}/state"
+        for root, tree in zip(roots, (first, second, third), strict=True):
+            build(root, tree)
+        tops = [Snapshots(str(root), None, state, f"{root}.index").take().top for root in roots]
+        before, after, now = map(on_disk, roots)
+        for root, top in zip(roots[1:], tops[1:], strict=True):
+            with Store(state) as store:
+                plan = FilePlan(store, [], lambda _: False, resuming=False)
+                plan.add("", *tops[:2], top)
+            assert put(state, root, plan.changes) == {}
+        assert on_disk(roots[1]) == before
+        undone = on_disk(roots[2])
+        for path in now.keys() | undone.keys():
+            is_file = path in now and now[path][1] is not None
+            assert undone.get(path) in (now.get(path), before.get(path))
+            assert undone.get(path) == now.get(path) or now.get(path) == after.get(path) or not is_file
 
 
 def test_nothing_is_written_through_a_link_that_appeared_meanwhile(tmp_path):

@@ -34,8 +34,10 @@ def runs(project: Project, draft: Draft | None = None) -> Iterator[Run]:
     """Newest first."""
     checkpoints = DraftCheckpoints(draft) if draft else Checkpoints(project.root, project.repository, project.state)
     now = following = None
-    for checkpoint in filter(None, map(checkpoints.read, reversed(checkpoints.ids()))):
-        state = ENDED if checkpoint.after else RUNNING if checkpoints.is_running(checkpoint) else KILLED
+    for listed in filter(None, map(checkpoints.read, reversed(checkpoints.ids()))):
+        is_running = checkpoints.is_running(listed)
+        checkpoint = listed if listed.after else checkpoints.read(listed.id) or listed  # it may have just ended
+        state = ENDED if checkpoint.after else RUNNING if is_running else KILLED
         after = checkpoint.after or (following if state == KILLED else None)
         if after is None:
             after = now = now or checkpoints.now()[0]
