@@ -64,6 +64,18 @@ def test_what_the_user_staged_afterwards_stays(here, run):
     assert here.git("status", "--short").split("\n") == ["A  b", "A  c"]
 
 
+def test_a_second_try_completes_an_undo_that_met_a_lock(here, run):
+    here.repository()
+    before = state(here)
+    run(COMMIT)
+    lock = here.write(".git/index.lock", "")
+    with pytest.raises(tinny.Problem, match=r"index\.lock"):
+        tinny.undo()
+    lock.unlink()
+    tinny.undo()
+    assert state(here) == before
+
+
 def test_new_branches_and_those_of_other_work_trees_stay(here, run):
     here.repository()
     here.git("worktree", "add", "-qb", "other", here.home / "other")

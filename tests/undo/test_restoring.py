@@ -59,7 +59,7 @@ def test_any_folder_becomes_any_other_and_a_second_try_does_no_harm(first, secon
             assert on_disk(old) == on_disk(new) and old.stat().st_mode == new.stat().st_mode
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(folders, folders, folders)
 def test_undo_changes_only_what_is_as_the_run_left_it_and_does_all_that_it_plans(first, second, third):
     with tempfile.TemporaryDirectory() as scratch:

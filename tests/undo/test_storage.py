@@ -81,6 +81,17 @@ def test_the_end_of_a_run_prunes_once_a_day_unless_the_store_is_in_use(here, sav
     assert len(checkpoints.ids()) == MAX_UNCHANGED
 
 
+def test_pruning_after_a_run_on_a_draft_keeps_the_projects_checkpoints(here, saved):
+    here.write("file", "precious")
+    before = on_disk(here.project)
+    here.box("rm file")
+    os.utime(saved().pruned_path, (0, 0))
+    here.box("touch other", "--draft", "idea")
+    assert os.path.getmtime(saved().pruned_path) > 0
+    tinny.undo()
+    assert on_disk(here.project) == before
+
+
 def test_a_checkpoint_that_takes_long_shows_progress(here, saved):
     checkpoints = saved()
     checkpoints.snapshots.take()

@@ -106,6 +106,13 @@ def test_there_is_nothing_to_undo_before_the_first_run(here):
         tinny.undo()
 
 
+def test_a_repository_that_the_run_made_stays_with_its_commits(here):
+    here.box("git init -q; touch file; git add .; git commit -qm work")
+    result = tinny.undo()
+    assert (result.files, [*result.cannot], result.changed_later) == ({"file": "remove"}, [".git"], [])
+    assert here.git("log", "--format=%s") == "work"
+
+
 def test_a_repository_that_a_box_made_does_not_come_back_armed(here):
     script = (
         "git init -q made; git -C made config core.fsmonitor 'touch ran'; echo touch ran > made/.git/hooks/pre-commit"

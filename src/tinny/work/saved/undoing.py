@@ -48,6 +48,9 @@ class FilePlan:
         if before and now and before.is_folder and now.is_folder:
             if chosen and now.mode != before.mode:
                 self._add_mode(path, before, after, now)
+        elif after and now and now.left_out == GIT:  # the run's end may have saved it as files
+            self.cannot[path] = "the run made this repository, and it stays with its commits: remove it yourself"
+            return
         elif not self._is_as_left(after, now):
             return self.changed_later.append(path)
         elif now and now.left_out == UNREADABLE:
