@@ -110,10 +110,6 @@ class DraftCheckpoints(Checkpoints):
     def own_repository(self, folder: str) -> Repository | None:
         return self._draft.histories.get(folder)
 
-    def prune_if_due(self) -> None:
-        """By the project's own records, or their content would seem unused. A draft's trees are kept by name."""
-        Checkpoints(self._draft.root, None, self._draft.state).prune_if_due()
-
     def _append(self, number: int, moment: Moment, more: str = "") -> None:
         super()._append(number, moment, more)
         for old in self.ids()[:-MAX_CHECKPOINTS]:

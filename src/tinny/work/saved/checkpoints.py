@@ -39,6 +39,7 @@ class Checkpoints:
     def __init__(self, root: str, repository: Repository | None, state: str) -> None:
         self.folder = f"{state}/checkpoints-1"
         self.snapshots = Snapshots(root, repository, self.folder, f"{self.folder}/index")
+        self._project = root, repository, state
         self.pruned_path = f"{self.folder}/pruned"  # holds the size that the last pruning left
         self._records = f"{self.folder}/records"
         self._running: dict[int, Lock] = {}
@@ -96,7 +97,7 @@ class Checkpoints:
         ):
             from tinny.work.saved.pruning import prune
 
-            prune(self)
+            prune(Checkpoints(*self._project))  # not `self`: a draft's would not name what the project's need
 
     def size(self) -> int:
         return os.path.getsize(f"{self.folder}/store.sqlite")
