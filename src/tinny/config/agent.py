@@ -85,6 +85,17 @@ class Copy(Record):
     is_users: bool = False  # whether the user has such a file
 
 
+class Login(Record):
+    """The tables of a JSON file that each hold one login. See docs/agent-profiles.md."""
+
+    path: str
+    at: str
+    only: tuple[tuple[str, str], ...]
+    keep: tuple[str, ...]
+    refresh: str | None  # the place of its refresh token
+    token_url: str | None
+
+
 class Agent(Record):
     """See docs/agents.md for the fields."""
 
@@ -110,6 +121,9 @@ class Agent(Record):
     carry: tuple[str, ...]
     settings: tuple[SettingsFile, ...]
     adapter: str | None
+    title: str
+    logins: tuple[Login, ...]
+    conversations: tuple[str, ...]
 
     @property
     def bin_dir(self) -> str:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from tinny.base.files import list_folder
 from tinny.base.paths import package_path
 from tinny.base.problem import Problem
-from tinny.config.agent import Agent, Catalogue, Key, NativeInstall, Service, SettingsFile
-from tinny.config.endpoint import Endpoint
+from tinny.config.agent import Agent, Catalogue, Key, Login, NativeInstall, Service, SettingsFile
+from tinny.config.endpoint import Endpoint, endpoint_of
 from tinny.config.settings import changes_of
 from tinny.config.values import read_host
 from tinny.config.yamlfile import PACKAGE, PATH_PART, VARIABLE, Field, read_yaml
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 _FIELDS = (
+    "title logins conversations "
     "package binary dot_dirs host_mode_supported install host_mode_warning skip_permissions_flag container_env "
     "api_key_vars isolated_seed_files no_flag_with node hosts quiet_hosts key_hosts pass_env moved_by carry settings"
 ).split()
@@ -80,6 +81,9 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
         carry=root["carry"].each(_pattern),
         settings=root["settings"].each(_settings_file),
         adapter=root["adapter"].optional(Field.text),
+        title=root["title"].optional(Field.text) or name,
+        logins=root["logins"].each(_login),
+        conversations=root["conversations"].each(Field.home_path),
     )
 
 
@@ -158,6 +162,22 @@ def _service(field: Field) -> Service:
         keys=field["keys"].each(Field.text),
         switches=tuple((place, _variable(name)) for place, name in field["switches"].entries().items()),
         inherits=field["inherits"].optional(Field.text),
+    )
+
+
+def _login(field: Field) -> Login:
+    field.only(Login._fields)
+    if field["refresh"].value is not None or field["token_url"].value is not None:
+        field["refresh"].text()
+        if not endpoint_of(field["token_url"].text(r"https?://[^/?#@]+/[^?#]*", "the URL that renews the login")):
+            field["token_url"].refuse("its host is not valid", "write the URL that renews the login")
+    return Login(
+        path=field["path"].home_path(),
+        at=field["at"].optional(lambda at: at.text(r"\*|[^*\0]*", "a dotted key, or *")) or "",
+        only=tuple((key, value.text()) for key, value in field["only"].entries().items()),
+        keep=field["keep"].each(Field.text),
+        refresh=field["refresh"].optional(Field.text),
+        token_url=field["token_url"].optional(Field.text),
     )
 
 

@@ -1,4 +1,5 @@
 package: "@anthropic-ai/claude-code@latest"
+title: Claude Code
 binary: claude
 node: "18"
 dot_dirs: [.claude]
@@ -55,3 +56,9 @@ settings:
         "{workdir}": *trusted
   - path: .claude/plugins/installed_plugins.json
   - path: .claude/plugins/known_marketplaces.json
+logins:
+  - path: .claude/.credentials.json
+    at: claudeAiOauth
+    keep: [accessToken, expiresAt, refreshTokenExpiresAt, scopes, subscriptionType, rateLimitTier, clientId]
+    refresh: refreshToken
+    token_url: https://platform.claude.com/v1/oauth/token

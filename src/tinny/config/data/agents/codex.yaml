@@ -1,4 +1,5 @@
 package: "@openai/codex@latest"
+title: Codex
 binary: codex
 node: "16"
 dot_dirs: [.codex]
@@ -45,3 +46,10 @@ settings:
     keep: [OPENAI_API_KEY]
     env: ""
     first_run: {OPENAI_API_KEY: "{OPENAI_API_KEY}"}
+logins:
+  - path: .codex/auth.json
+    keep: [auth_mode, last_refresh, tokens.id_token, tokens.access_token, tokens.account_id]
+    refresh: tokens.refresh_token
+    token_url: https://auth.openai.com/oauth/token
+  - {path: .codex/auth.json, keep: [OPENAI_API_KEY]}
+conversations: [.codex/sessions]

@@ -1,4 +1,5 @@
 package: opencode-ai@latest
+title: OpenCode
 binary: opencode
 dot_dirs: [.config/opencode, .local/share/opencode]
 skip_permissions_flag: --auto=true  # a bare --auto would take `run` for its value
@@ -35,3 +36,12 @@ settings:
     keep: ["*.type", "*.key"]
     services:
       - {at: "*", model: true, only: {type: api}}
+# Not the logins of type wellknown, each of which names a URL to load settings and plugins from.
+logins:
+  - path: .local/share/opencode/auth.json
+    at: openai
+    only: {type: oauth}
+    keep: [access, expires, accountId]
+    refresh: refresh
+    token_url: https://auth.openai.com/oauth/token
+  - {path: .local/share/opencode/auth.json, at: "*", only: {type: api}, keep: [key]}

@@ -1,5 +1,6 @@
 # The keys of all of Pi's providers are in ../pi-providers.yaml.
 package: "@earendil-works/pi-coding-agent@latest"
+title: Pi
 binary: pi
 node: "22.19"
 dot_dirs: [.pi]
