@@ -101,9 +101,9 @@ class Box:
         """The command that starts this box's agent with its prompts off."""
         from tinny.plan.agent import agent_command
 
-        if self._facts.agent is None:
+        if not self._facts.agents:
             raise Problem("no_agent", "this box has no agent", fix="pass agent=NAME to Box", status=BAD_INPUT)
-        return agent_command(self._facts, arguments)
+        return agent_command(self._facts.agents[0], arguments)
 
     @property
     def notices(self) -> list[str]:
@@ -113,7 +113,7 @@ class Box:
     @property
     def blocked(self) -> list[str]:
         """The hosts that the gate has refused, but for those that the agent tries at every start."""
-        quiet = self._facts.agent.definition.quiet_hosts if self._facts.agent else ()
+        quiet = {host for agent in self._facts.agents for host in agent.definition.quiet_hosts}
         return [host for host in self._keeper.blocked if host not in quiet] if self._keeper else []
 
     @property

@@ -12,7 +12,7 @@ from tinny.base.locks import Lock
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
-from tinny.config.agent import Agent, catalogue
+from tinny.config.agent import Agent
 from tinny.host.agent import find_agent, install_folder
 from tinny.host.node import node_problem, numbers_of, own_node, own_node_prefix
 from tinny.host.writable import forget_writable
@@ -29,7 +29,7 @@ class Installed(Record):
 
 def install_agent(name: str) -> Installed:
     """Install or update the agent. An earlier install stays as it is unless this one succeeds."""
-    agent = find_agent(name, catalogue())
+    agent = find_agent(name)
     folder = install_folder(agent)
     new, old = (os.path.join(os.path.dirname(folder), f".{name}.{kind}") for kind in ("new", "old"))
     with Lock(os.path.join(os.path.dirname(folder), f".{name}.lock")):

@@ -19,6 +19,7 @@ from tinny.plan.facts import Facts
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.config.options import BoxOptions
+    from tinny.host.agent import AgentFacts
 
 
 def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: bool = False) -> Facts:
@@ -28,11 +29,11 @@ def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: b
     for path in (project.root, *(mount.source for mount in options.mounts if mount.writable)):
         refuse_if_anothers(path)
     tools = look_tools(environ, project.root)
-    agent_facts = None
+    agents: tuple[AgentFacts, ...] = ()
     if agent:
-        from tinny.host.agent import look_agent
+        from tinny.host.agent import find_agent, look_agent
 
-        agent_facts = look_agent(agent, project, environ, tools.path)
+        agents = (look_agent(find_agent(agent), (project,), environ, tools.path),)
     return Facts(
         options=options,
         environ=environ,
@@ -42,7 +43,7 @@ def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: b
         tools=tools,
         packages=look_packages(environ, project.root),
         git=look_git_settings(),
-        agent=agent_facts,
+        agents=agents,
         remembered=tuple(remembered_hosts(project.state)) if options.publish else (),
         sockets=bound_sockets(),
         own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),

@@ -46,7 +46,7 @@ class SettingsFilter:
     agent: Agent
     file: SettingsFile
     origin: str  # its path on the host
-    project: str
+    projects: tuple[str, ...]
     locate: Callable[[str], str | None]  # the real path of a file that it names, if that may be read
 
     def __post_init__(self) -> None:
@@ -75,8 +75,8 @@ class SettingsFilter:
         """`or_near` also accepts a place above or below that of a pattern."""
         for pattern in patterns:
             if pattern is not None:
-                keys = [self.project if key == "{project}" else key for key in pattern.split(".") if key]
-                alike = all(want in ("*", key) for want, key in zip(keys, place, strict=False))
+                keys = [self.projects if key == "{project}" else (key,) for key in pattern.split(".") if key]
+                alike = all(want == ("*",) or key in want for want, key in zip(keys, place, strict=False))
                 if alike and (or_near or len(keys) == len(place)):
                     return True
         return False

@@ -1,7 +1,7 @@
 """What the host has of an agent: its definition, install and settings.
 
 A built-in definition with `adapter: NAME` adds code for what data cannot say:
-`tinny.host.NAME.look_NAME(project, environ) -> Record` and `tinny.plan.NAME.NAME_grant(facts, record) -> Grant`.
+`tinny.host.NAME.look_NAME(project, environ) -> Record` and `tinny.plan.NAME.NAME_grant(facts, found) -> Grant`.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from tinny.base.cache import cached
 from tinny.base.paths import home, is_within, state_path
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
-from tinny.config.agent import Agent, Catalogue, Copy, catalogue
+from tinny.config.agent import Agent, Copy, catalogue
 from tinny.host.node import choose_node, is_node_script
 
 TYPE_CHECKING = False
@@ -41,20 +41,23 @@ class AgentFacts(Record):
     own_node: str | None  # the folder of tinny's Node, if the agent needs it
     carried: Carried
     copies: tuple[Copy, ...]
-    adapted: Record | None  # what its adapter found
-    warnings: tuple[str, ...]
+    projects: tuple[Project, ...]
+    adapted: tuple[Record, ...]  # what its adapter found, for each project
+    typed: bool = False  # the user starts it by its name, in a shell
+    warnings: tuple[str, ...] = ()
 
 
-def look_agent(name: str, project: Project, environ: Mapping[str, str], box_path: Sequence[str]) -> AgentFacts:
-    known = catalogue()
-    agent = find_agent(name, known)
+def look_agent(
+    agent: Agent, projects: tuple[Project, ...], environ: Mapping[str, str], box_path: Sequence[str]
+) -> AgentFacts:
+    roots = tuple(project.root for project in projects)
     on_path = find_on_path(agent.binary, environ.get("PATH", "").split(":"))
     own_install = None if on_path else _need_own_install(agent)
     program = on_path or os.path.realpath(f"{own_install}/{agent.bin_dir}/{agent.binary}")
     # A box made the install, so a link in it may lead anywhere.
     readable = not own_install or (is_within(program, own_install) and os.path.isfile(program))
     needs_node = readable and is_node_script(program)
-    own_node = choose_node(agent, find_on_path("node", box_path), project.root) if needs_node else None
+    own_node = choose_node(agent, find_on_path("node", box_path), roots) if needs_node else None
     moves = tuple(
         (path, os.path.normpath(environ[variable] + rest))
         for path, variable, rest in agent.moved_by
@@ -65,21 +68,37 @@ def look_agent(name: str, project: Project, environ: Mapping[str, str], box_path
         from tinny.host.agent_files import AgentFiles
 
         watch(agent.source)
-        return AgentFiles(agent, moves, project.root, watch)
+        return AgentFiles(agent, moves, roots, watch)
 
     # Apart, since the settings change with every run of the agent on the host.
-    key = (agent.source, home(), moves, project.root)
+    key = (agent.source, home(), moves, roots)
     carried = cached("carried", key, lambda watch: files(watch).carried()) if agent.carry else Carried()
     copies = cached("settings", key, lambda watch: files(watch).copies()) if agent.settings else ()
-    adapted = None
+    adapted: tuple[Record, ...] = ()
     if agent.adapter:
         look = f"look_{agent.adapter}"
-        adapted = getattr(__import__(f"tinny.host.{agent.adapter}", fromlist=[look]), look)(project, environ)
-    warnings = tuple(f"skipped {reason}" for reason in known.skipped.values())
-    return AgentFacts(name, agent, own_install, on_path, own_node, carried, copies, adapted, warnings)
+        adapter = getattr(__import__(f"tinny.host.{agent.adapter}", fromlist=[look]), look)
+        adapted = tuple(adapter(project, environ) for project in projects)
+    return AgentFacts(
+        agent.name,
+        agent,
+        own_install,
+        on_path,
+        own_node,
+        carried,
+        copies,
+        projects,
+        adapted,
+        warnings=skipped_notices(),
+    )
 
 
-def find_agent(name: str, known: Catalogue) -> Agent:
+def skipped_notices() -> tuple[str, ...]:
+    return tuple(f"skipped {reason}" for reason in catalogue().skipped.values())
+
+
+def find_agent(name: str) -> Agent:
+    known = catalogue()
     if name in known.agents:
         return known.agents[name]
     if name in known.skipped:

@@ -27,7 +27,7 @@ _MAYBE_SENSITIVE = (".*", "*.env", "id_*", "*.kdbx", "*.gpg")
 class AgentFiles:
     agent: Agent
     moves: tuple[tuple[str, str], ...]  # paths from the home that the user's variables have moved, and where to
-    project: str
+    projects: tuple[str, ...]
     watch: Watch
 
     def __post_init__(self) -> None:
@@ -53,7 +53,7 @@ class AgentFiles:
             path = self._resolve(os.path.join(os.path.dirname(origin), os.path.expanduser(name))) if trusted else None
             return path if path and os.path.isfile(path) and not self._in_reach(path) else None
 
-        copy = SettingsFilter(self.agent, file, origin, self.project, locate).copy(read_settings(real) or {})
+        copy = SettingsFilter(self.agent, file, origin, self.projects, locate).copy(read_settings(real) or {})
         if trusted:
             return copy
         urls = {name for key in self.agent.keys for name in key.url_variables}
@@ -91,16 +91,16 @@ class AgentFiles:
                     links.append((name, target))
         own = (*self.agent.dot_dirs, *(path for file in self.agent.settings for path in self._matches(file.path)))
         loaded = {*mounts.values(), *filter(None, (self._resolve(self._on_host(path), watch=False) for path in own))}
-        for real in sorted(real for real in loaded if is_within(real, self.project) and os.path.exists(real)):
-            if real == self.project:
+        for real in sorted(real for real in loaded if self._in_project(real) and os.path.exists(real)):
+            if real in self.projects:
                 notices.append(f"{self.agent.name} on the host loads this project, so review the box's changes first")
-            elif not any(other != self.project and other in parents(real) for other in loaded):
+            elif not any(other not in self.projects and other in parents(real) for other in loaded):
                 mounts[real] = real
                 notices.append(f"{real} is read-only in the box, since {self.agent.name} on the host loads it")
         covers = [
             (target + path.removeprefix(real), os.path.isdir(path))
             for target, real in mounts.items()
-            if not is_within(target, self.project)
+            if not self._in_project(target)
             for path in self._private(real, SEARCH_DEPTH)
         ]
         return Carried(tuple(mounts.items()), tuple(links), tuple(covers), tuple(notices))
@@ -129,8 +129,11 @@ class AgentFiles:
         moved = (place + path.removeprefix(top) for top, place in self.moves if is_within(path, top))
         return next(moved, f"{home()}/{path}")
 
+    def _in_project(self, path: str) -> bool:
+        return any(is_within(path, project) for project in self.projects)
+
     def _in_reach(self, real: str) -> bool:
-        return is_within(real, self.project) or box_could_write(real)
+        return self._in_project(real) or box_could_write(real)
 
     def _resolve(self, path: str, *, watch: bool = True) -> str | None:
         """The real path, or None if the way to it has a link that is not the user's own."""

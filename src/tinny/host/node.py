@@ -36,13 +36,13 @@ def is_node_script(program: str) -> bool:
         return False
 
 
-def choose_node(agent: Agent, on_path: str | None, project: str) -> str | None:
+def choose_node(agent: Agent, on_path: str | None, projects: tuple[str, ...]) -> str | None:
     """The folder of tinny's Node, or None if the one on PATH will do."""
     wanted = numbers_of(agent.node or "")
-    found = _version(on_path, project) if on_path else None
+    found = _version(on_path, projects) if on_path else None
     if on_path and (not wanted or (found and numbers_of(found) >= wanted)):
         return None
-    if (own := own_node()) and numbers_of(_version(own, None) or "") >= wanted:
+    if (own := own_node()) and numbers_of(_version(own, ()) or "") >= wanted:
         return os.path.realpath(own_node_prefix())
     if on_path and not found:
         return None  # it may well be new enough
@@ -62,7 +62,7 @@ def numbers_of(version: str) -> list[int]:
     return [int(part) for part in version.lstrip("v").partition("-")[0].split(".") if part.isdecimal()]
 
 
-def _version(node: str, project: str | None) -> str | None:
+def _version(node: str, projects: tuple[str, ...]) -> str | None:
     """None for a Node that a box could have planted, and for a shim, whose answer depends on the folder."""
 
     def ask(watch: Watch) -> str | None:
@@ -70,7 +70,7 @@ def _version(node: str, project: str | None) -> str | None:
 
         real = os.path.realpath(watch(node))
         places = (os.path.normpath(node), os.path.realpath(os.path.dirname(node)), real)
-        if not all(beyond_boxes(place) and not (project and is_within(place, project)) for place in places):
+        if not all(beyond_boxes(place) and not any(is_within(place, top) for top in projects) for place in places):
             return None
         try:
             with open(real, "rb") as file:
@@ -82,4 +82,4 @@ def _version(node: str, project: str | None) -> str | None:
             return None
         return ".".join(map(str, numbers_of(output.stdout.decode(errors="replace").strip()))) or None
 
-    return cached("node", (node, project), ask)
+    return cached("node", (node, projects), ask)

@@ -17,16 +17,31 @@ if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
 NODE_PLACE = "/run/tinny/node"
+LAUNCHERS = "/etc/tinny/bin"
 
 
-def agent_grant(facts: Facts) -> Grant:
+def with_agents(grant: Grant, facts: Facts) -> Grant:
+    """Add all the box's agents to what the other planners have granted."""
+    grants = {found.name: agent_grant(facts, found) for found in facts.agents}
+    launched = Grant()
+    if typed := [found for found in facts.agents if found.typed]:
+        from tinny.plan.agent_launchers import launchers_grant
+
+        launched = launchers_grant(typed, grants)
+        grants |= {found.name: grants[found.name].replace(variables=()) for found in typed}
+    joined = sum(grants.values(), Grant())
+    # The same key, file or link may come from several agents, or from one for several projects.
+    once = Grant(**{name: tuple(dict.fromkeys(values)) for name, values in joined.as_dict().items()})
+    return launched + grant + once.replace(variables=joined.variables)
+
+
+def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
     """The adapter's secrets and variables win over those that the definition leads to."""
-    assert facts.agent
-    found, agent, why = facts.agent, facts.agent.definition, facts.agent.name
+    agent, why = found.definition, found.name
     adapted = Grant()
     if agent.adapter:
         plan = f"{agent.adapter}_grant"
-        adapted = getattr(__import__(f"tinny.plan.{agent.adapter}", fromlist=[plan]), plan)(facts, found.adapted)
+        adapted = getattr(__import__(f"tinny.plan.{agent.adapter}", fromlist=[plan]), plan)(facts, found)
     passed = {name: value for name, value in facts.environ.items() if is_listed(name, agent.pass_env)}
     values = dict(agent.container_env) | passed | {n: v for copy in found.copies for n, v in copy.variables}
     grant = Grant(
@@ -45,9 +60,10 @@ def agent_grant(facts: Facts) -> Grant:
     return grant + _settings_grant(facts, found, grant) + adapted
 
 
-def agent_command(facts: Facts, arguments: Sequence[str]) -> list[str]:
-    assert facts.agent
-    agent = facts.agent.definition
+def agent_command(found: AgentFacts, arguments: Sequence[str]) -> list[str]:
+    agent = found.definition
+    if found.typed:
+        return [f"{LAUNCHERS}/{agent.binary}", *arguments]
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     words = {*options[:1], *(word.partition("=")[0] for word in options if word.startswith("-"))}
     flag = (
@@ -55,10 +71,13 @@ def agent_command(facts: Facts, arguments: Sequence[str]) -> list[str]:
         if words.intersection((*agent.skip_permissions_flag[:1], *agent.no_flag_with))
         else agent.skip_permissions_flag
     )
-    if facts.agent.own_node:
-        script = facts.agent.on_path or f"{install_bin(agent)}/{agent.binary}"
-        return [f"{NODE_PLACE}/bin/node", script, *flag, *arguments]
+    if found.own_node:
+        return [f"{NODE_PLACE}/bin/node", program_of(found), *flag, *arguments]
     return [agent.binary, *flag, *arguments]
+
+
+def program_of(found: AgentFacts) -> str:
+    return found.on_path or f"{install_bin(found.definition)}/{found.definition.binary}"
 
 
 def install_place(agent: Agent) -> str:
@@ -88,11 +107,11 @@ def _settings_grant(facts: Facts, found: AgentFacts, so_far: Grant) -> Grant:
     given = options_grant(facts)
     values = {variable.name: variable.value for variable in (*so_far.variables, *given.variables)}
     values |= {secret.name: secret.placeholder for secret in so_far.secrets}
-    values |= {"project": facts.project.root, "workdir": facts.project.workdir}
+    by_project = [values | {"project": project.root, "workdir": project.workdir} for project in found.projects]
     seeds = []
     for copy in found.copies:
-        filled = (fill_blanks(change, values, _in_json) for change in copy.changes)
-        changes = ",".join(filter(None, filled))
+        filled = (fill_blanks(change, each, _in_json) for change in copy.changes for each in by_project)
+        changes = ",".join(filter(None, dict.fromkeys(filled)))
         seeds.append(Seed(copy.path, "merge", changes and f"[{changes}]"))
     exposed = tuple(f"~/{copy.path}, as a copy without credentials" for copy in found.copies if copy.is_users)
     return Grant(seeds=tuple(seeds), exposed=(*exposed, f"any login to {found.name} that was made in this box's home"))

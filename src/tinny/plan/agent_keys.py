@@ -34,10 +34,12 @@ def keys_grant(facts: Facts, found: AgentFacts, taken: set[str]) -> Grant:
     taken = taken | {name for name, _ in (*options.env, *options.secrets)}
     for name, source in sources.items():
         if name not in taken:
-            grant += _bind(name, source, routes.of_variable(name), is_variable=True)
+            grant += _bind(found.name, name, source, routes.of_variable(name), is_variable=True)
     for server in servers:
         for name, source in server.keys:
-            grant += _bind(name, source, dict.fromkeys(routes.of_server(server), server.model), is_variable=False)
+            grant += _bind(
+                found.name, name, source, dict.fromkeys(routes.of_server(server), server.model), is_variable=False
+            )
     return grant
 
 
@@ -53,12 +55,13 @@ def fill_blanks(text: str, values: Mapping[str, str], quote: Callable[[str], str
     return "".join(parts)
 
 
-def _bind(name: str, source: tuple[str, ...], hosts: dict[Endpoint, bool], *, is_variable: bool) -> Grant:
+def _bind(agent: str, name: str, source: tuple[str, ...], hosts: dict[Endpoint, bool], *, is_variable: bool) -> Grant:
     """`hosts` says of each whether it serves a model."""
     if not hosts:
         fix = f"name one with `--secret {name}=HOST`" if is_variable else "put it in a variable and use `--secret`"
         return Grant(notices=(f"{name} is withheld, since its host is not known; {fix}",))
-    placeholder = placeholder_for(name)
+    # Another agent in the box may have stored a different key under the same name.
+    placeholder = placeholder_for(name if source == ("env", name) else f"{agent} {name}")
     secrets = (
         Secret(name, placeholder, source, tuple(host for host in hosts if hosts[host] == model), model)
         for model in dict.fromkeys(hosts.values())

@@ -35,10 +35,10 @@ def plan(facts: Facts) -> BoxSpec:
         raise Problem("container_profile_unknown", message, fix="use `host`", status=BAD_INPUT)
     grant = _user_grant(facts) + tools_grant(facts) + packages_grant(facts) + gate_grant(facts) + git_grant(facts)
     grant = grant.replace(variables=tuple(each for each in grant.variables if not is_desktop_editor(each)))
-    if facts.agent:
-        from tinny.plan.agent import agent_grant
+    if facts.agents:
+        from tinny.plan.agent import with_agents
 
-        grant += agent_grant(facts)
+        grant = with_agents(grant, facts)
     grant = fit_mounts(grant + _project_grant(facts) + options_grant(facts), project.root)
     if options.draft:
         from tinny.plan.draft import on_draft

@@ -27,7 +27,7 @@ class Facts(Record):
     tools: Tools
     packages: Packages
     git: GitSettings
-    agent: AgentFacts | None
+    agents: tuple[AgentFacts, ...]
     sockets: tuple[str, ...]
     own_code: tuple[str, ...]  # folders from which tinny itself runs
     remembered: tuple[Endpoint, ...] = ()  # from `tinny allow`; looked up only if a port is published

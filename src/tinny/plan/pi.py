@@ -5,7 +5,7 @@ from __future__ import annotations
 from tinny.base.digest import digest
 from tinny.base.paths import is_within, parents
 from tinny.config.endpoint import endpoint_of
-from tinny.host.pi import AGENT_FOLDER, SESSIONS_VARIABLE, key_prefix, session_folder_name
+from tinny.host.pi import AGENT_FOLDER, SESSIONS_VARIABLE, PiFacts, key_prefix, session_folder_name
 from tinny.plan.secrets import placeholder_for
 from tinny.plan.spec import Allowed, Cover, Grant, Link, Mount, Secret, Seed, SessionCopy, Variable
 
@@ -14,18 +14,28 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
     from tinny.config.endpoint import Endpoint
-    from tinny.host.pi import PiFacts, Provider
+    from tinny.host.agent import AgentFacts
+    from tinny.host.pi import Provider
     from tinny.plan.facts import Facts
 
 _SESSIONS = "/run/tinny/pi-sessions"
 
 
-def pi_grant(facts: Facts, pi: PiFacts) -> Grant:
+def pi_grant(facts: Facts, found: AgentFacts) -> Grant:
+    by_project = [pi for pi in found.adapted if isinstance(pi, PiFacts)]
+    pi = by_project[0]
     given = {name for name, _ in (*facts.options.env, *facts.options.secrets)}
     from_variables = _variables_grant(facts.environ, pi, given)
     keys = from_variables + _files_grant(facts.environ, pi, given, {secret.name for secret in from_variables.secrets})
     keys += _hosts_grant(facts.environ, pi, keys.secrets)
-    return _shown_grant(facts, pi) + keys + _sessions_grant(facts, pi) + Grant(notices=pi.notices)
+    shown = sessions = Grant()
+    for project, own in zip(found.projects, by_project, strict=True):
+        there = facts.replace(project=project)
+        shown += _shown_grant(there, own) + Grant(notices=own.notices)
+        # A variable moves the sessions of all projects to one folder, and only the first's can be kept there.
+        if own is pi or not (pi.sessions_moved or own.sessions_moved):
+            sessions += _sessions_grant(there, own)
+    return shown + keys + sessions
 
 
 def _endpoints(urls: Iterable[str | None]) -> tuple[Endpoint, ...]:
@@ -44,10 +54,10 @@ def _variables_grant(environ: Mapping[str, str], pi: PiFacts, given: set[str]) -
         for name in provider.key_variables:
             if environ.get(name) and name not in given:
                 hosts[name] = (*hosts.get(name, ()), *_hosts(provider, environ))
+    # Not the variable's usual placeholder, which another agent in the box may hold without the prefix.
+    texts = {name: key_prefix(environ[name]) + placeholder_for(f"pi ${name}") for name in hosts}
     secrets = tuple(
-        Secret(name, key_prefix(environ[name]) + placeholder_for(name), ("env", name), tuple(dict.fromkeys(own)), True)
-        for name, own in hosts.items()
-        if own
+        Secret(name, texts[name], ("env", name), tuple(dict.fromkeys(own)), True) for name, own in hosts.items() if own
     )
     return Grant(
         secrets=secrets,
