@@ -5,10 +5,10 @@ if TYPE_CHECKING:
     from tinny.api.box import Box
     from tinny.api.diff import diff
     from tinny.api.drafts import drafts, drop, land
-    from tinny.api.summary import Summary
     from tinny.api.undo import checkpoints, undo
     from tinny.base.problem import Problem
     from tinny.keeper.capture import Completed
+    from tinny.keeper.summary import Summary
 
 __version__ = "0.1.0"
 __all__ = ["Box", "Completed", "Problem", "Summary", "checkpoints", "diff", "drafts", "drop", "land", "undo"]
@@ -17,7 +17,7 @@ _HOMES = {
     "Box": "tinny.api.box",
     "Completed": "tinny.keeper.capture",
     "Problem": "tinny.base.problem",
-    "Summary": "tinny.api.summary",
+    "Summary": "tinny.keeper.summary",
     "checkpoints": "tinny.api.undo",
     "diff": "tinny.api.diff",
     "drafts": "tinny.api.drafts",

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from typing import Any, Unpack
 
     from tinny.api.keywords import BoxKeywords
-    from tinny.api.summary import Summary
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
+    from tinny.keeper.summary import Summary
     from tinny.work.git.outcome import GitOutcome
 
 
@@ -36,12 +36,13 @@ class Box:
         folder: str | os.PathLike[str] = ".",
         *,
         agent: str | None = None,
+        workspace: str | None = None,
         preview: bool = False,
         **options: Unpack[BoxKeywords],
     ) -> None:
         given = parse_options(dict(options), real_folder(".") if options else "/")
         self._overdue = finish_duties()  # first, as it decides which repositories are believed
-        self._facts = look(os.fspath(folder), given, agent, preview=preview)
+        self._facts = look(os.fspath(folder), given, agent, workspace=workspace, preview=preview)
         self._preview = preview
         self.spec = plan(self._facts)
         self._keeper: Keeper | None = None
@@ -119,20 +120,25 @@ class Box:
     @property
     def git_outcomes(self) -> list[GitOutcome]:
         """The commits and conflicts that have come back so far, for each repository in which git was used."""
-        return self._keeper.views.outcomes if self._keeper else []
+        return self._keeper.git_outcomes if self._keeper else []
 
     @property
     def summary(self) -> Summary:
         """What the run did: files, commits, and what the host would run unasked."""
-        from tinny.api.summary import summarise
+        return next(iter(self.summaries.values()))
+
+    @property
+    def summaries(self) -> dict[str, Summary]:
+        """The same for each project."""
+        from tinny.keeper.summary import summarise
 
         if self._running or not self._keeper:
             raise Problem("box_not_ended", "this box has not ended", fix="read `summary` after `with`, or stop()")
-        return summarise(self._keeper)
+        return summarise(self._keeper.first_run)
 
     def _sync_git(self) -> None:
         if self._keeper:
-            self._keeper.views.sync()
+            self._keeper.sync_git()
 
     def _session(self) -> Session:
         if not (self._running and self._keeper):

@@ -22,11 +22,21 @@ if TYPE_CHECKING:
     from tinny.host.agent import AgentFacts
 
 
-def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: bool = False) -> Facts:
-    environ = dict(os.environ)
-    project = find_project(folder)
-    options = settle_options(project, given, environ, preview=preview)
-    for path in (project.root, *(mount.source for mount in options.mounts if mount.writable)):
+def look(
+    folder: str, given: BoxOptions, agent: str | None = None, *, workspace: str | None = None, preview: bool = False
+) -> Facts:
+    """A `workspace` has the same facts from every `folder`."""
+    environ, named = dict(os.environ), None
+    if workspace is None:
+        projects = [find_project(folder)]
+        options = settle_options(projects[0], given, environ, preview=preview)
+    else:
+        from tinny.api.look_workspace import look_workspace
+
+        named, options = look_workspace(workspace, given, environ, preview=preview)
+        projects = [member.project for member in named.members]
+    project = projects[0]
+    for path in (*(each.root for each in projects), *(mount.source for mount in options.mounts if mount.writable)):
         refuse_if_anothers(path)
     tools = look_tools(environ, project.root)
     agents: tuple[AgentFacts, ...] = ()
@@ -39,6 +49,7 @@ def look(folder: str, given: BoxOptions, agent: str | None = None, *, preview: b
         environ=environ,
         user=look_user(),
         project=project,
+        workspace=named,
         homes=state_path("homes"),
         tools=tools,
         packages=look_packages(environ, project.root),

@@ -24,7 +24,7 @@ def settle(
     project: Project, given: BoxOptions, environ: Mapping[str, str], outer_roots: list[str], *, preview: bool
 ) -> BoxOptions:
     given = given.replace(
-        mounts=_checked_mounts(given.mounts, project),
+        mounts=_checked_mounts(given.mounts, [project]),
         profile=given.profile or _variable(environ, "AGENT_SANDBOX_PROFILE", read_name),
     )
     file = look_project_file(project, given.config, environ)
@@ -38,15 +38,28 @@ def settle(
         if file.changed and not preview:
             put_in_force(project.state, file.path, file.content)
     options = _with_git_write(refuse_conflicts(lay_over(given, below)), environ)
-    if given.mounts:
+    _check_whole(options, [project] if given.mounts else [], environ)
+    outer = (notice for root in outer_roots for notice in _outer_limits(root, project, options))
+    return options.replace(notices=(*options.notices, *outer))
+
+
+def settle_over(
+    given: BoxOptions, workspace: BoxOptions, projects: list[Project], environ: Mapping[str, str]
+) -> BoxOptions:
+    """For a named workspace, whose options take the place of a project's file."""
+    options = refuse_conflicts(lay_over(given.replace(mounts=_checked_mounts(given.mounts, projects)), workspace))
+    _check_whole(options, projects, environ)
+    return options
+
+
+def _check_whole(options: BoxOptions, projects: list[Project], environ: Mapping[str, str]) -> None:
+    for project in projects if options.mounts else ():
         from tinny.host.mounts import check_together
 
         check_together(options.mounts, project)
     for name, _ in options.secrets:
         if not environ.get(name):
             raise bad_value(f"the secret {name} is not set", f"export {name} before running tinny")
-    outer = (notice for root in outer_roots for notice in _outer_limits(root, project, options))
-    return options.replace(notices=(*options.notices, *outer))
 
 
 def describe(file: ProjectFile) -> str:
@@ -81,13 +94,13 @@ def lay_over(given: BoxOptions, below: BoxOptions) -> BoxOptions:
     return BoxOptions(**fields)
 
 
-def _checked_mounts(mounts: tuple[MountOption, ...], project: Project) -> tuple[MountOption, ...]:
+def _checked_mounts(mounts: tuple[MountOption, ...], projects: list[Project]) -> tuple[MountOption, ...]:
     if not mounts:
         return ()
     from tinny.host.mounts import check_mount
 
     try:
-        return tuple(dict.fromkeys(checked for mount in mounts for checked in check_mount(mount, project)))
+        return tuple(dict.fromkeys(one for mount in mounts for each in projects for one in check_mount(mount, each)))
     except Problem as problem:
         raise within("--mount", problem) from None
 

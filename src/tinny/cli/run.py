@@ -57,8 +57,9 @@ def _attach(box: Box, argv: Sequence[str]) -> int:
         for notice in box.notices:
             say(notice)
         status = box.attach(argv)
-    for line in summary_lines(box.summary, box.spec.project, box.spec.workdir):
-        say(line)
+    for project, summary in box.summaries.items():
+        for line in summary_lines(summary, project, box.spec.workdir):
+            say(line)
     if blocked := box.blocked:
         more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""
         fix = "the network is off" if box.spec.network == "none" else "open one with `tinny allow HOST`"

@@ -8,7 +8,7 @@ from tinny.base.text import count, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tinny.api.summary import Summary
+    from tinny.keeper.summary import Summary
     from tinny.work.git.outcome import GitOutcome
 
 _NAMED_PATHS, _NAMED_BRANCHES, _SUBJECT_LENGTH = 6, 3, 60

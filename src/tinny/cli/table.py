@@ -8,7 +8,10 @@ DRY_RUN = Option("dry-run", "Show what would change, and change nothing")
 IN_DRAFT = Option("draft", "For the runs in this draft", "NAME")
 CONFIG = Option("config", "Read this file in place of .agent-sandbox.toml", "PATH")
 
+WORKSPACE = Option("workspace", "Use the shared box of a named workspace", "NAME", "w")
+
 BOX_OPTIONS = (
+    WORKSPACE,
     Option("allow", "Let the box reach a host; localhost:PORT is a service on this machine", "HOST[:PORT]", None, True),
     Option("network", "allowlist (the default), open (any public host) or none", "MODE"),
     Option("env", "Set a variable in the box; without a value it gets the host's", "NAME[=VALUE]", None, True),

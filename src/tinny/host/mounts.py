@@ -24,10 +24,13 @@ _SCRATCH = ("/tmp", "/var/tmp")
 _ELSEWHERE = "choose a target such as /mnt/NAME"
 
 
-def check_mount(mount: MountOption, project: Project) -> tuple[MountOption, ...]:
-    """The mount with its real source, and after it those that keep any repository in it read-only."""
+def check_mount(mount: MountOption, project: Project, own: str | None = None) -> tuple[MountOption, ...]:
+    """The mount with its real source, and after it those that keep any repository in it read-only.
+
+    `own` is a folder of tinny's from which this box may mount.
+    """
     source = resolve(mount.source, (project.root,))
-    for path in dict.fromkeys((os.path.normpath(mount.source), source)):
+    for path in () if own and is_within(source, own) else dict.fromkeys((os.path.normpath(mount.source), source)):
         if reason := why_sensitive(path):
             fix = "mount only the file or folder that is needed; give a key with --secret"
             raise _refusal("mount_sensitive", f"{path} {reason}", fix)

@@ -19,6 +19,14 @@ class Project(Record):
     state: str  # its folder in tinny's state, which no box sees
 
 
+class Member(Record):
+    """A project of a named workspace."""
+
+    name: str  # in /workspace
+    project: Project  # what the box sees
+    whole: Project  # what its checkpoints are of: more than that, if it is only a part of a work tree
+
+
 def real_folder(folder: str) -> str:
     try:
         path = os.path.realpath(folder)

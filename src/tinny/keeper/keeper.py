@@ -12,10 +12,9 @@ from tinny.gate.trust import trust_folder
 from tinny.guest.wire import Wire, close_all
 from tinny.host.allowed import remembered_hosts
 from tinny.host.writable import note_writable
+from tinny.keeper.run import Run
 from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
 from tinny.work.git.store import has_leftovers
-from tinny.work.safekeeping import Safekeeping
-from tinny.work.set_aside import Duty, writable_roots
 from tinny.work.view import GitViews
 
 TYPE_CHECKING = False
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from tinny.gate.gate import Gate
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
+    from tinny.work.git.outcome import GitOutcome
 
 _GIT_SECONDS = 600
 
@@ -33,7 +33,7 @@ class Keeper:
     def __init__(self, spec: BoxSpec, label: str) -> None:
         self.spec = spec
         self.notices: list[str] = []
-        self.safekeeping: Safekeeping | None = None
+        self._views: GitViews | None = None
         self._gate: Gate | None = None
         self._remembered: tuple[Allowed, ...] = ()
         self._ports: set[int] = set()
@@ -68,14 +68,11 @@ class Keeper:
             self.notices += opened.notices
             spec, draft, checkpoints = opened.spec, opened.draft, DraftCheckpoints(opened.draft)
             self._recover(spec)
-        if spec.checkpoint:
-            self.safekeeping = Safekeeping(spec, label, checkpoints)
-            self._endings.append(self.safekeeping.close)
-            self.notices += self.safekeeping.notices()
-            spec = spec.replace(mounts=(*spec.mounts, *self.safekeeping.mounts()))
-        self.duty = Duty(writable_roots(spec))
-        self._endings.append(self.duty.close)
-        views = self.views = GitViews(spec, self.safekeeping.work_trees if self.safekeeping else None, draft)
+        run = self.first_run = Run(spec, label, checkpoints)
+        self._endings.append(lambda: run.end(self.git_outcomes))
+        self.notices += [notice for kept in run.kept.values() for notice in kept.notices()]
+        spec = spec.replace(mounts=(*spec.mounts, *(mount for kept in run.kept.values() for mount in kept.mounts())))
+        views = self._views = GitViews(spec, run.work_trees, draft)
         self._endings.append(views.close)
         trust = Mount(trust_folder(), CA_FOLDER)
         self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))
@@ -108,10 +105,18 @@ class Keeper:
                 self._endings.append(PublishedPort(ports, self._box.dial).close)
 
     def _recover(self, spec: BoxSpec) -> None:
-        if has_leftovers(spec.state):
+        for state in (project.state for project in spec.projects if has_leftovers(project.state)):
             from tinny.keeper.recovery import recover_views
 
-            self.notices += [line for outcome in recover_views(spec) for line in outcome.warnings]
+            self.notices += [line for each in recover_views(spec.replace(state=state)) for line in each.warnings]
+
+    def sync_git(self) -> None:
+        if self._views:
+            self._views.sync()
+
+    @property
+    def git_outcomes(self) -> list[GitOutcome]:
+        return self._views.outcomes if self._views else []
 
     def session(self) -> Session:
         from tinny.keeper.session import Session

@@ -43,6 +43,16 @@ def keys_grant(facts: Facts, found: AgentFacts, taken: set[str]) -> Grant:
     return grant
 
 
+def plain_keys_grant(facts: Facts, keys: tuple[Key, ...], taken: set[str]) -> Grant:
+    """Keys in variables, for a box in which no agent's settings say where they go."""
+    given = {name: facts.environ.get(name, "") if value is None else value for name, value in facts.options.env}
+    routes = _Routes({key.name: key for key in keys}, [], given)
+    grant, taken = routes.grant(), taken | {*given, *(name for name, _ in facts.options.secrets)}
+    for name in (key.name for key in keys if key.name not in taken):
+        grant += _bind(name, ("env", name), routes.of_variable(name), is_variable=True)
+    return grant
+
+
 def fill_blanks(text: str, values: Mapping[str, str], quote: Callable[[str], str] = str) -> str | None:
     """Fill each NAME, NAME:-DEFAULT and NAME#N (its last N characters) between two NULs. None if one has no value."""
     parts = text.split("\0")

@@ -10,7 +10,7 @@ from tinny.plan.gate import gate_grant
 from tinny.plan.git import git_grant, is_desktop_editor
 from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
 from tinny.plan.packages import packages_grant
-from tinny.plan.spec import GATE_PORT, Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
+from tinny.plan.spec import GATE_PORT, WORKSPACE, Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
 from tinny.plan.tools import tools_grant
 
 TYPE_CHECKING = False
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from tinny.config.options import Publish
     from tinny.plan.facts import Facts
 
-WORKSPACE = "/workspace"
 _OWN_CODE = "tinny runs from here"
 _PIN = "holds something read-only"
 _HOME_MOUNTS = "/run/tinny/home"
@@ -31,15 +30,15 @@ _HARMLESS_VARIABLES = frozenset(
 def plan(facts: Facts) -> BoxSpec:
     options, project = facts.options, facts.project
     if options.container_profile not in (None, "host"):
-        message = f"there is no container profile {options.container_profile!r}"
-        raise Problem("container_profile_unknown", message, fix="use `host`", status=BAD_INPUT)
+        message = f"the container profile {options.container_profile!r} needs an image, which tinny cannot build yet"
+        raise Problem("container_profile_unknown", message, fix="use the profile `host`", status=BAD_INPUT)
     grant = _user_grant(facts) + tools_grant(facts) + packages_grant(facts) + gate_grant(facts) + git_grant(facts)
     grant = grant.replace(variables=tuple(each for each in grant.variables if not is_desktop_editor(each)))
     if facts.agents:
         from tinny.plan.agent import with_agents
 
         grant = with_agents(grant, facts)
-    grant = fit_mounts(grant + _project_grant(facts) + options_grant(facts), project.root)
+    grant = fit_mounts(grant + _project_grant(facts, grant) + options_grant(facts), [p.root for p in facts.projects])
     if options.draft:
         from tinny.plan.draft import on_draft
 
@@ -58,7 +57,9 @@ def plan(facts: Facts) -> BoxSpec:
     owner = (
         project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
     )
-    home = f"{facts.homes}/{folder_name(owner)}/{options.profile or 'default'}"
+    workspace = facts.workspace
+    homes = f"{workspace.state}/homes" if workspace else f"{facts.homes}/{folder_name(owner)}"
+    home = f"{homes}/{options.profile or 'default'}"
     return BoxSpec(
         backend=options.backend or "bubblewrap",
         container_profile="host",
@@ -87,6 +88,9 @@ def plan(facts: Facts) -> BoxSpec:
         checkpoint=not options.no_checkpoint,
         draft=options.draft,
         unprotected=options.unprotected,
+        workspace=workspace.definition.name if workspace else None,
+        workspace_state=workspace.state if workspace else None,
+        members=workspace.members if workspace else (),
     )
 
 
@@ -126,7 +130,11 @@ def _user_grant(facts: Facts) -> Grant:
     )
 
 
-def _project_grant(facts: Facts) -> Grant:
+def _project_grant(facts: Facts, so_far: Grant) -> Grant:
+    if facts.workspace:
+        from tinny.plan.workspace import workspace_grant
+
+        return workspace_grant(facts, facts.workspace, so_far)
     root = facts.project.root
     return Grant(
         mounts=(Mount(root, root, writable=True, why="the project"),),

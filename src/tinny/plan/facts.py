@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from tinny.host.project import Project
     from tinny.host.tools import Tools
     from tinny.host.user import User
+    from tinny.host.workspace import WorkspaceFacts
 
 
 class Facts(Record):
     options: BoxOptions  # the user's and the trusted project file's, checked against the host
     environ: Mapping[str, str]
     user: User
-    project: Project
+    project: Project  # in a named workspace, the first
     homes: str  # the folder on the host that holds the homes of boxes
     tools: Tools
     packages: Packages
@@ -31,3 +32,8 @@ class Facts(Record):
     sockets: tuple[str, ...]
     own_code: tuple[str, ...]  # folders from which tinny itself runs
     remembered: tuple[Endpoint, ...] = ()  # from `tinny allow`; looked up only if a port is published
+    workspace: WorkspaceFacts | None = None
+
+    @property
+    def projects(self) -> tuple[Project, ...]:
+        return tuple(member.project for member in self.workspace.members) if self.workspace else (self.project,)

@@ -20,8 +20,8 @@ def is_desktop_editor(variable: Variable) -> bool:
 
 
 def git_grant(facts: Facts) -> Grant:
-    top = facts.project.repository
-    repositories = (top, *top.submodules) if top else ()
+    tops = (project.repository for project in facts.projects if project.repository)
+    repositories = [each for top in tops for each in (top, *top.submodules)]
     return Grant(
         seeds=(
             *(Seed(f"{_FROM_HOST}/{name}", "write", text) for name, text in facts.git.files(f"~/{_FROM_HOST}").items()),

@@ -17,16 +17,17 @@ def options_grant(facts: Facts) -> Grant:
     options = facts.options
     values = {name: facts.environ.get(name) if value is None else value for name, value in options.env}
     secrets = _secrets(facts)
+    origin = "host.env or --env" if facts.workspace else "--env"
     unset = [f"{name} is not set here, so the box does not get it" for name, value in values.items() if value is None]
     return Grant(
         mounts=tuple(Mount(m.source, m.target, m.writable, USERS_OPTION, checked=True) for m in options.mounts),
         variables=(
-            *(Variable(name, value, "--env") for name, value in values.items() if value is not None),
+            *(Variable(name, value, origin) for name, value in values.items() if value is not None),
             *(Variable(secret.name, secret.placeholder, "a placeholder, from --secret") for secret in secrets),
         ),
         allowed=tuple(Allowed(endpoint, USERS_OPTION) for endpoint in options.allow),
         secrets=secrets,
-        exposed=tuple(f"{name} from --env" for name, value in values.items() if value is not None),
+        exposed=tuple(f"{name} from {origin}" for name, value in values.items() if value is not None),
         notices=(*options.notices, *unset, *_mount_summary(facts)),
     )
 
@@ -43,7 +44,7 @@ def _secrets(facts: Facts) -> tuple[Secret, ...]:
 
 
 def _mount_summary(facts: Facts) -> tuple[str, ...]:
-    if not facts.options.mounts:
+    if facts.workspace or not facts.options.mounts:
         return ()
     from tinny.base.text import printable
 
@@ -54,7 +55,7 @@ def _mount_summary(facts: Facts) -> tuple[str, ...]:
     return ("\n  ".join(["the box sees", *map(printable, lines)]),)
 
 
-def fit_mounts(grant: Grant, project: str) -> Grant:
+def fit_mounts(grant: Grant, projects: list[str]) -> Grant:
     """Refuse a user's mount that lies in or around one of tinny's, unless both show the same part of the host.
 
     The inner one's mount point would have to be created in the outer one. `host.mounts` checks the user's
@@ -62,7 +63,7 @@ def fit_mounts(grant: Grant, project: str) -> Grant:
     """
     if not (users := [mount for mount in grant.mounts if mount.why == USERS_OPTION]):
         return grant
-    others = [mount for mount in grant.mounts if mount.why != USERS_OPTION and mount.target != project]
+    others = [mount for mount in grant.mounts if mount.why != USERS_OPTION and mount.target not in projects]
     for user in users:
         clashes = [other.target for other in others if _needs_point(user, other) or _needs_point(other, user)]
         if user.source != user.target:

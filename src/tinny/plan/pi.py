@@ -131,7 +131,7 @@ def _shown_grant(facts: Facts, pi: PiFacts) -> Grant:
 def _links(facts: Facts, links: Iterable[tuple[str, str]]) -> tuple[Link, ...]:
     """Those for which the box's own root has room: no link is made in a folder of the host's."""
     tools = facts.tools
-    taken = [facts.project.root, *(mount.target for mount in facts.options.mounts)]
+    taken = [*(project.root for project in facts.projects), *(mount.target for mount in facts.options.mounts)]
     taken += [*(target for _, target, _ in tools.mounts), *(path for path, _ in tools.links), "/etc"]
     return tuple(Link(path, to) for path, to in links if not any(is_within(path, place) for place in taken))
 

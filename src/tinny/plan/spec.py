@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from tinny.base.paths import is_within
 from tinny.base.record import Record
+from tinny.host.project import Member, Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ GUEST_LIBRARY = "/run/tinny/lib"
 CA_FOLDER = "/run/tinny/ca"
 CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
+WORKSPACE = "/workspace"
 GATE_PORT = 47128
 
 
@@ -143,3 +146,27 @@ class BoxSpec(Record):
     checkpoint: bool = True
     draft: str | None = None
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them
+    # These three are a named workspace's. `project`, `workdir`, `state` and `repository` are then its first member's.
+    workspace: str | None = None
+    workspace_state: str | None = None
+    members: tuple[Member, ...] = ()
+
+    @property
+    def projects(self) -> list[Project]:
+        """Those that are mounted."""
+        return outermost(self.members) or [Project(self.project, self.workdir, self.repository, self.state)]
+
+    @property
+    def checkpointed(self) -> list[Project]:
+        """The projects as commands such as `tinny undo` and `tinny allow` know them."""
+        return list({member.whole.root: member.whole for member in self.members}.values()) or self.projects
+
+
+def outermost(members: tuple[Member, ...]) -> list[Project]:
+    """One that lies in another comes with it. A box could swap its folder for a link, so it is never mounted."""
+    projects = {member.project.root: member.project for member in members}
+    return [
+        each
+        for root, each in projects.items()
+        if not any(other != root and is_within(root, other) for other in projects)
+    ]

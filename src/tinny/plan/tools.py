@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 def tools_grant(facts: Facts) -> Grant:
     tools, home = facts.tools, facts.user.home
     # What the user gives is seen as it is, and no mount point is ever made in it.
-    given = tuple(f"{path}/" for path in (facts.project.root, home, *(m.target for m in facts.options.mounts)))
+    roots = (project.root for project in facts.projects)
+    given = tuple(f"{path}/" for path in (*roots, home, *(m.target for m in facts.options.mounts)))
 
     def free(path: str) -> bool:
         return not f"{path}/".startswith(given)
@@ -46,7 +47,10 @@ def _has_login(value: str) -> bool:
 def _path(facts: Facts) -> tuple[str, ...]:
     """What the box installs wins over the host's tools, but not over the project's or an active environment's."""
     path, first = facts.tools.path, 0
-    active = [facts.project.root, *filter(None, map(facts.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))]
+    active = [
+        *(project.root for project in facts.projects),
+        *filter(None, map(facts.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX"))),
+    ]
     for place, folder in enumerate(path, 1):
         if folder in ("/usr/bin", "/bin"):
             break

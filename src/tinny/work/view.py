@@ -78,7 +78,7 @@ class GitViews:
         """`work_trees` are all those in the project, if it has been walked. A `draft` brings its own repositories."""
         self._work_trees, self._draft = work_trees, draft
         self.views: list[View] = []
-        self._slot: Lock | None = None
+        self._slots: dict[str, Lock] = {}  # by the project's state
         self._follower: Follower | None = None
         self._entries: list[LedgerEntry] = []
         try:
@@ -91,19 +91,27 @@ class GitViews:
         writable = {mount.source for mount in spec.mounts if mount.writable}
         depth = NESTED_DEPTH if self._work_trees is None else 0
         draft, met = self._draft, self._work_trees or ()
-        inside = draft.repositories if draft else repositories_in(spec.project, spec.repository, depth, met)
+        owners = spec.projects
+        found = (
+            repositories_in(each.root, each.repository, depth, (path for path in met if is_within(path, each.root)))
+            for each in owners
+        )
+        inside = draft.repositories if draft else [repository for some in found for repository in some]
         repositories = {each.work_tree: each for each in inside}
-        for folder in sorted(writable - {draft.files if draft else spec.project, spec.home}):
+        for folder in sorted(writable - {*([draft.files] if draft else (each.root for each in owners)), spec.home}):
             repositories = {each.work_tree: each for each in repositories_in(folder, None, 0)} | repositories
-        if repositories:
-            self._slot = claim_slot(spec.state)
-            slot = self._slot.path.removesuffix(".lock")
-            self.views = [View(each, slot, writable=spec.git_write) for each in repositories.values()]
+        for path, repository in repositories.items():
+            # Each project keeps its own views, so that its commands find what a killed box left.
+            state = next((each.state for each in owners if is_within(path, each.root)), spec.state)
+            self._slots[state] = slot = self._slots.get(state) or claim_slot(state)
+            self.views.append(View(repository, slot.path.removesuffix(".lock"), writable=spec.git_write))
         mounts = {mount.target: mount for view in self.views for mount in view.mounts}
         guarded: set[str] = set()
         # Outer ones first, as a git directory may lie inside another, which then hides it.
         hosted = [view for view in self.views if not (draft and view.repository in inside)]
         stand_ins = {mount.target: (mount, view) for view in reversed(hosted) for mount in view.stand_ins}
+        # A main work tree keeps its own view, though linked ones share its git directory.
+        stand_ins |= {mount.target: (mount, view) for view in hosted for mount in view.stand_ins[1:]}
         for path, (stand_in, view) in sorted(stand_ins.items()):
             if not any(is_within(path, other) for other in guarded):
                 placed = place(stand_in, spec, pin=not view.repository.contested)
@@ -146,8 +154,8 @@ class GitViews:
         """The box has ended."""
         while self._entries:
             self._entries.pop().close()
-        if self._slot:
-            self._slot.release()
+        for slot in self._slots.values():
+            slot.release()
 
 
 def place_in_box(repository: Repository) -> str:

@@ -20,6 +20,16 @@ class GitOutcome(Record):
     conflicts: tuple[Conflict, ...] = ()
     unfinished: tuple[str, ...] = ()  # what has not come back, and what to do about it
 
+    def since(self, earlier: GitOutcome | None) -> GitOutcome:
+        """What is new after an `earlier` outcome of the same box."""
+        if earlier is None:
+            return self
+        known = {*earlier.commits, *earlier.conflicts}
+        return self.replace(
+            commits=tuple(commit for commit in self.commits if commit not in known),
+            conflicts=tuple(conflict for conflict in self.conflicts if conflict not in known),
+        )
+
     @property
     def warnings(self) -> list[str]:
         """What the user must be told, one line each."""

@@ -1,9 +1,10 @@
-"""What a run did, once its box has ended."""
+"""What a run did, once it has ended."""
 
 from __future__ import annotations
 
 import os
 
+from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.work.saved.tree import REBUILT
@@ -11,7 +12,7 @@ from tinny.work.set_aside import SetAside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tinny.keeper.keeper import Keeper
+    from tinny.keeper.run import Run
     from tinny.work.git.outcome import GitOutcome
     from tinny.work.safekeeping import Safekeeping
 
@@ -30,13 +31,24 @@ class Summary(Record):
     unknown: str = ""  # why the files could not be compared
 
 
-def summarise(keeper: Keeper) -> Summary:
-    summary = Summary(git=tuple(keeper.views.outcomes), set_aside=keeper.duty.done, draft=keeper.spec.draft)
-    if keeper.safekeeping is None:
+def summarise(run: Run) -> dict[str, Summary]:
+    """By the project's root. What belongs to none is in the first."""
+    roots = [project.root for project in run.spec.checkpointed]
+    git: dict[str, list[GitOutcome]] = {root: [] for root in roots}
+    earlier = {outcome.work_tree: outcome for outcome in run.git_before}
+    for outcome in run.git_after:
+        owner = max((root for root in roots if is_within(outcome.work_tree, root)), key=len, default=roots[0])
+        git[owner].append(outcome.since(earlier.get(outcome.work_tree)))
+    summaries = {root: _of_project(run, root, Summary(git=tuple(git[root]), draft=run.spec.draft)) for root in roots}
+    return summaries | {roots[0]: summaries[roots[0]].replace(set_aside=run.set_aside)}
+
+
+def _of_project(run: Run, root: str, summary: Summary) -> Summary:
+    if (kept := run.kept.get(root)) is None:
         return summary
-    summary = summary.replace(checkpoint=keeper.safekeeping.began.id)
+    summary = summary.replace(checkpoint=kept.began.id)
     try:
-        return _with_files(summary, keeper.safekeeping, keeper.spec.project)
+        return _with_files(summary, kept, root)
     except (OSError, Problem) as error:  # the command's own status must still be given
         return summary.replace(unknown=str(error))
 

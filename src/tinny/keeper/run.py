@@ -1,0 +1,52 @@
+"""One run in a box: a checkpoint of each project before it, and the tidying after it."""
+
+from __future__ import annotations
+
+from tinny.work.safekeeping import Safekeeping
+from tinny.work.set_aside import Duty, SetAside, writable_roots
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.plan.spec import BoxSpec
+    from tinny.work.git.outcome import GitOutcome
+    from tinny.work.saved.checkpoints import Checkpoints
+
+
+class Run:
+    """Runs in one box may overlap, and each then takes what the others did meanwhile for its own."""
+
+    def __init__(self, spec: BoxSpec, label: str, checkpoints: Checkpoints | None = None) -> None:
+        self.spec = spec
+        self.kept: dict[str, Safekeeping] = {}  # by the project's root
+        self.set_aside = SetAside()
+        self.git_before: list[GitOutcome] = []
+        self.git_after: list[GitOutcome] = []
+        self.notices: list[str] = []
+        self._duty: Duty | None = None
+        self._ended = False
+        try:
+            for each in spec.checkpointed if spec.checkpoint else ():
+                its = spec.replace(project=each.root, repository=each.repository, state=each.state)
+                self.kept[each.root] = Safekeeping(its, label, checkpoints)
+            self._duty = Duty(writable_roots(spec))
+        except BaseException:
+            self.end([])
+            raise
+
+    @property
+    def work_trees(self) -> list[str] | None:
+        """All that the checkpoints met, if any were taken."""
+        return [path for kept in self.kept.values() for path in kept.work_trees] if self.kept else None
+
+    def end(self, git: list[GitOutcome]) -> None:
+        """`git` is all that has come back from the box so far."""
+        if self._ended:
+            return
+        self._ended, self.git_after = True, git
+        try:
+            if self._duty:
+                self._duty.close()
+                self.set_aside = self._duty.done
+        finally:
+            for kept in self.kept.values():
+                kept.close()
