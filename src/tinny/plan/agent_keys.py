@@ -49,7 +49,7 @@ def plain_keys_grant(facts: Facts, keys: tuple[Key, ...], taken: set[str]) -> Gr
     routes = _Routes({key.name: key for key in keys}, [], given)
     grant, taken = routes.grant(), taken | {*given, *(name for name, _ in facts.options.secrets)}
     for name in (key.name for key in keys if key.name not in taken):
-        grant += _bind(name, ("env", name), routes.of_variable(name), is_variable=True)
+        grant += _bind("", name, ("env", name), routes.of_variable(name), is_variable=True)
     return grant
 
 
