@@ -66,7 +66,7 @@ def list_profiles() -> list[dict[str, Any]]:
 def delete_profile(name: str, *, dry_run: bool = False) -> dict[str, Any]:
     """Also one that cannot be read. The host's own folders are never touched."""
     folder = profile_folder(name)
-    impact = {"name": name, "path": folder, "workspaces": _workspaces_with(name)}
+    impact: dict[str, Any] = {"name": name, "path": folder, "workspaces": _workspaces_with(name)}
     if dry_run:
         return {"action": "delete", "dryRun": True, **impact}
     lock = Lock(use_lock(name))
