@@ -78,6 +78,14 @@ def test_a_branch_holds_the_commits_and_the_rest_and_what_is_ignored_keeps_the_d
     assert drafting.listed() == {}
 
 
+def test_a_branch_runs_no_filter_and_stores_nothing_raw_that_has_one(machine, drafting, repository):
+    machine.git("config", "filter.seal.clean", f"touch {machine.home}/ran; rev")
+    drafting.run("echo 'note filter=seal' >.gitattributes; echo private >note")
+    assert drafting.land("--branch")["left_behind"] == ["note"]
+    assert machine.git("diff", "--name-only", "main", "draft/work") == ".gitattributes"
+    assert not (machine.home / "ran").exists()
+
+
 def test_other_branches_and_stashes_are_kept(machine, drafting, repository):
     drafting.run(
         "git switch -qc side; git commit -q --allow-empty -m aside; git switch -q main; rm a; git stash -qm held"

@@ -106,6 +106,13 @@ def test_dropping_the_last_draft_frees_what_they_shared(machine, drafting, repos
     assert (drafting.listed(), list(frozen.iterdir())) == ({}, [])
 
 
+def test_files_keep_their_times_and_a_draft_that_was_shut_opens_again(machine, drafting):
+    drafting.sh("touch -d @1000 a; sleep 0.05")
+    drafting.run("chmod 0 .")
+    assert drafting.listed()["work"]["unlanded"] is True
+    assert drafting.run("stat -c %Y a").stdout == "1000\n"
+
+
 def test_bad_names_and_mounts_are_refused(machine, drafting):
     for name in ("../x", "12", "a..b", ""):
         drafting.run("true", name, status=2)

@@ -22,7 +22,7 @@ MAX_DOTS = 500  # on one line: tomllib needs memory by the square of a dotted ke
 _TABLES = {
     "project": ("state_scope",),
     "security": ("git_write", "network"),
-    "box": tuple(name for name in values.READERS if name not in ("network", "mount", "config")),
+    "box": tuple(name for name in values.READERS if name not in ("network", "mount", "config", "draft")),
 }
 _TOP = ("version", *_TABLES, "mounts")
 _MOUNT: dict[str, Callable[[object], str]] = {

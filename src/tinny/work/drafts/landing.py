@@ -68,8 +68,8 @@ class Landing:
                 own = {path.removeprefix(f"{folder}/"): entry for path, entry in own.items()}
                 with self._bridge(folder) as bridge, Store(contents.store_folder) as store:
                     top = entry_at(store, contents.top, folder)
-                    self.git[folder], ignored = plan_branch(draft.name, history, bridge, store, top, own)
-                self.left_behind += [below(folder, path) for path in ignored]
+                    self.git[folder], left_off = plan_branch(draft.name, history, bridge, store, top, own)
+                self.left_behind += [below(folder, path) for path in left_off]
                 if folder and self.git[folder].tip:
                     changed[folder] = Entry(GITLINK, self.git[folder].tip)
         return self
