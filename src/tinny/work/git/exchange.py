@@ -76,7 +76,7 @@ class Exchange:
                 result.halfway.shallow = box.shallow
                 self._change_host(side, result, base, host)
                 waiting = self._pin(side, base, host, box, hold=hold)
-        held = _held(base, host, box, waiting) if hold else []
+        held = _held(base, host, box, waiting, self._repository) if hold else []
         self.outcome = self.outcome.replace(unfinished=tuple(held))
         self._save(result.halfway)
         if to_box:
@@ -192,10 +192,11 @@ def _commit_of(side: Side, entries: dict[str, str]) -> str:
     return side.git("commit-tree", "--no-gpg-sign", "-m", "Staged in a box", tree).strip()
 
 
-def _held(base: Agreed, host: State, box: State, pin: str) -> list[str]:
+def _held(base: Agreed, host: State, box: State, pin: str, repository: Repository) -> list[str]:
     kept = f"; its commits so far are at {pin}" if pin else ""
     if box.operation:
-        finish = f"`tinny run -- git {box.operation} --continue`, or `--abort`"
+        where = "" if is_checkout(repository) else " --draft NAME"
+        finish = f"`tinny run{where} -- git {box.operation} --continue`, or `--abort`"
         return [f"a {box.operation} is unfinished in the box, and the next box has it: {finish}{kept}"]
     if (box.head, box.tip) == (base.head, base.tip) and not (
         offered(base, box).keys() & {base.head, host.head, host.rebasing} or changed_entries(base.index, box.index)
