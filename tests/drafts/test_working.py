@@ -1,6 +1,7 @@
 """Working in a draft, and keeping it."""
 
 import json
+import os
 
 import pytest
 
@@ -93,6 +94,16 @@ def test_no_clean_up_removes_work(here, drafting, repository):
     prune(Checkpoints(project.root, project.repository, project.state), max_age_ns=0, max_bytes=0)
     assert drafting.run("git log --format=%s side; git show @:src/d", "resumed").stdout == "second\nfirst\nd\n"
     assert statuses(here, "untracked") == {"untracked": "added"}
+
+
+def test_pruning_after_a_run_in_a_draft_spares_the_checkouts_own_checkpoints(machine, drafting):
+    machine.write("a", "old\n")
+    machine.box("echo new >a")
+    os.utime(pruned := next(machine.home.glob(".local/state/tinny/projects/*/checkpoints-1/pruned")), (0, 0))
+    drafting.run("echo draft >a")
+    assert pruned.stat().st_mtime
+    machine.tinny("undo", "--force")
+    assert (machine.project / "a").read_text() == "old\n"
 
 
 def test_dropping_the_last_draft_frees_what_they_shared(machine, drafting, repository):
