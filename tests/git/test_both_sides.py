@@ -140,6 +140,18 @@ def test_the_hosts_merge_is_left_alone_until_it_ends(machine):
     assert machine.git("status", "--porcelain") == "A  new"
 
 
+def test_a_repository_of_the_boxs_enters_the_hosts_index_only_once_it_is_harmless(machine):
+    machine.repository()
+    ran, shell = machine.home / "ran", Shell(machine)
+    shell(f"git init -q inner; cd inner; {EMPTY} inner; cd ..; git add inner; git commit -qm link")
+    shell(f"git -C inner config core.fsmonitor 'touch {ran}'; git tag seen @~")
+    eventually(lambda: machine.git("tag"))
+    assert machine.git("status", "--porcelain") == "?? inner/"
+    assert "1 commit" in shell.end()
+    assert (machine.git("status", "--porcelain"), subjects(machine), kept(machine)) == ("", ["link", "first"], [])
+    assert not ran.exists()
+
+
 def test_a_lock_on_the_host_delays_a_commit_and_loses_none(machine):
     machine.repository()
     lock = machine.write(".git/index.lock", "")

@@ -69,7 +69,7 @@ class Keeper:
             spec, draft, checkpoints = opened.spec, opened.draft, DraftCheckpoints(opened.draft)
             self._recover(spec)
         run = self.first_run = Run(spec, label, checkpoints)
-        self._endings.append(lambda: run.end(self.git_outcomes))
+        self._endings.append(lambda: run.end(self.git_outcomes, lambda: self._recover_own(spec)))
         self.notices += [notice for kept in run.kept.values() for notice in kept.notices()]
         spec = spec.replace(mounts=(*spec.mounts, *(mount for kept in run.kept.values() for mount in kept.mounts())))
         views = self._views = GitViews(spec, run.work_trees, draft)
@@ -117,6 +117,14 @@ class Keeper:
     @property
     def git_outcomes(self) -> list[GitOutcome]:
         return self._views.outcomes if self._views else []
+
+    def _recover_own(self, spec: BoxSpec) -> list[GitOutcome]:
+        """For what had to wait until the box was gone and its repositories were harmless."""
+        if self._views and self._views.left_behind:
+            from tinny.keeper.recovery import recover_late
+
+            self._views.late = recover_late(spec)
+        return self._views.late if self._views else []
 
     def session(self) -> Session:
         from tinny.keeper.session import Session

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from tinny.backends.choice import backend_named
 from tinny.base.locks import Lock
 from tinny.base.paths import is_within
+from tinny.base.problem import Problem
 from tinny.keeper.capture import Completed, capture
 from tinny.keeper.session import Session
 from tinny.plan.spec import BoxSpec, Mount
 from tinny.work.git.leftovers import recover_slot
 from tinny.work.git.outcome import GitOutcome
-from tinny.work.git.store import slots_of
+from tinny.work.git.store import has_leftovers, slots_of
 
 _RECOVERY_SECONDS = 600
 
@@ -50,3 +51,12 @@ def recover_views(spec: BoxSpec) -> list[GitOutcome]:
             with lock:
                 outcomes += recover_slot(slot, lambda mounts: _BareBox(spec, mounts))
     return outcomes
+
+
+def recover_late(spec: BoxSpec) -> list[GitOutcome]:
+    """The same while a keeper closes, which nothing may interrupt."""
+    try:
+        states = filter(has_leftovers, dict.fromkeys((spec.state, *(each.state for each in spec.projects))))
+        return [outcome for state in states for outcome in recover_views(spec.replace(state=state))]
+    except Problem as problem:
+        return [GitOutcome(spec.project, unfinished=(f"the rest comes back with the next command: {problem}",))]

@@ -7,6 +7,8 @@ from tinny.work.set_aside import Duty, SetAside, writable_roots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tinny.plan.spec import BoxSpec
     from tinny.work.git.outcome import GitOutcome
     from tinny.work.saved.checkpoints import Checkpoints
@@ -38,8 +40,8 @@ class Run:
         """All that the checkpoints met, if any were taken."""
         return [path for kept in self.kept.values() for path in kept.work_trees] if self.kept else None
 
-    def end(self, git: list[GitOutcome]) -> None:
-        """`git` is all that has come back from the box so far."""
+    def end(self, git: list[GitOutcome], late: Callable[[], list[GitOutcome]] = list) -> None:
+        """`git` is all that has come back from the box so far. `late` brings back what waited for the setting aside."""
         if self._ended:
             return
         self._ended, self.git_after = True, git
@@ -47,6 +49,7 @@ class Run:
             if self._duty:
                 self._duty.close()
                 self.set_aside = self._duty.done
+                self.git_after = [*git, *late()]
         finally:
             for kept in self.kept.values():
                 kept.close()

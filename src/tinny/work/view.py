@@ -80,6 +80,8 @@ class GitViews:
         self.views: list[View] = []
         self._slots: dict[str, Lock] = {}  # by the project's state
         self._follower: Follower | None = None
+        self._syncs: list[Sync] = []
+        self.late: list[GitOutcome] = []  # of what came back after the box had ended
         self._entries: list[LedgerEntry] = []
         try:
             self.mounts = self._prepare(spec)
@@ -129,10 +131,10 @@ class GitViews:
 
     def follow(self, run: RunInBox) -> None:
         """Keep the views in step with the host from now on. The box is ready, and has run nothing yet."""
-        syncs = []
+        syncs = self._syncs
         for view in (view for view in self.views if view.writable):
             syncs.append(Sync(view.repository, view.store, view.place, run))
-            if view.store.kept or view.store.box_changed():  # an earlier box's
+            if view.store.unfinished():  # an earlier box's
                 syncs[-1].step(abandoned=True)
         self._follower = Follower(syncs) if syncs else None
 
@@ -148,7 +150,11 @@ class GitViews:
 
     @property
     def outcomes(self) -> list[GitOutcome]:
-        return [sync.outcome for sync in self._follower.syncs if sync.outcome] if self._follower else []
+        return [*(sync.outcome for sync in self._syncs if sync.outcome), *self.late]
+
+    @property
+    def left_behind(self) -> bool:
+        return any(sync.left_behind for sync in self._syncs)
 
     def close(self) -> None:
         """The box has ended."""

@@ -11,6 +11,7 @@ from tinny.base.digest import digest
 from tinny.base.files import write_atomic
 from tinny.guest.git_side import RaceError, Side, State, lines
 from tinny.host.git import Repository
+from tinny.host.git_trust import contested
 from tinny.work.git.far_side import FarSide, Report
 from tinny.work.git.host_side import checked_out_elsewhere, host_side, side_at, turn_at
 from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries, merge, offered
@@ -22,6 +23,7 @@ PINS = "refs/tinny/pins/"
 _WHY = "tinny: from a box"
 _MAX_COMMITS = 1000
 _MAX_DEPTH = 64
+_GITLINK = "\n160000 "
 
 
 class Exchange:
@@ -33,13 +35,13 @@ class Exchange:
         self._agreed: Agreed | None = None
         self._commits: dict[str, str] = {}
         self._moved: dict[str, str] = {}
-        self._pinned = self._has_offspring = False
+        self._pinned = self._has_offspring = self._links_wait = False
         self.outcome = GitOutcome(repository.work_tree)
 
     @property
     def pending(self) -> bool:
         """Whether a last round is needed, even if nothing more changes."""
-        return self._pinned or self._has_offspring
+        return self._pinned or self._has_offspring or self._links_wait
 
     def run(self, *, to_box: bool, patient: bool, abandoned: bool) -> None:
         """Without `to_box` it is the last round. A lock raises `RaceError` if `patient`.
@@ -47,7 +49,7 @@ class Exchange:
         Afterwards, `outcome.unfinished` says why the view is still needed.
         """
         report = self._far.read(abandoned=abandoned)
-        self._round(report, to_box=to_box, patient=patient)
+        self._round(report, to_box=to_box, patient=patient, links=abandoned and not to_box)
         self._has_offspring = bool(report.worktrees or report.modules)
         if self._has_offspring and not to_box:
             if is_checkout(self._repository):
@@ -59,7 +61,8 @@ class Exchange:
         if not (to_box or self.outcome.unfinished):
             self._unpin()
 
-    def _round(self, report: Report, *, to_box: bool, patient: bool) -> None:
+    def _round(self, report: Report, *, to_box: bool, patient: bool, links: bool) -> None:
+        """`links`: the box has ended, and what it left in nested repositories has been set aside."""
         box = report.state
         if box.locked and patient:
             raise RaceError("git is at work in the box")
@@ -71,12 +74,14 @@ class Exchange:
                 host = side.read()
                 if host.locked and patient:
                     raise RaceError("git is at work on the host")
-                hold = bool(host.operation or box.operation or host.locked)
+                busy = bool(host.operation or box.operation or host.locked)
+                self._links_wait = not links and self._adds_link(base, host, box)
+                hold = busy or self._links_wait
                 result = merge(base, host, box, checked_out_elsewhere(side), hold=hold)
                 result.halfway.shallow = box.shallow
                 self._change_host(side, result, base, host)
                 waiting = self._pin(side, base, host, box, hold=hold)
-        held = _held(base, host, box, waiting, self._repository) if hold else []
+        held = _held(base, host, box, waiting, self._repository) if busy else []
         self.outcome = self.outcome.replace(unfinished=tuple(held))
         self._save(result.halfway)
         if to_box:
@@ -84,6 +89,12 @@ class Exchange:
             if result.box or host.shallow != box.shallow:
                 self._far.apply(result.box, None if host.shallow == box.shallow else host.shallow)
             self._save(result.agreed)
+
+    def _adds_link(self, base: Agreed, host: State, box: State) -> bool:
+        """The host's `git status` enters each submodule in its index, and would obey the box's config there."""
+        links = (path for path, entry in changed_entries(base.index, box.index).items() if _GITLINK in f"\n{entry}")
+        new = (path for path in links if _GITLINK not in f"\n{(host.index or {}).get(path, '')}")
+        return any(contested(os.path.normpath(f"{self._repository.work_tree}/{path}/.git"), str) for path in new)
 
     def _adopt(self, report: Report, *, abandoned: bool) -> None:
         with host_side(self._repository) as side, tempfile.TemporaryDirectory() as scratch:
@@ -103,7 +114,7 @@ class Exchange:
         if is_linked:  # the rest it shares with the view
             box.refs, box.shallow = host.refs, host.shallow
             self._agreed = Agreed(host.head, host.refs, {}, list(box.stashes), host.shallow)
-        self._round(report, to_box=False, patient=False)
+        self._round(report, to_box=False, patient=False, links=True)
         self._unpin()
         if report.modules and self._repository.git_dir.count("/") < _MAX_DEPTH:
             self._adopt(report, abandoned=abandoned)

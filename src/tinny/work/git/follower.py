@@ -12,7 +12,7 @@ LOOK_SECONDS = 0.2
 
 class Follower:
     def __init__(self, syncs: list[Sync]) -> None:
-        self.syncs = syncs
+        self._syncs = syncs
         self._turn, self._running = _thread.allocate_lock(), _thread.allocate_lock()
         self._running.acquire()
         self._ended = False
@@ -20,14 +20,14 @@ class Follower:
 
     def step(self, patience: float = PATIENCE_SECONDS) -> None:
         with self._turn:
-            for sync in () if self._ended else self.syncs:
+            for sync in () if self._ended else self._syncs:
                 sync.step(patience=patience)
 
     def finish(self) -> None:
         with self._turn:
             self._ended = True
             self._running.release()
-            for sync in self.syncs:
+            for sync in self._syncs:
                 sync.finish()
 
     def _follow(self) -> None:

@@ -39,9 +39,10 @@ def make_offspring(
             child = _add_worktree(parent, work_tree, name)
             yield place, child
             _tie(parent, child, side.empty)
-    for name in report.modules[:MAX_OFFSPRING]:
+    listing = (report.state.index or {}).get(".gitmodules", "").split(" ")[1:2]  # the host has that blob by now
+    for name in report.modules[:MAX_OFFSPRING] if listing else ():
         if all(map(_PLAIN_NAME.fullmatch, name.split("/"))):
-            path = side.git("config", "--blob", ":.gitmodules", f"submodule.{name}.path", check=False).rstrip("\n")
+            path = side.git("config", "--blob", *listing, f"submodule.{name}.path", check=False).rstrip("\n")
             work_tree, place = f"{parent.work_tree}/{path}", f"modules/{name}"
             if _is_waiting(parent, work_tree, place, abandoned) and (module := _add_module(side, work_tree, name)):
                 yield place, module

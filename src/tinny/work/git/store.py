@@ -61,9 +61,12 @@ class ViewStore:
         """Whether a round could bring something back, or has still to tidy up."""
         return self.box_changed() or (self.host_changed() if self.kept else bool(self._note.get("pending")))
 
+    def unfinished(self) -> bool:
+        return self.kept or self.due()
+
     def prepare(self) -> None:
-        """Make the folder ready to mount. One that is kept or due stays as it is."""
-        if not (self.kept or self.box_changed()):
+        """Make the folder ready to mount. One that is unfinished stays as it is."""
+        if not self.unfinished():
             if not still(self._note.get("seal", {})):
                 self.discard()
             self._mirror = Mirror(self.folder)

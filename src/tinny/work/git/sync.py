@@ -37,6 +37,11 @@ class Sync:
         """Whether the failure is only that something was locked."""
         return self._races > 0
 
+    @property
+    def left_behind(self) -> bool:
+        """Whether a round after the box's end would bring back more."""
+        return not self.failure and self._store.due()
+
     def step(self, *, abandoned: bool = False, patience: float = 0) -> None:
         """Bring both sides into step, if either has changed."""
         signs, until = self._stuck
