@@ -63,7 +63,7 @@ def test_an_unknown_command_lists_the_valid_ones(machine):
 def test_every_command_has_help(machine):
     overview = machine.tinny("help").stdout
     for command in COMMANDS:
-        assert command.name in overview
+        assert all(word in overview for word in command.name.split())
         assert command.usage in machine.tinny(*command.name.split(), "--help").stdout
 
 

@@ -41,6 +41,8 @@ class Definitions:
                 if other != name and other.lower() == name.lower():
                     fault = f"{name!r} differs only by case from the {self.shelf.noun} in {names[other][0]}"
                     root.refuse(fault, f"use the name {other}, or another one")
+            if names.get(name, [])[1:]:
+                self.shelf.load(name)  # two files claim it, and replacing one would repair nothing
             if self._check:
                 self._check(value, root)
             changes = list(differences(self._earlier(name) if name in names else {}, self._filled(root)))
@@ -50,9 +52,10 @@ class Definitions:
             self.write(name, text)
         return {"action": f"{action}d", "name": name, "changes": changes}
 
-    def write(self, name: str, text: str) -> None:
+    def write(self, name: str, text: str | bytes) -> None:
         """A file that is a link, as into a repository of dotfiles, stays one."""
-        write_atomic(os.path.realpath(self.shelf.path(name)), text)
+        path = os.path.realpath(self.shelf.path(name))
+        write_atomic(path, text, mode=os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600)
 
     def need(self, name: str) -> str:
         """The path of its file, whether or not that is valid."""
@@ -62,7 +65,8 @@ class Definitions:
 
     def _earlier(self, name: str) -> Document:
         try:
-            return self.show(name)
+            self.shelf.load(name)
+            return self._read(name)
         except Problem as problem:
             say(f"replacing what cannot be read: {problem.message}")
             return {}

@@ -1,9 +1,52 @@
-"""Workspaces as definitions."""
+"""Workspaces as definitions, and the folders that they hold."""
 
 from __future__ import annotations
 
+import codecs
+import os
+
 from tinny.api.definitions import Definitions
-from tinny.config.workspace import WORKSPACES
+from tinny.base.files import as_text, read_bytes
+from tinny.base.paths import is_within
+from tinny.base.text import say
+from tinny.config.named import Fault
+from tinny.config.workspace import WORKSPACES, Workspace, all_workspaces, load_workspace
 from tinny.config.workspace_file import DEFAULTS
+from tinny.config.yaml_edit import append_item
+from tinny.config.yamlfile import MAX_BYTES, Field, parse_yaml
+from tinny.host.project import find_project
 
 workspaces = Definitions(WORKSPACES, DEFAULTS)
+
+
+def usable_workspaces() -> list[Workspace]:
+    """A file that cannot be used is a warning."""
+    found = []
+    for _, workspace in sorted(all_workspaces().items()):
+        if isinstance(workspace, Fault):
+            say(f"skipped {workspace.problem()}")
+        else:
+            found.append(workspace)
+    return found
+
+
+def holds(workspace: Workspace, folder: str) -> bool:
+    """Whether the real path `folder` is, or lies in, one of its projects."""
+    return any(is_within(folder, os.path.realpath(project)) for project in workspace.projects)
+
+
+def add_project(name: str, folder: str) -> bool:
+    """Append to its projects, and keep the rest of its file as it is. False if it holds that folder already."""
+    folder = find_project(folder).workdir
+    with workspaces.lock():
+        if holds(load_workspace(name), folder):
+            return False
+        path = WORKSPACES.path(name)
+        data = read_bytes(path, MAX_BYTES) or b""
+        text = append_item(as_text(data, path), "projects", folder, path)
+        edited = (codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b"") + text.encode()
+        if len(edited) > MAX_BYTES:
+            Field(None, path).refuse(f"it would be larger than the limit of {MAX_BYTES >> 10} KiB", "make it smaller")
+        WORKSPACES.parse(name, parse_yaml(text, path))
+        workspaces.write(name, edited)
+    return True

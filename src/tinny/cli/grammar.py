@@ -20,9 +20,13 @@ class Option(Record):
     short: str | None = None
     repeats: bool = False
 
+    @property
+    def usage(self) -> str:
+        return f"{f'-{self.short}, ' if self.short else ''}--{self.name} {self.value or ''}".rstrip()
+
 
 class Command(Record):
-    name: str  # one word, or a group and a word
+    name: str  # one word, or a group and a word; none for bare `tinny`
     summary: str
     handler: str  # "module:function" below tinny.cli; it takes a Call and returns the exit status, or None for 0
     arguments: tuple[str, ...] = ()  # NAME, [NAME], NAME... or [NAME...]
@@ -35,7 +39,7 @@ class Command(Record):
 
     @property
     def usage(self) -> str:
-        return " ".join(["tinny", self.name, *(["[options]"] if self.options else []), *self.arguments])
+        return " ".join(["tinny", *self.name.split(), *(["[options]"] if self.options else []), *self.arguments])
 
 
 class Call(Record):
@@ -101,4 +105,5 @@ def need_terminal(command: Command) -> None:
 
 
 def usage_problem(command: Command, message: str) -> Problem:
-    return Problem("usage", message, fix=f"use `{command.usage}`; see `tinny help {command.name}`", status=BAD_INPUT)
+    fix = f"use `{command.usage}`; see `{f'tinny help {command.name}'.strip()}`"
+    return Problem("usage", message, fix=fix, status=BAD_INPUT)

@@ -1,23 +1,43 @@
 """Help, written from the table of commands."""
 
+import itertools
+import os
+
 import tinny
 from tinny.api.agents import agent_names
 from tinny.cli.grammar import Call, Command
 from tinny.cli.main import find_command
 from tinny.cli.output import print_table
-from tinny.cli.table import AGENT, COMMANDS
+from tinny.cli.sections import first_word, sections
+from tinny.cli.table import COMMANDS
 
 
 def version(_: Call) -> None:
     print(tinny.__version__)
 
 
+def top_help(call: Call) -> None:
+    """`tinny --help`. Whoever captures it is most likely a program."""
+    if not call.words and (call.has("json") or not os.isatty(1)):
+        from tinny.cli.guide import guide
+
+        return guide(call)
+    show_help(call)
+
+
 def show_help(call: Call) -> None:
     if call.words:
         return _describe(find_command([*call.words, "--help"])[0])
-    print("tinny runs AI coding agents with every permission prompt off, safely.\n\nCommands:")
-    print_table([(command.name, command.summary) for command in (AGENT, *COMMANDS)], indent="  ")
-    print(f"\nAgents: {', '.join(agent_names())}\n\nStart with `cd project && tinny claude`. More: tinny help COMMAND")
+    print("tinny runs AI coding agents with every permission prompt off, safely.")
+    width = max(len(first_word(command)) for command in COMMANDS)
+    for title, commands in sections().items():
+        print(f"\n{title}:")
+        for word, group in itertools.groupby(commands, first_word):
+            members = list(group)
+            about = " | ".join(each.name.split()[1] for each in members) if members[1:] else members[0].summary
+            print(f"  {word or '(no command)':{width}}  {about}")
+    print(f"\nAGENT is one of: {', '.join(agent_names())}")
+    print("\nStart with `cd project && tinny claude`. More: tinny help COMMAND\nAgents: run tinny agent-guide")
 
 
 def command_help(call: Call) -> None:
@@ -30,7 +50,6 @@ def _describe(command: Command) -> None:
     print(f"Usage: {command.usage}\n\n{command.summary}.")
     if command.options:
         print("\nOptions:")
-        rows = [(f"{f'-{o.short}, ' if o.short else ''}--{o.name} {o.value or ''}", o.help) for o in command.options]
-        print_table(rows, indent="  ")
+        print_table([(option.usage, option.help) for option in command.options], indent="  ")
     if command.forwards:
         print("\nOptions end at the first word that is not one, or at `--`. The rest is passed on unchanged.")

@@ -8,7 +8,7 @@ import sys
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
 from tinny.base.text import did_you_mean, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
-from tinny.cli.table import AGENT, COMMANDS
+from tinny.cli.table import AGENT, COMMANDS, HERE, JSON
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 _WRAPPER_OPTIONS = {"pi": ("profile", "config"), "claude": ("profile", "config")}  # as in agents-sandbox
@@ -25,7 +25,7 @@ def main() -> None:
         call = parse(command, rest, anywhere=_WRAPPER_OPTIONS.get(command.name, ()))
         if command.headless and not call.has("help"):
             need_terminal(command)
-        if not command.handler.startswith("help:"):
+        if not command.handler.startswith(("help:", "guide:", "completion:")):
             _finish_duties()
         status = _dispatch(call.replace(json=as_json))
         sys.stdout.flush()
@@ -48,10 +48,14 @@ def main() -> None:
 
 def find_command(words: list[str]) -> tuple[Command, list[str]]:
     """The command that `words` begin with, and the words after its name."""
-    first = words[0] if words else "help"
-    if first in ("-v", "--version"):
+    name = words[0] if words else ""
+    if name in ("-v", "--version"):
         return Command("--version", "", "help:version"), words[1:]
-    name = "help" if first in ("-h", "--help") else first
+    if name.startswith("-") and {"-h", "--help"} & set(words):
+        rest = [word for word in words if word not in ("-h", "--help")]
+        return Command("help", "", "help:top_help", ("[COMMAND...]",), (JSON,)), rest
+    if not words or name.startswith("-") or name in ("shell", "herdr"):
+        return HERE, words
     for command in COMMANDS:
         if command.name == name and " " not in name:
             return command, words[1:]
@@ -66,6 +70,11 @@ def find_command(words: list[str]) -> tuple[Command, list[str]]:
     message = f"unknown command {name!r}{did_you_mean(name, valid)}"
     fix = "see `tinny help`, or run any program in a box with `tinny run COMMAND`"
     raise Problem("unknown_command", message, fix=fix, status=BAD_INPUT, badInput=name, validValues=valid)
+
+
+def run_words(words: list[str]) -> int:
+    """Go on with another command, for a person at a terminal."""
+    return _dispatch(parse(*find_command(words)))
 
 
 def _find_in_group(name: str, group: list[Command], words: list[str]) -> tuple[Command, list[str]]:

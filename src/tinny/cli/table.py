@@ -1,4 +1,4 @@
-"""Every command. This table drives parsing and help."""
+"""Every command. This table drives parsing, help, the agent guide and completion."""
 
 from tinny.cli.grammar import Command, Option
 
@@ -31,6 +31,15 @@ BOX_OPTIONS = (
 
 # `tinny NAME` for any agent that is not also a command.
 AGENT = Command("AGENT", "Run an agent in a box, prompts off", "run:agent", ("[ARGUMENT...]",), BOX_OPTIONS, True)
+# Bare `tinny`.
+HERE = Command(
+    "",
+    "Open the workspace that holds this folder",
+    "here:open_here",
+    ("[shell|herdr]",),
+    (Option("build", "Rebuild its image first"),),
+    headless="`tinny list` and `tinny run -w NAME -- COMMAND`; see `tinny agent-guide`",
+)
 
 COMMANDS = (
     Command("run", "Run any command in a box of its own", "run:run", ("COMMAND...",), BOX_OPTIONS, forwards=True),
@@ -147,5 +156,52 @@ COMMANDS = (
         headless="tinny agent-profile show NAME --json",
     ),
     Command("install", "Install or update an agent for boxes", "install:install", ("AGENT",), (JSON,), data=True),
+    Command("create", "Create a workspace, step by step", "here:create", ("[NAME]",), headless="`tinny apply NAME`"),
+    Command("add", "Add this folder to a workspace", "here:add", ("[NAME]",), (JSON,), data=True),
+    Command(
+        "container-profile list", "List the container profiles", "container_profiles:list_all", (), (JSON,), data=True
+    ),
+    Command(
+        "container-profile show", "Print a container profile", "container_profiles:show", ("NAME",), (JSON,), data=True
+    ),
+    Command(
+        "container-profile apply",
+        "Create or replace a container profile from JSON on stdin",
+        "container_profiles:apply",
+        ("NAME",),
+        (DRY_RUN, JSON),
+        only_json=True,
+    ),
+    Command(
+        "container-profile delete",
+        "Delete a container profile",
+        "container_profiles:delete",
+        ("NAME",),
+        (FORCE, DRY_RUN, JSON),
+        data=True,
+        destructive=True,
+    ),
+    Command(
+        "detect-host",
+        "Print git identity, time zone, names of keys, and agents",
+        "workspace_files:detect",
+        (),
+        (JSON,),
+        only_json=True,
+    ),
+    Command(
+        "agent-guide",
+        "Print the guide for programs that drive tinny",
+        "guide:guide",
+        (),
+        (Option("json", "Print JSON"),),
+    ),
+    Command(
+        "completion",
+        "Print the completion script for bash, zsh or fish",
+        "completion:completion",
+        ("SHELL", "[WORD...]"),
+        (Option("for", "Print the choices for the last WORD instead, as that script asks"),),
+    ),
     Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",)),
 )

@@ -1,8 +1,10 @@
-"""`tinny show` and `tinny apply`."""
+"""`tinny show`, `tinny apply`, and `tinny detect-host`, which gives facts for it."""
 
+from tinny.api.detect_host import detect_host
 from tinny.api.workspaces import workspaces
 from tinny.cli import definitions
 from tinny.cli.grammar import Call
+from tinny.cli.output import print_json
 
 
 def show(call: Call) -> None:
@@ -11,3 +13,7 @@ def show(call: Call) -> None:
 
 def apply(call: Call) -> None:
     definitions.apply(workspaces, call)
+
+
+def detect(_: Call) -> None:
+    print_json(detect_host())

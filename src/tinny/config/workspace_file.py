@@ -31,9 +31,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
 def parse(name: str, root: Field) -> Workspace:
-    if len(name) > MAX_NAME or not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name):
-        fix = f"use up to {MAX_NAME} small letters, digits, dots, - and _, beginning with a letter or digit"
-        root.refuse(f"{name!r} cannot be a workspace's name", fix)
+    root.using(lambda _: read_workspace_name(name))
     root.only([*DEFAULTS, *_BOX_OPTIONS, "gitWrite", "tmux", "version"]).version(1)
     agent, host = root["agent"].only(DEFAULTS["agent"]), root["host"].only(DEFAULTS["host"])
     root["tmux"].entries()  # pi-tin's: kept, and not acted on
@@ -56,6 +54,13 @@ def parse(name: str, root: Field) -> Workspace:
         attach=attach,
         options=_options(root),
     )
+
+
+def read_workspace_name(name: str) -> str:
+    if len(name) > MAX_NAME or not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name):
+        fix = f"use up to {MAX_NAME} small letters, digits, dots, - and _, beginning with a letter or digit"
+        raise values.bad_value(f"{name!r} cannot be a workspace's name", fix)
+    return name
 
 
 def _name(field: Field) -> str:

@@ -21,15 +21,18 @@ MAX_VALUES = 20_000  # with every alias written out
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 PATH_PART = r"(?!\.\.?(?:/|$))[A-Za-z0-9._-]+"
 PACKAGE = (r"[^-\s\0][^\s\0]*", "an npm package, such as some-agent@latest")
+_HALF_CHARACTER = r"[\ud800-\udc7f\udd00-\udfff]"  # the other surrogates stand for bytes in a file's name
 
 T = TypeVar("T")
 
 
 class _Constructor(SafeConstructor):
-    """As in YAML 1.2, a date is text."""
+    """Only what JSON can hold, so that `show` can print it. As in YAML 1.2, a date is text."""
 
 
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+for _tag in ("binary", "set", "omap", "pairs"):
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_undefined)
 
 
 def read_yaml(path: str) -> Field | None:
@@ -123,6 +126,8 @@ class Field:
             self.refuse("it is missing", "give it a value")
         if not isinstance(self.value, str):
             self.refuse("it must be text", "put it in quotes")
+        if re.search(_HALF_CHARACTER, self.value):
+            self.refuse("it holds half of a character", "write the character itself in place of its \\u escape")
         if not re.fullmatch(pattern, self.value):
             self.refuse(f"{self.value!r} is not valid here", f"write {meaning}")
         return self.value

@@ -1,0 +1,18 @@
+description: Node.js, with Playwright and Chromium
+base_image: node:trixie-slim
+user: dev
+packages: [bat, ca-certificates, curl, fd-find, fzf, gh, git, less, openssh-client, ripgrep, tmux, tree, tzdata, zoxide, zsh]
+extra_packages: [chromium]
+global_tools: ["@playwright/cli@latest"]
+post_install:
+  - ln -sf /usr/bin/fdfind /usr/local/bin/fd && ln -sf /usr/bin/batcat /usr/local/bin/bat
+  - chsh -s /usr/bin/zsh "$USERNAME"
+post_setup:
+  - git clone --depth 1 https://github.com/ohmyzsh/ohmyzsh.git ~/.oh-my-zsh
+  - printf '%s\n' 'ZSH=~/.oh-my-zsh ZSH_THEME=robbyrussell DISABLE_AUTO_UPDATE=true' 'plugins=(git zoxide)' '. $ZSH/oh-my-zsh.sh' > ~/.zshrc
+env:
+  LANG: C.UTF-8
+  LC_ALL: C.UTF-8
+  PLAYWRIGHT_MCP_BROWSER: chromium
+  PLAYWRIGHT_MCP_EXECUTABLE_PATH: /usr/bin/chromium
+workspace_state: [.zsh_history, .local/share/zoxide]
