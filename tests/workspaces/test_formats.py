@@ -191,9 +191,9 @@ def test_apply_previews_then_replaces(machine):
     del document["allow"]
     document["host"]["env"]["A"], document["projects"] = "1", ["/b"]
     changes = [
-        {"path": "projects", "kind": "changed", "before": ["/a"], "after": ["/b"]},
         {"path": "allow", "kind": "removed", "before": ["a.test"]},
         {"path": "host.env.A", "kind": "added", "after": "1"},
+        {"path": "projects", "kind": "changed", "before": ["/a"], "after": ["/b"]},
     ]
     before = config(machine, "workspaces/app.yaml").read_bytes()
     preview = answer(machine, "apply", "app", "--dry-run", send=document)

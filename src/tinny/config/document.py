@@ -8,11 +8,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.representer import SafeRepresenter
 
 from tinny.base.files import as_text
 from tinny.config.yamlfile import MAX_BYTES, Field, parse_yaml
 
 Document = dict[str, Any]
+
+
+class _Representer(SafeRepresenter):
+    def represent_text(self, text: str) -> Any:
+        """Only double quotes keep every kind of line break as it is."""
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if text.isprintable() else '"')
+
+
+_Representer.add_representer(str, _Representer.represent_text)
 
 
 def parse_json(data: bytes, origin: str) -> Any:
@@ -42,6 +52,7 @@ def as_yaml(document: object, origin: str) -> tuple[str, Field]:
     if not isinstance(document, dict):
         whole.refuse("it must be an object", "give one JSON object, as `show` prints it")
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.Representer = _Representer
     writer.default_flow_style, writer.width = False, MAX_BYTES
     writer.representer.sort_base_mapping_type_on_output = False
     writer.indent(sequence=4, offset=2)
@@ -68,7 +79,7 @@ def with_defaults(document: Document, defaults: Document) -> Document:
 
 def differences(before: Document, after: Document, prefix: str = "") -> Iterator[Document]:
     """Objects are compared field by field, and lists as a whole."""
-    for key in {**before, **after}:
+    for key in sorted({*before, *after}):
         path, old, new = prefix + key, before.get(key), after.get(key)
         if key not in before:
             yield {"path": path, "kind": "added", "after": new}
