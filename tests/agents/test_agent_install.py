@@ -66,7 +66,7 @@ def take_node_away(user):
 
 def test_an_installed_agent_runs_in_boxes_and_a_failed_update_keeps_it(user, mirror):
     installed = json.loads(user.tinny("install", "kit").stdout)
-    assert installed == {"agent": "kit", "folder": f"{user.home}/.local/state/tinny/agents-1/kit"}
+    assert installed["agent"] == "kit" and installed["folder"].startswith(f"{user.home}/.local/state/tinny/agents-2/")
     mirror.pages.clear()
     error = json.loads(user.tinny("install", "kit", status=1).stderr)["error"]
     assert error["code"] == "install_failed" and "404" in error["message"]

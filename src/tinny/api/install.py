@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 import shlex
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tinny.api.box import Box
-from tinny.base.files import make_folder, remove_tree
+from tinny.base.files import make_folder, read_bytes, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.config.agent import Agent
-from tinny.host.agent import find_agent, install_folder
+from tinny.host.agent import find_agent
+from tinny.host.installs import CURRENT, Install
 from tinny.host.node import node_problem, numbers_of, own_node, own_node_prefix
 from tinny.host.writable import forget_writable
 from tinny.plan.agent import NODE_PLACE, install_bin, install_place
 from tinny.plan.spec import Mount
 
 _SHOWN_LINES = 12
+_SECONDS = 1800  # for one step, so that a stuck update does not hold the lock for ever
 
 
 class Installed(Record):
@@ -30,41 +34,64 @@ class Installed(Record):
 def install_agent(name: str) -> Installed:
     """Install or update the agent. An earlier install stays as it is unless this one succeeds."""
     agent = find_agent(name)
-    folder = install_folder(agent)
-    new, old = (os.path.join(os.path.dirname(folder), f".{name}.{kind}") for kind in ("new", "old"))
-    with Lock(os.path.join(os.path.dirname(folder), f".{name}.lock")):
+    with installer_lock(agent):
+        install(agent)
+    return Installed(name, f"{Install.of(agent).versions}/{CURRENT}")
+
+
+def installer_lock(agent: Agent) -> Lock:
+    return Lock(f"{Install.of(agent).folder}/lock")
+
+
+def install(agent: Agent, *, only_news: bool = False) -> None:
+    """Hold `installer_lock`. With `only_news`, an npm package whose version has not changed is left as it is."""
+    own = Install.of(agent)
+    version, new, record = own.next_version(), f"{own.folder}/new", f"{own.folder}/release"
+    place = f"{install_place(agent)}/{version}"
+    own.prune()
+    remove_tree(new)
+    try:
+        with _installer_box(agent, make_folder(new), place) as box:
+            release = b""
+            if agent.native:
+                command = f"export HOME={shlex.quote(place)} && cd && {agent.native.install_command}"
+                _run(box, agent, ["sh", "-c", command])
+            else:
+                npm = [*_npm(box, agent), "--no-update-notifier"]
+                viewed = box.run([*npm, "view", agent.package, "version"], timeout=_SECONDS)
+                release = b"" if viewed.returncode else viewed.stdout.strip()
+                if only_news and release and release == read_bytes(record):
+                    return
+                _run(
+                    box,
+                    agent,
+                    [*npm, "install", "--global", "--prefix", place, "--no-audit", "--no-fund", agent.package],
+                )
+            if agent.binary and box.run(["test", "-x", f"{install_bin(agent, version)}/{agent.binary}"]).returncode:
+                message = f"the install of {agent.name} has no program called {agent.binary}"
+                raise Problem("install_failed", message, fix=f"correct `binary` in {agent.source}")
+        own.land(new, version)
+        write_atomic(record, release)
+        own.note_checked()
+        own.prune()
+    finally:
         remove_tree(new)
-        try:
-            _install_into(os.path.realpath(make_folder(new)), agent)
-            if os.path.exists(folder):
-                remove_tree(old)
-                os.rename(folder, old)  # boxes that run now still use it
-            os.rename(new, folder)
-        finally:
-            remove_tree(new)
-    return Installed(name, folder)
 
 
-def _install_into(folder: str, agent: Agent) -> None:
-    place = install_place(agent)
+@contextmanager
+def _installer_box(agent: Agent, folder: str, place: str) -> Iterator[Box]:
     with tempfile.TemporaryDirectory(prefix="tinny-install-") as empty:
         # Nobody can say which hosts a vendor's own installer needs, and this box holds nothing of the user's.
-        box = Box(empty, network="open" if agent.native else "allowlist")
+        box = Box(
+            empty, network="open" if agent.native else "allowlist", allow=list(agent.install_hosts), no_checkpoint=True
+        )
         mounts = [Mount(folder, place, writable=True, why="the install")]
         if own_node():
             mounts.append(Mount(os.path.realpath(own_node_prefix()), NODE_PLACE, why="tinny's Node"))
         box.spec = box.spec.replace(mounts=(*box.spec.mounts, *mounts))
         try:
             with box:
-                if agent.native:
-                    command = f"export HOME={shlex.quote(place)} && cd && {agent.native.install_command}"
-                    _run(box, agent, ["sh", "-c", command])
-                else:
-                    options = ["--global", "--prefix", place, "--no-audit", "--no-fund", "--no-update-notifier"]
-                    _run(box, agent, [*_npm(box, agent), "install", *options, agent.package])
-                if box.run(["test", "-x", f"{install_bin(agent)}/{agent.binary}"]).returncode:
-                    message = f"the install of {agent.name} has no program called {agent.binary}"
-                    raise Problem("install_failed", message, fix=f"correct `binary` in {agent.source}")
+                yield box
         finally:
             remove_tree(os.path.dirname(box.spec.home))
             remove_tree(box.spec.state)
@@ -85,10 +112,10 @@ def _npm(box: Box, agent: Agent) -> list[str]:
 
 
 def _run(box: Box, agent: Agent, argv: list[str]) -> None:
-    result = box.run(argv)
+    result = box.run(argv, timeout=_SECONDS)
     if result.returncode:
         lines = (result.stdout + result.stderr).decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:]
-        message = "\n  ".join([f"could not install {agent.name}", *map(printable, lines)])
+        message = "\n  ".join([f"could not install {agent.title}", *map(printable, lines)])
         blocked = f"run `tinny allow --global {' '.join(box.blocked)}` and try again, " if box.blocked else ""
-        fix = f"{blocked or 'try again, '}or install it yourself and put {agent.binary} on PATH"
+        fix = f"{blocked or 'try again, '}or install it yourself and put it on PATH"
         raise Problem("install_failed", message, fix=fix)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tinny.api.install import Installed, install_agent
+from tinny.base.elapsed import elapsed_time
 from tinny.base.problem import Problem
 from tinny.base.text import say
 from tinny.cli.grammar import Call
@@ -23,9 +24,9 @@ def offer_install(call: Call, problem: Problem) -> None:
 
 
 def _install(name: str, *, quiet: bool) -> Installed:
-    if not quiet:
-        say(f"installing {name} in a box; this may take a minute")
-    installed = install_agent(name)
-    if not quiet:
-        say(f"installed {name} in {installed.folder}")
+    if quiet:
+        return install_agent(name)
+    with elapsed_time(f"installing {name} in a box"):
+        installed = install_agent(name)
+    say(f"installed {name} in {installed.folder}")
     return installed

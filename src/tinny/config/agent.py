@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tinny.base.cache import cached
+from tinny.base.digest import digest
 from tinny.base.record import Record
 from tinny.config.endpoint import Endpoint
 
@@ -43,6 +44,13 @@ class Service(Record):
     inherits: str | None  # the place that lists the variables which a local server inherits
 
 
+class Adjustment(Record):
+    """What is added to a `SettingsFile`, when prompts are off or when they are on."""
+
+    drop: tuple[str, ...] = ()
+    first_run: tuple[str, ...] = ()
+
+
 class SettingsFile(Record):
     """A JSON or TOML file of the agent's, of which the box gets a copy without credentials."""
 
@@ -54,6 +62,12 @@ class SettingsFile(Record):
     services: tuple[Service, ...]
     first_run: tuple[str, ...]  # changes, as in `Copy`
     unless: tuple[tuple[str, tuple[str, ...]], ...]  # a key, and changes to make if the user's file lacks it
+    prompts_off: Adjustment = Adjustment()
+    prompts_on: Adjustment = Adjustment()
+
+    def adjusted(self, *, prompts: bool) -> SettingsFile:
+        more = self.prompts_on if prompts else self.prompts_off
+        return self.replace(drop=self.drop + more.drop, first_run=self.first_run + more.first_run)
 
     def around(self, table: dict[str, object], changes: list[str]) -> tuple[str, ...]:
         """The changes that make the user's `table`, between those that it wins over and those that win over it."""
@@ -103,7 +117,7 @@ class Agent(Record):
     source: str  # its file
     built_in: bool
     package: str
-    binary: str
+    binary: str  # empty for a plain npm tool
     dot_dirs: tuple[str, ...]
     host_mode_supported: bool
     host_mode_warning: str | None
@@ -124,6 +138,12 @@ class Agent(Record):
     title: str
     logins: tuple[Login, ...]
     conversations: tuple[str, ...]
+    install_hosts: tuple[str, ...] = ()
+    pinned: bool = False  # a workspace asks for a version of its own
+
+    def adjusted(self, *, prompts: bool) -> Agent:
+        settings = tuple(file.adjusted(prompts=prompts) for file in self.settings)
+        return self.replace(settings=settings, skip_permissions_flag=() if prompts else self.skip_permissions_flag)
 
     @property
     def bin_dir(self) -> str:
@@ -135,6 +155,17 @@ class Catalogue(Record):
     agents: dict[str, Agent]
     keys: dict[str, Key]
     skipped: dict[str, str]  # the name of each definition that could not be used, and why
+    plain: Agent  # with nothing set
+
+    def by_package(self, package: str) -> Agent:
+        """The agent that an entry of a workspace's `tools` stands for, or else a plain npm tool."""
+        name = package_name(package)
+        for agent in self.agents.values():
+            if package_name(agent.package).lower() == name.lower():
+                as_defined = agent.native or package.removeprefix(name) in ("", "@latest") or package == agent.package
+                return agent if as_defined else agent.replace(package=package, pinned=True)
+        slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in name).strip("-")[:40]
+        return self.plain.replace(name=f"{slug}-{digest(name, 2)}", title=name, package=package)
 
 
 def catalogue() -> Catalogue:
@@ -147,6 +178,11 @@ def catalogue() -> Catalogue:
 
     folder = config_path("agents")
     return cached("agents", folder, compute)
+
+
+def package_name(package: str) -> str:
+    """`@scope/name@1.2` without its version."""
+    return package[0] + package[1:].partition("@")[0]
 
 
 def is_listed(name: str, patterns: tuple[str, ...]) -> bool:

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING
 from tinny.base.files import list_folder
 from tinny.base.paths import package_path
 from tinny.base.problem import Problem
-from tinny.config.agent import Agent, Catalogue, Key, Login, NativeInstall, Service, SettingsFile
+from tinny.config.agent import (
+    Adjustment,
+    Agent,
+    Catalogue,
+    Key,
+    Login,
+    NativeInstall,
+    Service,
+    SettingsFile,
+    package_name,
+)
 from tinny.config.endpoint import Endpoint, endpoint_of
 from tinny.config.settings import changes_of
 from tinny.config.values import read_host
@@ -21,10 +31,19 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 _FIELDS = (
-    "title logins conversations "
+    "install_hosts title logins conversations "
     "package binary dot_dirs host_mode_supported install host_mode_warning skip_permissions_flag container_env "
     "api_key_vars isolated_seed_files no_flag_with node hosts quiet_hosts key_hosts pass_env moved_by carry settings"
 ).split()
+DEFAULTS = {
+    "dot_dirs": [],
+    "host_mode_supported": True,
+    "install": {"method": "npm"},
+    "container_env": {},
+    "api_key_vars": [],
+    "isolated_seed_files": [],
+}
+_KEYS = package_path("config", "data", "keys.yaml")
 _NAME = r"[a-zA-Z0-9][a-zA-Z0-9._-]*"
 _PATTERN = rf"(?:{PATH_PART}/)+(?:\*[A-Za-z0-9._-]*|{PATH_PART})|{PATH_PART}"
 _BLANK = re.compile(rf"\{{({VARIABLE}(?:#[0-9]+)?)\}}")
@@ -32,7 +51,7 @@ _FLAG = r"-[A-Za-z0-9._=:,/-]*(?: +[A-Za-z0-9._=:,/-]+)*"
 
 
 def read_catalogue(custom_folder: str, watch: Watch) -> Catalogue:
-    keys = _read_keys(watch(package_path("config", "data", "keys.yaml")))
+    keys = _read_keys(watch(_KEYS))
     agents: dict[str, Agent] = {}
     skipped = {}
     for folder in (package_path("config", "data", "agents"), custom_folder):
@@ -43,11 +62,16 @@ def read_catalogue(custom_folder: str, watch: Watch) -> Catalogue:
             try:
                 if root := read_yaml(watch(os.path.join(folder, file))):
                     agent = parse_agent(name, root, keys, built_in=folder != custom_folder)
-                    _check_unique(agent, agents.values(), root)
+                    check_unique(agent, agents.values(), root)
                     agents[name] = agent
             except Problem as problem:
                 skipped[name] = str(problem)
-    return Catalogue(agents, keys, skipped)
+    plain = parse_agent("tool", Field({"package": "tool", "binary": "tool"}, "the workspace"), keys)
+    return Catalogue(agents, keys, skipped, plain.replace(binary=""))
+
+
+def parse(name: str, root: Field) -> Agent:
+    return parse_agent(name, root, _read_keys(_KEYS))
 
 
 def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool = False) -> Agent:
@@ -76,6 +100,7 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
         node=root["node"].optional(lambda field: field.text(r"[0-9]+(\.[0-9]+){0,2}", 'a version such as "22.19"')),
         hosts=root["hosts"].each(_endpoint),
         quiet_hosts=tuple(map(str, root["quiet_hosts"].each(_endpoint))),
+        install_hosts=tuple(map(str, root["install_hosts"].each(_endpoint))),
         pass_env=root["pass_env"].each(lambda field: field.text(rf"{VARIABLE}\*?", "a variable's name, or NAME*")),
         moved_by=tuple(_move(path, place) for path, place in root["moved_by"].entries().items()),
         carry=root["carry"].each(_pattern),
@@ -87,18 +112,13 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
     )
 
 
-def package_name(package: str) -> str:
-    """`@scope/name@1.2` without its version."""
-    return package[0] + package[1:].partition("@")[0]
-
-
-def _check_unique(agent: Agent, others: Iterable[Agent], root: Field) -> None:
+def check_unique(agent: Agent, others: Iterable[Agent], root: Field) -> None:
     for other in others:
         owner = f"the built-in agent {other.name}" if other.built_in else other.source
         if other.name.lower() == agent.name.lower():
-            root.refuse(f"its name is taken by {owner}", "rename the file")
+            root.refuse(f"its name is taken by {owner}", "use another name")
         if package_name(other.package).lower() == package_name(agent.package).lower():
-            root["package"].refuse(f"it is also the package of {owner}", "remove one of them")
+            root["package"].refuse(f"it is also the package of {owner}", "use another package, or remove one of them")
 
 
 def _read_keys(path: str) -> dict[str, Key]:
@@ -142,7 +162,14 @@ def _settings_file(field: Field) -> SettingsFile:
         services=field["services"].each(_service),
         first_run=_changes(field["first_run"]),
         unless=tuple((key, _changes(table)) for key, table in field["unless"].entries().items()),
+        prompts_off=_adjustment(field["prompts_off"]),
+        prompts_on=_adjustment(field["prompts_on"]),
     )
+
+
+def _adjustment(field: Field) -> Adjustment:
+    field.only(Adjustment._fields)
+    return Adjustment(field["drop"].each(Field.text), _changes(field["first_run"]))
 
 
 def _changes(field: Field) -> tuple[str, ...]:

@@ -9,10 +9,11 @@ from __future__ import annotations
 import os
 
 from tinny.base.cache import cached
-from tinny.base.paths import home, is_within, state_path
+from tinny.base.paths import home, is_within
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.config.agent import Agent, Copy, catalogue
+from tinny.host.installs import CURRENT, Install, agents_of, find_on_path, on_host
 from tinny.host.node import choose_node, is_node_script
 
 TYPE_CHECKING = False
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from tinny.base.cache import Watch
+    from tinny.config.workspace import Workspace
     from tinny.host.agent_files import AgentFiles
     from tinny.host.project import Project
 
@@ -36,7 +38,7 @@ class Carried(Record):
 class AgentFacts(Record):
     name: str
     definition: Agent
-    own_install: str | None  # its folder in tinny's state, if it is not on the host's PATH
+    own_install: Install | None  # if it is not on the host's PATH
     on_path: str | None
     own_node: str | None  # the folder of tinny's Node, if the agent needs it
     carried: Carried
@@ -48,15 +50,30 @@ class AgentFacts(Record):
 
 
 def look_agent(
-    agent: Agent, projects: tuple[Project, ...], environ: Mapping[str, str], box_path: Sequence[str]
+    agent: Agent,
+    projects: tuple[Project, ...],
+    environ: Mapping[str, str],
+    box_path: Sequence[str],
+    *,
+    typed: bool = False,
+    prompts: bool = False,
 ) -> AgentFacts:
+    """One that is `typed` need not be installed yet, and its facts are the same once it is."""
+    agent = agent.adjusted(prompts=prompts)
     roots = tuple(project.root for project in projects)
-    on_path = find_on_path(agent.binary, environ.get("PATH", "").split(":"))
-    own_install = None if on_path else _need_own_install(agent)
-    program = on_path or os.path.realpath(f"{own_install}/{agent.bin_dir}/{agent.binary}")
-    # A box made the install, so a link in it may lead anywhere.
-    readable = not own_install or (is_within(program, own_install) and os.path.isfile(program))
-    needs_node = readable and is_node_script(program)
+    on_path = on_host(agent, environ)
+    own_install = None if on_path else Install.of(agent)
+    if own_install and not typed and not own_install.exists():
+        fix = f"run `tinny install {agent.name}`, or put your own {agent.binary} on PATH"
+        raise Problem("agent_missing", f"{agent.name} is not installed", fix=fix, status=NOT_FOUND, agent=agent.name)
+    if own_install is None:
+        needs_node = is_node_script(on_path or "")
+    elif typed:
+        needs_node = not agent.native
+    else:
+        # A box made the install, so a link in it may lead anywhere.
+        program = os.path.realpath(f"{own_install.versions}/{CURRENT}/{agent.bin_dir}/{agent.binary}")
+        needs_node = is_within(program, own_install.versions) and os.path.isfile(program) and is_node_script(program)
     own_node = choose_node(agent, find_on_path("node", box_path), roots) if needs_node else None
     moves = tuple(
         (path, os.path.normpath(environ[variable] + rest))
@@ -71,7 +88,7 @@ def look_agent(
         return AgentFiles(agent, moves, roots, watch)
 
     # Apart, since the settings change with every run of the agent on the host.
-    key = (agent.source, home(), moves, roots)
+    key = (agent.source, home(), moves, roots, prompts)
     carried = cached("carried", key, lambda watch: files(watch).carried()) if agent.carry else Carried()
     copies = cached("settings", key, lambda watch: files(watch).copies()) if agent.settings else ()
     adapted: tuple[Record, ...] = ()
@@ -89,8 +106,22 @@ def look_agent(
         copies,
         projects,
         adapted,
-        warnings=skipped_notices(),
+        typed,
+        skipped_notices(),
     )
+
+
+def look_workspace_agents(
+    workspace: Workspace, projects: tuple[Project, ...], environ: Mapping[str, str], box_path: Sequence[str]
+) -> tuple[tuple[AgentFacts, ...], tuple[str, ...]]:
+    """Its agents and tools, and what is wrong with those that are left out."""
+    found, notices, prompts = [], [], not workspace.skip_permissions
+    for agent in agents_of(workspace):
+        try:
+            found.append(look_agent(agent, projects, environ, box_path, typed=True, prompts=prompts))
+        except Problem as problem:
+            notices.append(f"{agent.title} is left out: {problem.message}; {problem.fix}")
+    return tuple(found), tuple(notices)
 
 
 def skipped_notices() -> tuple[str, ...]:
@@ -105,20 +136,3 @@ def find_agent(name: str) -> Agent:
         raise Problem("agent_invalid", known.skipped[name], fix="correct or remove that file", status=BAD_INPUT)
     fix = f"use one of {', '.join(known.agents)}"
     raise Problem("agent_unknown", f"there is no agent {name!r}", fix=fix, status=NOT_FOUND)
-
-
-def find_on_path(program: str, folders: Sequence[str]) -> str | None:
-    """For a program that runs in a box. What runs on the host comes from `tinny.host.programs`."""
-    paths = (f"{folder}/{program}" for folder in folders if folder.startswith("/"))
-    return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
-
-
-def install_folder(agent: Agent) -> str:
-    return state_path("agents-1", agent.name)
-
-
-def _need_own_install(agent: Agent) -> str:
-    if not os.path.isdir(folder := install_folder(agent)):
-        fix = f"run `tinny install {agent.name}`, or put your own {agent.binary} on PATH"
-        raise Problem("agent_missing", f"{agent.name} is not installed", fix=fix, status=NOT_FOUND, agent=agent.name)
-    return os.path.realpath(folder)

@@ -49,6 +49,7 @@ class Keeper:
         spec = self.spec
         start_box = backend_named(spec.backend)
         make_folder(spec.home)
+        self._endings += [install.hold().release for install in spec.installs]
         if spec.session_copies:
             from tinny.work.pi_sessions import exchange_all
 

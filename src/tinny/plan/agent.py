@@ -5,6 +5,7 @@ from __future__ import annotations
 from _json import encode_basestring_ascii
 
 from tinny.config.agent import is_listed
+from tinny.host.installs import CURRENT
 from tinny.plan.agent_keys import fill_blanks, keys_grant
 from tinny.plan.spec import Allowed, Cover, Grant, Mount, Seed, Variable
 
@@ -51,8 +52,8 @@ def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
         notices=(*found.warnings, *(notice for copy in found.copies for notice in copy.notices)),
     )
     if found.own_install:
-        place = install_place(agent)
-        grant += Grant(mounts=(Mount(found.own_install, place, why=why),), path=(install_bin(agent),))
+        mount = Mount(found.own_install.versions, install_place(agent), why=agent.title)
+        grant += Grant(mounts=(mount,), path=(install_bin(agent),), installs=(found.own_install,))
     if found.own_node:
         # Last on PATH, so that the agent's shell commands keep the project's Node.
         grant += Grant(mounts=(Mount(found.own_node, NODE_PLACE, why=f"Node for {why}"),), path=(f"{NODE_PLACE}/bin",))
@@ -81,12 +82,12 @@ def program_of(found: AgentFacts) -> str:
 
 
 def install_place(agent: Agent) -> str:
-    """Where a box sees tinny's own install of the agent, while it is made and ever after."""
+    """Where a box sees tinny's own installs of the agent, while one is made and ever after."""
     return f"/run/tinny/agents/{agent.name}"
 
 
-def install_bin(agent: Agent) -> str:
-    return f"{install_place(agent)}/{agent.bin_dir}"
+def install_bin(agent: Agent, version: object = CURRENT) -> str:
+    return f"{install_place(agent)}/{version}/{agent.bin_dir}"
 
 
 def _carried_grant(found: AgentFacts) -> Grant:
@@ -108,13 +109,16 @@ def _settings_grant(facts: Facts, found: AgentFacts, so_far: Grant) -> Grant:
     values = {variable.name: variable.value for variable in (*so_far.variables, *given.variables)}
     values |= {secret.name: secret.placeholder for secret in so_far.secrets}
     by_project = [values | {"project": project.root, "workdir": project.workdir} for project in found.projects]
+    roots = '", "'.join(_in_json(project.root) for project in found.projects)
     seeds = []
     for copy in found.copies:
-        filled = (fill_blanks(change, each, _in_json) for change in copy.changes for each in by_project)
+        listed = (change.replace('"\0projects\0"]', f'"{roots}"]') for change in copy.changes)
+        filled = (fill_blanks(change, each, _in_json) for change in listed for each in by_project)
         changes = ",".join(filter(None, dict.fromkeys(filled)))
         seeds.append(Seed(copy.path, "merge", changes and f"[{changes}]"))
     exposed = tuple(f"~/{copy.path}, as a copy without credentials" for copy in found.copies if copy.is_users)
-    return Grant(seeds=tuple(seeds), exposed=(*exposed, f"any login to {found.name} that was made in this box's home"))
+    login = (f"any login to {found.name} that was made in this box's home",) if found.definition.binary else ()
+    return Grant(seeds=tuple(seeds), exposed=(*exposed, *login))
 
 
 def _in_json(text: str) -> str:

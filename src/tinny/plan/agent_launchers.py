@@ -6,6 +6,7 @@ Agents read the same variables for different keys and servers, so those are set 
 from __future__ import annotations
 
 from tinny.plan.agent import LAUNCHERS, NODE_PLACE, program_of
+from tinny.plan.secrets import PLACEHOLDER
 from tinny.plan.spec import File, Grant, Variable
 
 TYPE_CHECKING = False
@@ -38,7 +39,7 @@ def _script(found: AgentFacts, values: Mapping[str, str]) -> str:
         "#!/bin/sh",
         f"tinny_program={_quote(program_of(found))}",
         f'[ -x "$tinny_program" ] || {{ echo {_quote(missing)} >&2; exit 127; }}',
-        *(f'[ "${{{name}+set}}" ] || export {name}={_quote(value)}' for name, value in values.items() if _fits(name)),
+        *(_export(name, value) for name, value in values.items() if name.isascii() and name.isidentifier()),
     ]
     if flag := agent.skip_permissions_flag:
         words = (flag[0], *agent.no_flag_with)  # as in `agent_command`
@@ -57,9 +58,9 @@ def _script(found: AgentFacts, values: Mapping[str, str]) -> str:
     return "\n".join([*lines, 'exec "$tinny_program" "$@"', ""])
 
 
-def _fits(name: str) -> bool:
-    """Settings may hold names that no shell can set."""
-    return name.isascii() and name.isidentifier()
+def _export(name: str, value: str) -> str:
+    """What the user has set wins, but not a placeholder that is meant for the shell or another agent."""
+    return f"case ${{{name}-{PLACEHOLDER}}} in *{PLACEHOLDER}*) export {name}={_quote(value)} ;; esac"
 
 
 def _any(patterns: Iterable[str]) -> str:

@@ -85,6 +85,7 @@ def plan(facts: Facts) -> BoxSpec:
         exposed=grant.exposed,
         notices=grant.notices,
         session_copies=grant.session_copies,
+        installs=grant.installs,
         checkpoint=not options.no_checkpoint,
         draft=options.draft,
         unprotected=options.unprotected,

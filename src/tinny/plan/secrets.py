@@ -2,7 +2,9 @@
 
 from tinny.base.digest import digest
 
+PLACEHOLDER = "tinny-placeholder-"
+
 
 def placeholder_for(name: str) -> str:
     """The same in every run, so that it stays good in files that an agent keeps. None is part of another."""
-    return f"tinny-placeholder-{digest(name, 12)}"
+    return PLACEHOLDER + digest(name, 12)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tinny.config.endpoint import Endpoint
     from tinny.config.options import Publish
     from tinny.host.git import Repository
+    from tinny.host.installs import Install
     from tinny.host.user import User
 
 # Fixed places inside every box.
@@ -111,6 +112,7 @@ class Grant(Record):
     allowed: tuple[Allowed, ...] = ()
     secrets: tuple[Secret, ...] = ()  # their hosts are allowed too
     session_copies: tuple[SessionCopy, ...] = ()
+    installs: tuple[Install, ...] = ()
     exposed: tuple[str, ...] = ()  # private things that do enter the box, for `tinny explain`
     notices: tuple[str, ...] = ()  # said before the box starts
 
@@ -143,6 +145,7 @@ class BoxSpec(Record):
     exposed: tuple[str, ...]
     notices: tuple[str, ...]
     session_copies: tuple[SessionCopy, ...] = ()
+    installs: tuple[Install, ...] = ()  # tinny's own installs of agents, held while the box runs
     checkpoint: bool = True
     draft: str | None = None
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them

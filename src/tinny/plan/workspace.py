@@ -31,7 +31,7 @@ def workspace_grant(facts: Facts, workspace: WorkspaceFacts, so_far: Grant) -> G
     if workspace.keys:
         from tinny.plan.agent_keys import plain_keys_grant
 
-        grant += plain_keys_grant(facts, workspace.keys, {secret.name for secret in so_far.secrets})
+        grant += plain_keys_grant(facts, workspace.keys, {variable.name for variable in so_far.variables})
     return grant
 
 

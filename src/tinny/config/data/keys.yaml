@@ -13,14 +13,20 @@ AZURE_OPENAI_API_KEY: {url: [AZURE_OPENAI_BASE_URL, AZURE_OPENAI_ENDPOINT]}
 CEREBRAS_API_KEY: {hosts: [api.cerebras.ai], providers: [cerebras]}
 CLAUDE_CODE_OAUTH_TOKEN: {hosts: [api.anthropic.com], url: [ANTHROPIC_BASE_URL]}
 CODEX_API_KEY: {hosts: [api.openai.com], url: [OPENAI_BASE_URL]}
+COPILOT_GITHUB_TOKEN:
+  hosts: [api.github.com, api.githubcopilot.com, api.individual.githubcopilot.com, api.business.githubcopilot.com,
+    api.enterprise.githubcopilot.com]
+COPILOT_PROVIDER_API_KEY: {url: [COPILOT_PROVIDER_BASE_URL]}
+COPILOT_PROVIDER_BEARER_TOKEN: {url: [COPILOT_PROVIDER_BASE_URL]}
 CURSOR_API_KEY: {hosts: [api.cursor.com, api2.cursor.sh]}
 DEEPSEEK_API_KEY: {hosts: [api.deepseek.com], providers: [deepseek]}
 FIREWORKS_API_KEY: {hosts: [api.fireworks.ai], providers: [fireworks, fireworks-ai]}
-GEMINI_API_KEY: {hosts: [generativelanguage.googleapis.com], url: [GOOGLE_GEMINI_BASE_URL], providers: [google]}
+GEMINI_API_KEY: {hosts: [generativelanguage.googleapis.com], url: [GOOGLE_GEMINI_BASE_URL], providers: [google, gemini]}
 GOOGLE_API_KEY: {hosts: [generativelanguage.googleapis.com], url: [GOOGLE_GEMINI_BASE_URL], providers: [google]}
 GOOGLE_GENERATIVE_AI_API_KEY: {hosts: [generativelanguage.googleapis.com], providers: [google]}
 GROQ_API_KEY: {hosts: [api.groq.com], providers: [groq]}
 HF_TOKEN: {hosts: [router.huggingface.co], providers: [huggingface]}
+HYPER_API_KEY: {hosts: [hyper.charm.land], providers: [hyper]}
 KIMI_API_KEY: {hosts: [api.kimi.com], providers: [kimi-coding, kimi-for-coding]}
 MINIMAX_API_KEY: {hosts: [api.minimax.io], providers: [minimax]}
 MISTRAL_API_KEY: {hosts: [api.mistral.ai], providers: [mistral]}

@@ -28,13 +28,16 @@ carry: [.claude/*.md, .claude/*.sh, .claude/*.py, .claude/*.js, .claude/agents, 
 settings:
   - path: .claude/settings.json
     env: env
-    # Helpers that print credentials, and rules that would ask or that name the host's folders.
-    drop: [apiKeyHelper, awsAuthRefresh, awsCredentialExport, gcpAuthRefresh, otelHeadersHelper, permissions.allow,
-      permissions.ask, permissions.additionalDirectories, permissions.disableBypassPermissionsMode, sandbox]
+    # Helpers that print credentials, and rules that name the host's folders.
+    drop: [apiKeyHelper, awsAuthRefresh, awsCredentialExport, gcpAuthRefresh, otelHeadersHelper,
+      permissions.additionalDirectories, sandbox]
     first_run:
-      enableAllProjectMcpServers: true
       sandbox: {enabled: false}
-      skipDangerousModePermissionPrompt: true
+    prompts_off:
+      drop: [permissions.allow, permissions.ask, permissions.disableBypassPermissionsMode]
+      first_run: {enableAllProjectMcpServers: true, skipDangerousModePermissionPrompt: true}
+    prompts_on:
+      first_run: {permissions: {defaultMode: default}}
   - path: .claude.json
     keep: [autoCompactEnabled, editorMode, mcpServers, preferredNotifChannel, theme, verbose,
       "projects.{project}.mcpServers", "projects.{project}.disabledMcpServers"]

@@ -29,17 +29,20 @@ settings:
     unless: {plugins: {features: {plugins: false}}}
     first_run:
       openai_base_url: "{OPENAI_BASE_URL}"
-      sandbox_mode: danger-full-access  # its own sandbox cannot start in a box, and it would warn of that
       check_for_update_on_startup: false
       cli_auth_credentials_store: file
       mcp_oauth_credentials_store: file
       analytics: {enabled: false}
       # Boxes share this home, so a second one would run its commands in the first one's server.
       features: {daemon_auto_start: false}
-      notice: {hide_full_access_warning: true}
       projects:
         "{project}": {trust_level: trusted}
         "{workdir}": {trust_level: trusted}
+    prompts_off:
+      # Its own sandbox cannot start in a box, and it would warn of that.
+      first_run: {sandbox_mode: danger-full-access, notice: {hide_full_access_warning: true}}
+    prompts_on:
+      first_run: {approval_policy: on-request, sandbox_mode: workspace-write}
   - {path: .codex/*.config.toml, drop: *dropped, services: *services}
   - path: .codex/hooks.json
   - path: .codex/auth.json

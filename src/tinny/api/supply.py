@@ -1,0 +1,29 @@
+"""See to a workspace's agents and tools at each open. With nothing to do, this costs a few `stat`s."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tinny.host.installs import Install, agents_of, on_host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.config.workspace import Workspace
+
+
+def supply_tools(workspace: Workspace) -> None:
+    """Install those that are missing, and have the others updated in the background. No failure stops the open."""
+    own = [(agent, Install.of(agent)) for agent in agents_of(workspace) if not on_host(agent, os.environ)]
+    if missing := [agent for agent, install in own if not install.exists()]:
+        from tinny.api.supply_work import install_missing
+
+        install_missing(missing)
+    if due := [(agent, install) for agent, install in own if install.exists() and install.is_due(agent)]:
+        for _, install in due:
+            install.note_checked()  # first, so that a registry that is down is not asked at every open
+        # The shell ends at once, so the update is nobody's child and outlives the terminal.
+        argv = ["/bin/sh", "-c", 'cd / && "$@" &', "sh", sys.executable, "-Im", "tinny.api.supply_work"]
+        argv += [agent.package for agent, _ in due]
+        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+        os.waitpid(os.posix_spawn(argv[0], argv, os.environ, file_actions=quiet, setsid=True), 0)
