@@ -1,4 +1,4 @@
-"""The real Claude Code, Codex and OpenCode in a box, with the user's own set-up."""
+"""The real Claude Code, Codex, OpenCode and Copilot in a box, with the user's own set-up."""
 
 import json
 import re
@@ -88,7 +88,18 @@ def set_up_opencode(user, model):
     return "run", "--command", "work"
 
 
-SET_UP = {"claude": set_up_claude, "codex": set_up_codex, "opencode": set_up_opencode}
+def set_up_copilot(user, model):
+    user.env |= {"COPILOT_PROVIDER_BASE_URL": f"{model.url}/v1", "COPILOT_PROVIDER_API_KEY": KEY}
+    user.env["COPILOT_MODEL"] = "own-model"
+    user.save(".copilot/copilot-instructions.md", "own-instructions")
+    user.save(".copilot/skills/own-skill/SKILL.md", skill("own-skill"))
+    user.save(".copilot/config.json", {"copilotTokens": {"forge:me": TOKEN}})
+    server = {"type": "local", "command": "python3", "args": [str(user.project / "server.py")], "env": MCP_ENV}
+    user.save(".copilot/mcp-config.json", {"mcpServers": {"mine": server | {"tools": ["*"]}}})
+    return "--silent", "-p", "\n" + PROMPT
+
+
+SET_UP = {"claude": set_up_claude, "codex": set_up_codex, "opencode": set_up_opencode, "copilot": set_up_copilot}
 
 
 def set_up(user, agent, model):
@@ -115,7 +126,8 @@ def test_it_changes_a_file_with_the_users_set_up_and_none_of_their_credentials(u
 
 
 @pytest.mark.parametrize(
-    ("agent", "sign"), [("claude", "bypass"), ("codex", "own-model"), ("opencode", "Ask anything")]
+    ("agent", "sign"),
+    [("claude", "bypass"), ("codex", "own-model"), ("opencode", "Ask anything"), ("copilot", "own-model")],
 )
 @offline
 def test_the_first_screen_is_the_prompt(user, agent, sign):

@@ -18,6 +18,7 @@ WITHHELD = "withheld"
 _GONE = object()
 _BLOCK = re.compile(r"env|environment|set|query_params|.*headers", re.I)  # tables of variables or headers
 _VARIABLE = re.compile(r"\$\{(\w+)(:-[^{}]*)?\}|\{env:(\w+)\}")
+_BARE_VARIABLE = re.compile(r"\$([A-Z_][A-Z0-9_]*)")  # as a whole credential only
 _FILE = re.compile(r"\{file:([^{}]+)\}")
 _SCHEME = re.compile(r"(?:bearer|basic|token|api-?key) +", re.I)
 # The box has its own values for these.
@@ -176,7 +177,11 @@ class SettingsFilter:
             if server:
                 server.variables.append(variable[1] or variable[3])
             return f"{text[:start]}${{{variable[1]}}}" if variable[2] else text  # a default may be a key
-        if not (server and server.remote):
+        if bare := _BARE_VARIABLE.fullmatch(text, start):
+            if server:
+                server.variables.append(bare[1])
+            return text
+        if not (server and server.remote) or text.startswith("$(", start):
             return self._leave_out(place)
         if file := _FILE.fullmatch(text, start):
             path = self.locate(file[1])

@@ -2,8 +2,6 @@ package: "@ampcode/cli@latest"
 title: Amp
 binary: amp
 dot_dirs: [.config/amp, .local/share/amp]
-container_env:
-  AMP_SKIP_UPDATE_CHECK: "1"
 api_key_vars: [AMP_API_KEY]
 hosts: [ampcode.com, "*.ampcode.com"]
 pass_env: [AMP_LOG_LEVEL]
