@@ -5,13 +5,18 @@ if TYPE_CHECKING:
     from tinny.api.box import Box
     from tinny.api.diff import diff
     from tinny.api.drafts import drafts, drop, land
+    from tinny.api.shared import delete, list_boxes, stop
+    from tinny.api.shared_cleanup import cleanup
     from tinny.api.undo import checkpoints, undo
     from tinny.base.problem import Problem
     from tinny.keeper.capture import Completed
     from tinny.keeper.summary import Summary
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Completed", "Problem", "Summary", "checkpoints", "diff", "drafts", "drop", "land", "undo"]
+__all__ = [
+    "Box", "Completed", "Problem", "Summary", "checkpoints", "cleanup", "delete", "diff", "drafts", "drop", "land",
+    "list_boxes", "stop", "undo",
+]  # fmt: skip
 
 _HOMES = {
     "Box": "tinny.api.box",
@@ -19,10 +24,14 @@ _HOMES = {
     "Problem": "tinny.base.problem",
     "Summary": "tinny.keeper.summary",
     "checkpoints": "tinny.api.undo",
+    "cleanup": "tinny.api.shared_cleanup",
+    "delete": "tinny.api.shared",
     "diff": "tinny.api.diff",
     "drafts": "tinny.api.drafts",
     "drop": "tinny.api.drafts",
     "land": "tinny.api.drafts",
+    "list_boxes": "tinny.api.shared",
+    "stop": "tinny.api.shared",
     "undo": "tinny.api.undo",
 }
 

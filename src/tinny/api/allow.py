@@ -10,35 +10,39 @@ from tinny.base.record import Record
 from tinny.config.endpoint import Endpoint, parse_endpoint
 from tinny.host.allowed import add_hosts, hosts_file, read_hosts, remove_hosts
 from tinny.host.project import find_project
+from tinny.host.workspace import need_workspace_state
 from tinny.keeper.control import tell_keepers
 
 
 class Remembered(Record):
     host: str
-    scope: str  # project or global
+    scope: str  # project, workspace or global
 
 
 class Change(Record):
     hosts: tuple[str, ...]
-    project: str | None  # None: every project
+    project: str | None  # or a workspace's name; None: every project
     boxes: int  # the running boxes that took it
     warnings: tuple[str, ...]
 
 
-def list_hosts(folder: str | None = ".") -> list[Remembered]:
-    """The hosts of the project that holds `folder` and those of every project; with None, only the latter."""
+def list_hosts(folder: str | None = ".", *, workspace: str | None = None) -> list[Remembered]:
+    """The hosts of a `workspace` or the project that holds `folder`, and those of all; with None, only the latter."""
     need_host("allow")
-    scopes = {"project": find_project(folder).state} if folder is not None else {}
+    _, own = _owner(folder, workspace)
+    scopes = {"workspace" if workspace else "project": own} if own else {}
     files = {scope: hosts_file(state) for scope, state in (*scopes.items(), ("global", None))}
     return [Remembered(str(host), scope) for scope, path in files.items() for host in read_hosts(path)]
 
 
-def change_hosts(hosts: Sequence[str], folder: str | None = ".", *, remove: bool = False) -> Change:
-    """For the project that holds `folder`, or with None for every project. One bad host, and nothing changes."""
+def change_hosts(
+    hosts: Sequence[str], folder: str | None = ".", *, workspace: str | None = None, remove: bool = False
+) -> Change:
+    """For a `workspace` or the project that holds `folder`, or with None for all. One bad host, and nothing changes."""
     need_host("allow")
     endpoints = list(dict.fromkeys(map(parse_endpoint, hosts)))
-    project = None if folder is None else find_project(folder)
-    path = hosts_file(project.state if project else None)
+    project, state = _owner(folder, workspace)
+    path = hosts_file(state)
     warnings = []
     if remove:
         own, shared = read_hosts(path), read_hosts(hosts_file(None)) if project else []
@@ -52,9 +56,17 @@ def change_hosts(hosts: Sequence[str], folder: str | None = ".", *, remove: bool
         ]
     else:
         add_hosts(path, endpoints)
-    replies = tell_keepers("reload", project.root if project else "")
+    replies = tell_keepers("reload", state or "")
     warnings += [reply[-1] for reply in replies if reply[0] == "error"]
-    return Change(tuple(map(str, endpoints)), project.root if project else None, replies.count(["ok"]), tuple(warnings))
+    return Change(tuple(map(str, endpoints)), project, replies.count(["ok"]), tuple(warnings))
+
+
+def _owner(folder: str | None, workspace: str | None) -> tuple[str | None, str | None]:
+    """Its name, and its folder in tinny's state."""
+    if workspace is not None:
+        return workspace, need_workspace_state(workspace)
+    project = None if folder is None else find_project(folder)
+    return (project.root, project.state) if project else (None, None)
 
 
 def _overlap(kept: Endpoint, gone: Endpoint) -> bool:

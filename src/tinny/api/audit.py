@@ -9,21 +9,39 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from tinny.base.paths import is_within
 from tinny.base.problem import Problem
+from tinny.config.workspace import Workspace, all_workspaces
 from tinny.gate.audit import BLOCKED, VERSION, log_paths
 from tinny.host.project import find_project
+from tinny.host.workspace import need_workspace_state, workspace_state
 
 
 def audit(
-    folder: str | os.PathLike[str] = ".", *, blocked: bool = False, tail: int | None = None
+    folder: str | os.PathLike[str] = ".",
+    *,
+    workspace: str | None = None,
+    blocked: bool = False,
+    tail: int | None = None,
 ) -> list[dict[str, Any]]:
-    """The entries of the project that holds `folder`, oldest first."""
-    entries = (entry for path in log_paths(find_project(os.fspath(folder)).state) for entry in _entries(path))
-    wanted = deque((entry for entry in entries if not blocked or entry["outcome"] == BLOCKED), maxlen=tail)
+    """Oldest first, the entries of a `workspace`, or of the project that holds `folder` and its workspaces."""
+    wanted: list[dict[str, Any]] = []
+    for state in _states(os.fspath(folder)) if workspace is None else [need_workspace_state(workspace)]:
+        entries = (entry for path in log_paths(state) for entry in _entries(path))
+        wanted += deque((entry for entry in entries if not blocked or entry["outcome"] == BLOCKED), maxlen=tail)
     return [
         entry | {"time": datetime.fromtimestamp(entry["time"], UTC).isoformat(timespec="milliseconds")}
-        for entry in sorted(wanted, key=lambda entry: entry["time"])
+        for entry in deque(sorted(wanted, key=lambda entry: entry["time"]), maxlen=tail)
     ]
+
+
+def _states(folder: str) -> Iterator[str]:
+    project = find_project(folder)
+    yield project.state
+    for name, workspace in all_workspaces().items():
+        paths = workspace.projects if isinstance(workspace, Workspace) else ()
+        if any(is_within(os.path.realpath(path), project.root) for path in paths):
+            yield workspace_state(name)
 
 
 def _entries(path: str) -> Iterator[dict[str, Any]]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from tinny.api.look import look
+from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import parse_options
 from tinny.host.project import real_folder
-from tinny.keeper.keeper import Keeper
 from tinny.plan.box import plan
 from tinny.work.set_aside import finish_duties
 
@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 
     from tinny.api.keywords import BoxKeywords
     from tinny.keeper.capture import Completed
+    from tinny.keeper.keeper import Keeper
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
+    from tinny.keeper.visit import Visit
     from tinny.work.git.outcome import GitOutcome
 
 
@@ -28,6 +30,7 @@ class Box:
     """A box for the project that holds `folder`. The keywords are the command line's box options.
 
     Making one only plans it, so `spec` can be read first. It runs from `start` to `stop`, or inside `with`.
+    With a `workspace`, those two join and leave that workspace's shared box, which has a keeper of its own.
     A `preview` cannot be started, and leaves out a project file that is not trusted instead of refusing it.
     """
 
@@ -44,19 +47,29 @@ class Box:
         self._overdue = finish_duties()  # first, as it decides which repositories are believed
         self._facts = look(os.fspath(folder), given, agent, workspace=workspace, preview=preview)
         self._preview = preview
+        self._asked = given, agent, os.fspath(folder)
         self.spec = plan(self._facts)
-        self._keeper: Keeper | None = None
+        self._keeper: Keeper | Visit | None = None
         self._running = False
 
-    def start(self, label: str = "tinny.Box") -> None:
-        """`label` stands for this run in the list of checkpoints."""
+    def start(self, label: str = "tinny.Box", *, rebuild: bool = False) -> None:
+        """`label` stands for this run in the list of checkpoints. With `rebuild`, a shared box starts afresh."""
         if self._preview:
             raise Problem("box_is_preview", "a preview cannot be started", fix="leave out preview=True")
-        if not self._running:
-            self._keeper, self._running = Keeper(self.spec, label), True
+        if self._running:
+            return
+        if self.spec.workspace:
+            from tinny.api.shared_opening import visit
+
+            self._keeper = visit(self.spec, self._facts, *self._asked, label, rebuild=rebuild)
+        else:
+            from tinny.keeper.keeper import Keeper
+
+            self._keeper = Keeper(self.spec, label)
+        self._running = True
 
     def stop(self) -> None:
-        """End the box and every process in it."""
+        """End the box and every process in it, or this session of a shared one."""
         self._running = False
         if self._keeper:
             self._keeper.close()
@@ -86,11 +99,11 @@ class Box:
         self._sync_git()
         return completed
 
-    def attach(self, argv: Sequence[str]) -> int:
+    def attach(self, argv: Sequence[str], *, is_shell: bool = False) -> int:
         """Run a command on this process's own streams and terminal, and return its exit status."""
         from tinny.keeper.attach import attach
 
-        return attach(self._session(), argv)
+        return attach(self._session(), argv, is_shell=is_shell)
 
     def explain(self) -> dict[str, Any]:
         """What the box gets and why, as `tinny explain --json` prints it."""
@@ -105,6 +118,11 @@ class Box:
         if not self._facts.agents:
             raise Problem("no_agent", "this box has no agent", fix="pass agent=NAME to Box", status=BAD_INPUT)
         return agent_command(self._facts.agents[0], arguments)
+
+    @property
+    def workdir(self) -> str:
+        """Where commands run."""
+        return self._keeper.workdir if self._keeper else self.spec.workdir
 
     @property
     def notices(self) -> list[str]:
@@ -125,16 +143,16 @@ class Box:
     @property
     def summary(self) -> Summary:
         """What the run did: files, commits, and what the host would run unasked."""
-        return next(iter(self.summaries.values()))
+        summaries = self.summaries
+        around = [root for root in summaries if is_within(self.workdir, root)]
+        return summaries[max(around, key=len, default=next(iter(summaries)))]
 
     @property
     def summaries(self) -> dict[str, Summary]:
-        """The same for each project."""
-        from tinny.keeper.summary import summarise
-
+        """The same for each project of a workspace, by its folder."""
         if self._running or not self._keeper:
             raise Problem("box_not_ended", "this box has not ended", fix="read `summary` after `with`, or stop()")
-        return summarise(self._keeper.first_run)
+        return self._keeper.summaries
 
     def _sync_git(self) -> None:
         if self._keeper:

@@ -17,10 +17,12 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
     """It holds no secret. The values of the user's own variables are left out too, since they may be one."""
     allowed = list(spec.allowed)
     if spec.network != "none":
-        allowed += [Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(spec.state)]
+        allowed += [Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(*spec.states)]
         allowed += [Allowed(endpoint, why) for endpoint, why in known_registries(os.environ, spec.project)]
     return {
+        "workspace": spec.workspace,
         "project": spec.project,
+        "projects": [member.project.root for member in spec.members] or [spec.project],
         "backend": spec.backend,
         "containerProfile": spec.container_profile,
         "user": {"name": spec.user.name, "uid": spec.user.uid, "home": spec.user.home},
@@ -42,8 +44,9 @@ def _private_files(spec: BoxSpec) -> list[str]:
     """Searched for here and not in the plan, so that no start waits for it."""
     mounted = (mount.source for mount in spec.mounts if mount.why == USERS_OPTION)
     lines = []
-    for folder in dict.fromkeys((spec.project, *(path for path in mounted if not is_within(path, spec.project)))):
-        place = "the project" if folder == spec.project else folder
+    roots = [project.root for project in spec.projects]
+    for folder in dict.fromkeys((*roots, *(path for path in mounted if not any(is_within(path, r) for r in roots)))):
+        place = "the project" if [folder] == roots else folder
         names, whole = private_files(folder)
         lines += [f"{name} in {place}" for name in names]
         lines += [] if whole else [f"perhaps more in {place}, where only {MAX_NAMES:,} names were looked at"]

@@ -49,6 +49,7 @@ def look(
         from tinny.host.agent import find_agent, look_agent
 
         agents = (look_agent(find_agent(agent), (project,), environ, tools.path),)
+    states = (*([named.state] if named else []), *(each.state for each in projects))
     return Facts(
         options=options,
         environ=environ,
@@ -60,7 +61,7 @@ def look(
         packages=look_packages(environ, project.root),
         git=look_git_settings(),
         agents=agents,
-        remembered=tuple(remembered_hosts(project.state)) if options.publish else (),
+        remembered=remembered_hosts(*states) if options.publish else (),
         sockets=bound_sockets(),
         own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),
     )

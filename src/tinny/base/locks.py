@@ -32,6 +32,14 @@ class Lock:
                     os.close(descriptor)
         return True
 
+    def fileno(self) -> int:
+        """Of a lock that is held, to hand it to another process."""
+        assert self._descriptor is not None
+        return self._descriptor
+
+    def adopt(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
     def release(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)

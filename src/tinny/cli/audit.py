@@ -14,7 +14,9 @@ def audit(call: Call) -> None:
     tail = call.value("tail")
     if tail is not None and not (tail.isascii() and tail.isdigit() and len(tail) < 10):
         raise usage_problem(call.command, f"--tail takes a number of entries, not {tail!r}")
-    entries = read_audit(blocked=call.has("blocked"), tail=None if tail is None else int(tail))
+    entries = read_audit(
+        workspace=call.value("workspace"), blocked=call.has("blocked"), tail=None if tail is None else int(tail)
+    )
     if call.json:
         print_json(entries)
     elif entries:

@@ -24,7 +24,8 @@ def explain(call: Call) -> None:
     user, limits = box["user"], [f"{name} {value}" for name, value in box["limits"].items() if value]
     print_table(
         [
-            ("Project", box["project"]),
+            *([("Workspace", box["workspace"])] if box["workspace"] else []),
+            *(("Project", project) for project in box["projects"]),
             ("Box", f"{box['backend']}, container profile {box['containerProfile']}"),
             ("User", f"{user['name']} (uid {user['uid']}), at home in {user['home']}"),
             ("Git", box["git"] or "not a repository"),

@@ -1,10 +1,12 @@
-"""`tinny run` and `tinny AGENT`."""
+"""`tinny run`, `tinny AGENT` and `tinny open`."""
 
 from __future__ import annotations
 
 from tinny.api.box import Box
+from tinny.base.paths import is_within
 from tinny.base.problem import Problem
-from tinny.base.text import has_terminal, say
+from tinny.base.text import has_terminal, printable, say
+from tinny.cli.grammar import usage_problem
 from tinny.cli.summary import summary_lines
 from tinny.cli.table import BOX_OPTIONS
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from tinny.cli.grammar import Call, Option
 
 _NAMED_HOSTS = 5
+LOGIN_SHELL = ("sh", "-c", 'exec "$(command -v "${SHELL:-bash}" || command -v bash || echo sh)" -l')
 
 # Problems that a person at a terminal can clear on the spot, and the function that offers to.
 _OFFERS = {"trust_required": "trust:offer_trust", "agent_missing": "install:offer_install"}
@@ -28,6 +31,15 @@ def run(call: Call) -> int:
 def agent(call: Call) -> int:
     box = _plan(call, call.command.name)
     return _attach(box, box.agent_command(*call.words))
+
+
+def open_workspace(call: Call) -> int:
+    if (mode := call.value("attach")) not in (None, "shell", "herdr"):
+        raise usage_problem(call.command, f"--attach takes shell or herdr, not {mode!r}")
+    box = _plan(call.replace(values={"workspace": [call.words[0]]}))
+    if mode == "herdr":
+        say("`--attach herdr` has no effect yet, so this is a shell")
+    return _attach(box, LOGIN_SHELL, rebuild=call.has("build"))
 
 
 def box_keywords(call: Call) -> dict[str, Any]:
@@ -49,16 +61,18 @@ def _plan(call: Call, agent: str | None = None) -> Box:
             getattr(__import__(f"tinny.cli.{module}", fromlist=[function]), function)(call, problem)
 
 
-def _attach(box: Box, argv: Sequence[str]) -> int:
+def _attach(box: Box, argv: Sequence[str], *, rebuild: bool = False) -> int:
+    is_shell = argv == LOGIN_SHELL
     for notice in box.spec.notices:
         say(notice)
-    box.start(label=" ".join(argv))
+    box.start("a shell" if is_shell else " ".join(argv), rebuild=rebuild)
     with box:
         for notice in box.notices:
             say(notice)
-        status = box.attach(argv)
+        status = box.attach(argv, is_shell=is_shell)
     for project, summary in box.summaries.items():
-        for line in summary_lines(summary, project, box.spec.workdir):
+        lines = summary_lines(summary, project, box.workdir if is_within(box.workdir, project) else project)
+        for line in ["\n  ".join([f"in {printable(project)}:", *lines])] if lines and box.spec.members[1:] else lines:
             say(line)
     if blocked := box.blocked:
         more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""

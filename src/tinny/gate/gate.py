@@ -30,7 +30,7 @@ class _Listener:
 
 class Gate:
     def __init__(self, spec: BoxSpec) -> None:
-        self._policy, self._keys, self._log = Policy(spec), Keys(spec.secrets), AuditLog(spec.state)
+        self._policy, self._keys, self._log = Policy(spec), Keys(spec.secrets), AuditLog(spec.states[0])
         self._lock = threading.Lock()
         self._listeners: list[_Listener] = []
         self._connections: set[Connection] = set()
@@ -54,6 +54,9 @@ class Gate:
     def blocked(self) -> list[str]:
         """The hosts that were refused, as `tinny allow` takes them."""
         return self._policy.blocked()
+
+    def forget_blocked(self) -> None:
+        self._policy.forget_blocked()
 
     def close(self) -> None:
         with self._lock:

@@ -68,6 +68,9 @@ class Policy:
         if len(self._blocked) < _MAX_REMEMBERED:
             self._blocked[name] = None
 
+    def forget_blocked(self) -> None:
+        self._blocked = {}
+
     def blocked(self) -> list[str]:
         return list(self._blocked)
 

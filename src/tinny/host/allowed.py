@@ -19,9 +19,9 @@ def hosts_file(project_state: str | None) -> str:
     return config_path(_NAME) if project_state is None else f"{project_state}/{_NAME}"
 
 
-def remembered_hosts(project_state: str) -> tuple[Endpoint, ...]:
-    """Those for this project and those for all."""
-    return tuple(dict.fromkeys((*read_hosts(hosts_file(project_state)), *read_hosts(hosts_file(None)))))
+def remembered_hosts(*states: str) -> tuple[Endpoint, ...]:
+    """Those for these projects or workspaces, and those for all."""
+    return tuple(dict.fromkeys(host for state in (*states, None) for host in read_hosts(hosts_file(state))))
 
 
 def read_hosts(path: str) -> list[Endpoint]:

@@ -8,7 +8,7 @@ from tinny.base.paths import config_path, is_within, state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
-from tinny.config.workspace import Workspace
+from tinny.config.workspace import WORKSPACES, Workspace
 from tinny.host.links import resolve
 from tinny.host.project import Member, Project, find_project
 from tinny.host.sensitive import why_sensitive
@@ -36,6 +36,12 @@ class WorkspaceFacts(Record):
 def workspace_state(name: str) -> str:
     """Its homes, audit log and allowed hosts."""
     return state_path("workspaces-1", name)
+
+
+def need_workspace_state(name: str) -> str:
+    if name not in (names := WORKSPACES.files()):
+        raise WORKSPACES.not_found(name, names)
+    return workspace_state(name)
 
 
 def saved_state(name: str) -> str:

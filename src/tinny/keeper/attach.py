@@ -25,14 +25,14 @@ _TO_PROCESS = (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _BACKGROUND_POLL_SECONDS = 0.2  # a shell's `fg` sends no signal to a job that is running
 
 
-def attach(session: Session, argv: Sequence[str]) -> int:
+def attach(session: Session, argv: Sequence[str], *, is_shell: bool = False) -> int:
     """Return the command's exit status. Call this from the main thread."""
-    return _Attachment(session).run(argv)
+    return _Attachment(session, is_shell).run(argv)
 
 
 class _Attachment:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, is_shell: bool) -> None:
+        self._session, self._is_shell = session, is_shell
         self._flows: list[Inflow | Outflow] = []
         self._terminal: Terminal | None = None
         self._keyboard: Inflow | None = None
@@ -160,6 +160,8 @@ class _Attachment:
             self._terminal.copy_size()
         if self._terminal and number == signal.SIGCONT:
             self._terminal.take()
+        if self._is_shell and number == signal.SIGTERM:  # which an interactive shell ignores
+            number = signal.SIGHUP
         if number in _TO_GROUP or number in _TO_PROCESS:
             self._session.signal(number, group=number in _TO_GROUP)
 

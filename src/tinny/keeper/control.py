@@ -20,7 +20,7 @@ class ControlSocket:
         folder, name = make_folder(state_path("keepers")), os.urandom(8).hex()
         self._path = f"{folder}/{name}"
         self.listener = _socket.socket(_socket.AF_UNIX)
-        with _Address(f"{folder}/.{name}") as address:
+        with Address(f"{folder}/.{name}") as address:
             self.listener.bind(address)
         self.listener.listen(_socket.SOMAXCONN)
         os.rename(f"{folder}/.{name}", self._path)  # only now, or it could be taken for a dead one
@@ -40,7 +40,7 @@ def tell_keepers(*fields: str) -> list[list[str]]:
         wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
         wire.socket.settimeout(_ANSWER_SECONDS)
         try:
-            with _Address(f"{folder}/{name}") as address:
+            with Address(f"{folder}/{name}") as address:
                 wire.socket.connect(address)
             wire.send(*fields)
             replies.append([os.fsdecode(field) for field in wire.receive()[0]])
@@ -53,7 +53,7 @@ def tell_keepers(*fields: str) -> list[list[str]]:
     return replies
 
 
-class _Address:
+class Address:
     """A name for a socket's path that is short enough, however deep the state folder lies."""
 
     def __init__(self, path: str) -> None:

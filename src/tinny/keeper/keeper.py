@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 
 from tinny.backends.choice import backend_named
 from tinny.base.files import make_folder
 from tinny.base.problem import Problem
+from tinny.base.text import printable
 from tinny.config.endpoint import LOCALHOST
 from tinny.gate.trust import trust_folder
 from tinny.guest.wire import Wire, close_all
 from tinny.host.allowed import remembered_hosts
 from tinny.host.writable import note_writable
+from tinny.keeper.presence import Presence, status_of
 from tinny.keeper.run import Run
 from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
 from tinny.work.git.store import has_leftovers
+from tinny.work.set_aside import Duty, SetAside, writable_roots
 from tinny.work.view import GitViews
 
 TYPE_CHECKING = False
@@ -24,14 +28,22 @@ if TYPE_CHECKING:
     from tinny.gate.gate import Gate
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
+    from tinny.keeper.summary import Summary
     from tinny.work.git.outcome import GitOutcome
 
 _GIT_SECONDS = 600
 
 
 class Keeper:
-    def __init__(self, spec: BoxSpec, label: str) -> None:
-        self.spec = spec
+    """The box starts with one run, for `label`. A `shared` one outlives its runs, and its caller lists it."""
+
+    def __init__(self, spec: BoxSpec, label: str, *, shared: bool = False) -> None:
+        self.spec, self.workdir = spec, spec.workdir
+        self.runs: list[Run] = []  # those that `end_run` has not ended
+        self.set_aside = SetAside()  # at the end of a shared box, beyond what its runs did
+        self._shared = shared
+        self._duty: Duty | None = None
+        self._turn = _thread.allocate_lock()  # to begin or end a run, or the box
         self.notices: list[str] = []
         self._views: GitViews | None = None
         self._gate: Gate | None = None
@@ -48,6 +60,9 @@ class Keeper:
     def _start(self, label: str) -> None:
         spec = self.spec
         start_box = backend_named(spec.backend)
+        if not self._shared:
+            (presence := Presence()).claim(status_of(spec))
+            self._endings.append(presence.close)
         make_folder(spec.home)
         self._endings += [install.hold().release for install in spec.installs]
         if spec.session_copies:
@@ -69,8 +84,10 @@ class Keeper:
             self.notices += opened.notices
             spec, draft, checkpoints = opened.spec, opened.draft, DraftCheckpoints(opened.draft)
             self._recover(spec)
-        run = self.first_run = Run(spec, label, checkpoints)
-        self._endings.append(lambda: run.end(self.git_outcomes, lambda: self._recover_own(spec)))
+        self.runs.append(run := Run(spec, label, checkpoints))
+        self._run_spec, self._guarded = spec, {path for kept in run.kept.values() for path in kept.unsaved}
+        self._endings.append(self._end_all)
+        self._duty = Duty(writable_roots(spec)) if self._shared else None
         self.notices += [notice for kept in run.kept.values() for notice in kept.notices()]
         spec = spec.replace(mounts=(*spec.mounts, *(mount for kept in run.kept.values() for mount in kept.mounts())))
         views = self._views = GitViews(spec, run.work_trees, draft)
@@ -119,13 +136,68 @@ class Keeper:
     def git_outcomes(self) -> list[GitOutcome]:
         return self._views.outcomes if self._views else []
 
-    def _recover_own(self, spec: BoxSpec) -> list[GitOutcome]:
+    def begin_run(self, label: str) -> Run:
+        """Take checkpoints in the running box. Any thread may call this, and `end_run`."""
+        with self._turn:
+            if not self._endings:
+                raise Problem("box_ended", "the box has been stopped", fix="open it again")
+            self.sync_git()
+            run = Run(self._run_spec, label)
+            run.git_before = self.git_outcomes
+            if unsaved := sorted({path for kept in run.kept.values() for path in kept.unsaved} - self._guarded):
+                named = printable(unsaved[0]) + (" and more" if unsaved[1:] else "")
+                run.notices.append(f"in no checkpoint, and writable until the box restarts: {named}")
+            if self._gate and not self.runs:
+                self._gate.forget_blocked()
+            self.runs.append(run)
+            self._exchange()
+            return run
+
+    def end_run(self, run: Run) -> None:
+        """The box goes on."""
+        with self._turn:
+            if self._endings and run in self.runs:
+                self.runs.remove(run)
+                try:
+                    self.sync_git()
+                    self._exchange()
+                finally:
+                    run.end(self.git_outcomes)
+
+    def _exchange(self) -> None:
+        """A run has begun or ended in the running box."""
+        if self._views:
+            self._views.rest(not self.runs)
+        if self.spec.session_copies:
+            from tinny.work.pi_sessions import exchange_all
+
+            exchange_all(self.spec.session_copies)
+
+    def _end_all(self) -> None:
+        git = self.git_outcomes
+        for run in self.runs:
+            run.end(git, self._recover_own)
+        if self._duty:
+            self._recover_own()
+
+    def _recover_own(self) -> list[GitOutcome]:
         """For what had to wait until the box was gone and its repositories were harmless."""
-        if self._views and self._views.left_behind:
+        duty, self._duty = self._duty, None
+        if duty:
+            duty.close()
+            self.set_aside = duty.done
+        if self._views and self._views.left_behind and not self._views.late:
             from tinny.keeper.recovery import recover_late
 
-            self._views.late = recover_late(spec)
+            self._views.late = recover_late(self._run_spec)
         return self._views.late if self._views else []
+
+    @property
+    def summaries(self) -> dict[str, Summary]:
+        """Of the one run of a box that is not shared, once that has ended."""
+        from tinny.keeper.summary import summarise
+
+        return summarise(self.runs[0])
 
     def session(self) -> Session:
         from tinny.keeper.session import Session
@@ -149,14 +221,15 @@ class Keeper:
         return self._gate.blocked() if self._gate else []
 
     def close(self) -> None:
-        while self._endings:
-            self._endings.pop()()
+        with self._turn:
+            while self._endings:
+                self._endings.pop()()
 
     def _reload(self) -> None:
         """Take up what `tinny allow` has remembered, and make each allowed host service answer in the box."""
         if self.spec.network == "none":
             return
-        self._remembered = tuple(Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(self.spec.state))
+        self._remembered = tuple(Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(*self.spec.states))
         if self._gate:
             self._gate.remember(self._remembered)
         for allowed in (*self.spec.allowed, *self._remembered):
@@ -197,8 +270,8 @@ class Keeper:
         wire = Wire(self._control.listener._accept()[0])  # type: ignore[attr-defined]
         wire.socket.settimeout(5)
         try:
-            (_, project), _ = wire.receive()  # `reload PROJECT`, or with no project for every box
-            if os.fsdecode(project) not in ("", self.spec.project):
+            (_, state), _ = wire.receive()  # `reload STATE` of a project or workspace, or with none for every box
+            if os.fsdecode(state) not in ("", *self.spec.states):
                 wire.send("other")
             elif self.spec.network == "none":
                 wire.send("error", f"a box in {self.spec.project} has --network none, and stays shut")

@@ -40,6 +40,11 @@ class Run:
         """All that the checkpoints met, if any were taken."""
         return [path for kept in self.kept.values() for path in kept.work_trees] if self.kept else None
 
+    def git_since(self, outcomes: list[GitOutcome]) -> list[GitOutcome]:
+        """Of all that has come back from the box, what did so in this run."""
+        earlier = {outcome.work_tree: outcome for outcome in self.git_before}
+        return [outcome.since(earlier.get(outcome.work_tree)) for outcome in outcomes]
+
     def end(self, git: list[GitOutcome], late: Callable[[], list[GitOutcome]] = list) -> None:
         """`git` is all that has come back from the box so far. `late` brings back what waited for the setting aside."""
         if self._ended:

@@ -35,10 +35,9 @@ def summarise(run: Run) -> dict[str, Summary]:
     """By the project's root. What belongs to none is in the first."""
     roots = [project.root for project in run.spec.checkpointed]
     git: dict[str, list[GitOutcome]] = {root: [] for root in roots}
-    earlier = {outcome.work_tree: outcome for outcome in run.git_before}
-    for outcome in run.git_after:
+    for outcome in run.git_since(run.git_after):
         owner = max((root for root in roots if is_within(outcome.work_tree, root)), key=len, default=roots[0])
-        git[owner].append(outcome.since(earlier.get(outcome.work_tree)))
+        git[owner].append(outcome)
     summaries = {root: _of_project(run, root, Summary(git=tuple(git[root]), draft=run.spec.draft)) for root in roots}
     return summaries | {roots[0]: summaries[roots[0]].replace(set_aside=run.set_aside)}
 

@@ -119,7 +119,7 @@ def _user_grant(facts: Facts) -> Grant:
     account = f"{user.name}:x:{user.uid}:{user.gid}::{user.home}:/bin/sh"
     return Grant(
         variables=(
-            *(Variable(name, value, "terminal and language") for name, value in sorted(passed.items())),
+            *(Variable(name, value, "terminal and language", True) for name, value in sorted(passed.items())),
             *(Variable(name, value, "the box") for name, value in own.items()),
         ),
         files=(

@@ -22,7 +22,7 @@ def options_grant(facts: Facts) -> Grant:
     return Grant(
         mounts=tuple(Mount(m.source, m.target, m.writable, USERS_OPTION, checked=True) for m in options.mounts),
         variables=(
-            *(Variable(name, value, origin) for name, value in values.items() if value is not None),
+            *(Variable(name, value, origin, True) for name, value in values.items() if value is not None),
             *(Variable(secret.name, secret.placeholder, "a placeholder, from --secret") for secret in secrets),
         ),
         allowed=tuple(Allowed(endpoint, USERS_OPTION) for endpoint in options.allow),

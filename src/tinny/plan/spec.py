@@ -74,6 +74,7 @@ class Variable(Record):
     name: str
     value: str
     why: str = ""
+    per_session: bool = False  # each session of a shared box brings its own
 
 
 class Allowed(Record):
@@ -158,6 +159,11 @@ class BoxSpec(Record):
     def projects(self) -> list[Project]:
         """Those that are mounted."""
         return outermost(self.members) or [Project(self.project, self.workdir, self.repository, self.state)]
+
+    @property
+    def states(self) -> list[str]:
+        """Its folders in tinny's state. Each may have allowed hosts, and the first has the audit log."""
+        return [*filter(None, [self.workspace_state]), *(project.state for project in self.checkpointed)]
 
     @property
     def checkpointed(self) -> list[Project]:

@@ -38,7 +38,7 @@ class Safekeeping:
             ) from None
         left_out = {f"{spec.project}/{path}": why for path, why in sorted(self.before.left_out.items())}
         self.work_trees = [os.path.dirname(path) for path, why in left_out.items() if why == GIT]
-        self._unsaved = {
+        self.unsaved = {
             path: why
             for path, why in left_out.items()
             if why in _REASONS and not any(is_within(path, allowed) for allowed in spec.unprotected)
@@ -46,18 +46,16 @@ class Safekeeping:
         self._spec = spec
 
     def mounts(self) -> list[Mount]:
-        if len(self._unsaved) > MAX_UNSAVED:
-            message = f"more than {MAX_UNSAVED} paths cannot be saved, such as {printable(min(self._unsaved))}"
+        if len(self.unsaved) > MAX_UNSAVED:
+            message = f"more than {MAX_UNSAVED} paths cannot be saved, such as {printable(min(self.unsaved))}"
             raise Problem("checkpoint_failed", message, fix=f"name their folder with --unprotected, or {_WITHOUT}")
-        guards = (Mount(path, path, why=_REASONS[why], checked=True) for path, why in self._unsaved.items())
+        guards = (Mount(path, path, why=_REASONS[why], checked=True) for path, why in self.unsaved.items())
         return [mount for guard in guards for mount in place(guard, self._spec, pin=True)]
 
     def notices(self) -> list[str]:
         notices = []
         for why, reason in _REASONS.items():
-            if paths := [
-                os.path.relpath(path, self._spec.workdir) for path, its in self._unsaved.items() if its == why
-            ]:
+            if paths := [os.path.relpath(path, self._spec.workdir) for path, its in self.unsaved.items() if its == why]:
                 named = ", ".join(map(printable, paths[:_NAMED])) + (" and more" if paths[_NAMED:] else "")
                 notices.append(f"read-only in the box, being {reason}: {named}; `--unprotected PATH` lifts that")
         return notices

@@ -143,6 +143,10 @@ class GitViews:
         if self._follower:
             self._follower.step()
 
+    def rest(self, resting: bool) -> None:
+        if self._follower:
+            self._follower.rest(resting)
+
     def finish(self) -> None:
         """Bring back the last of the box's work, while it still answers."""
         if self._follower:

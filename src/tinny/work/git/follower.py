@@ -16,6 +16,8 @@ class Follower:
         self._turn, self._running = _thread.allocate_lock(), _thread.allocate_lock()
         self._running.acquire()
         self._ended = False
+        self._rest = _thread.allocate_lock()
+        self._resting = False
         _thread.start_new_thread(self._follow, ())
 
     def step(self, patience: float = PATIENCE_SECONDS) -> None:
@@ -23,7 +25,14 @@ class Follower:
             for sync in () if self._ended else self._syncs:
                 sync.step(patience=patience)
 
+    def rest(self, resting: bool) -> None:
+        """While it rests it looks only when asked to, and so costs nothing."""
+        if resting != self._resting:
+            self._resting = resting
+            (self._rest.acquire if resting else self._rest.release)()
+
     def finish(self) -> None:
+        self.rest(False)
         with self._turn:
             self._ended = True
             self._running.release()
@@ -32,4 +41,6 @@ class Follower:
 
     def _follow(self) -> None:
         while not self._running.acquire(timeout=LOOK_SECONDS):
+            with self._rest:
+                pass
             self.step(patience=0)

@@ -1,0 +1,124 @@
+"""List, start, stop and delete the shared boxes of workspaces. Results are what the commands print as JSON."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tinny.api.outside import need_host
+from tinny.base.problem import UNCONFIRMED, Problem
+from tinny.base.text import count
+from tinny.config.workspace import WORKSPACES, Workspace, all_workspaces
+from tinny.keeper.presence import OWN, RUNNING, STOPPED, UNKNOWN, Presence, Status, all_statuses, box_file, read_status
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def list_boxes() -> list[dict[str, Any]]:
+    """Every named workspace, and then the running boxes of implicit ones, which have no name."""
+    try:
+        statuses, otherwise = all_statuses(), Status(STOPPED)
+    except OSError:
+        statuses, otherwise = {}, Status(UNKNOWN)
+    rows = []
+    for name, workspace in all_workspaces().items():
+        row = _row(name, statuses.pop(name, otherwise))
+        if isinstance(workspace, Workspace):
+            rows.append(row | {"profile": workspace.profile, "projects": len(workspace.projects)})
+        else:
+            rows.append(row | {"error": workspace.message})
+    for key, status in statuses.items():
+        if status.state != STOPPED:
+            folder = status.projects[0] if status.projects else None
+            rows.append(_row(None, status) | {"folder": folder} if key.startswith(OWN) else _row(key, status))
+    return rows
+
+
+def workspace_status(name: str) -> str:
+    """running, stopped or unknown."""
+    return _status(name).state
+
+
+def start_workspace(name: str) -> None:
+    """Start its box ahead of the first session. The countdown begins at once."""
+    from tinny.api.box import Box
+
+    with Box(workspace=name):
+        pass
+
+
+def stop(name: str, *, force: bool = False, dry_run: bool = False, kill: bool = False) -> dict[str, Any]:
+    """Sessions are ended only with `force`. With `kill`, so is a keeper that takes more than five seconds."""
+    from tinny.keeper.stopping import stop_box
+
+    need_host("stop")
+    status = _status(name)
+    result = {"name": name, "status": status.state, "sessions": _sessions(status)}
+    if dry_run:
+        return {"action": "stop", **result, "dryRun": True}
+    if not stop_box(name, even_if_held=force, kill=kill):
+        message = f"stopping {name} would end {count(max(status.sessions, 1), 'session')}"
+        raise Problem("confirmation_required", message, fix="pass --force", status=UNCONFIRMED)
+    return {"action": "none" if status.state == STOPPED else "stopped", **result, "status": STOPPED}
+
+
+def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
+    """Its definition, box, home and saved state. Its projects stay, with their checkpoints and drafts."""
+    from tinny.api.shared_cleanup import size_of
+    from tinny.api.workspaces import workspaces
+    from tinny.base.files import remove_tree
+    from tinny.host.workspace import saved_state, workspace_state
+    from tinny.keeper.stopping import stop_box
+    from tinny.keeper.visit import no_answer
+
+    need_host("delete")
+    file, status = workspaces.need(name), read_status(name)
+    folders = [folder for folder in (saved_state(name), workspace_state(name)) if os.path.lexists(folder)]
+    saved = [{"path": folder, "bytes": size_of(folder)} for folder in folders]
+    result = {"name": name, "status": status.state, "sessions": _sessions(status), "file": file, "savedState": saved}
+    if dry_run:
+        return {"action": "delete", **result, "dryRun": True}
+    presence, deadline = Presence(name), time.monotonic() + 5
+    while not presence.claim(Status(UNKNOWN)):  # as its keeper, so that nobody opens it meanwhile
+        if not stop_box(name, even_if_held=False):
+            raise in_use(name)
+        if time.monotonic() > deadline and read_status(name).state != STOPPED:
+            raise no_answer(name)
+    try:
+        with workspaces.lock():
+            for path in (*folders, box_file(name, "log"), file):
+                remove_tree(path)
+    finally:
+        presence.close()
+    return {"action": "deleted", **result, "status": STOPPED}
+
+
+def in_use(name: str) -> Problem:
+    fix = f"end its sessions, or run `tinny stop {name}`"
+    return Problem("workspace_in_use", f"{name} cannot be deleted while it is in use", fix=fix)
+
+
+def _status(name: str) -> Status:
+    """A box can outlive its workspace's file."""
+    status = Status(STOPPED) if "/" in name or name.startswith(OWN) else read_status(name)
+    if status.state != RUNNING and name not in (names := WORKSPACES.files()):
+        raise WORKSPACES.not_found(name, names)
+    return status
+
+
+def _sessions(status: Status) -> int | None:
+    return None if status.state == UNKNOWN else status.sessions
+
+
+def _row(name: str | None, status: Status) -> dict[str, Any]:
+    left = None if status.stops_at is None else max(0, round((status.stops_at - time.monotonic()) * 1000))
+    return {
+        "name": name,
+        "profile": status.profile or None,
+        "status": status.state,
+        "sessions": _sessions(status),
+        "projects": len(status.projects),
+        "shutdownMs": left,
+    }

@@ -1,0 +1,51 @@
+"""What a visitor asks of a workspace's shared box."""
+
+from __future__ import annotations
+
+import os
+
+from tinny.base.digest import digest
+from tinny.config.options import BoxOptions
+from tinny.keeper.opening import Opening
+from tinny.keeper.visit import Visit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.plan.facts import Facts
+    from tinny.plan.spec import BoxSpec
+
+
+def visit(
+    spec: BoxSpec, facts: Facts, given: BoxOptions, agent: str | None, folder: str, label: str, *, rebuild: bool
+) -> Visit:
+    assert facts.workspace
+    own = given.replace(env=())
+    opening = Opening(
+        label=label,
+        linger=facts.workspace.definition.stop_after_seconds,
+        configuration=digest(repr(_configuration(facts))),
+        options="" if own == BoxOptions() else digest(repr(own)),
+        agents=tuple(each.name for each in facts.agents),
+        agent=agent,
+        rebuild=rebuild,
+    )
+    try:
+        folder = os.path.realpath(folder)
+    except FileNotFoundError:
+        folder = "/"  # the current one has been deleted, and a workspace can be opened from anywhere
+    return Visit(facts.workspace.definition.name, spec, opening, dict(facts.environ), folder)
+
+
+def _configuration(facts: Facts) -> tuple[object, ...]:
+    """What a box must restart for. Not the spec, which differs with each terminal's variables and PATH."""
+    assert facts.workspace
+    workspace, options = facts.workspace, facts.options
+    keys = (*workspace.keys, *(key for agent in facts.agents for key in agent.definition.keys))
+    urls = {name for key in keys for name in key.url_variables}
+    secrets = (*(key.name for key in workspace.keys), *(name for name, _ in options.secrets))
+    return (
+        workspace.definition.replace(stop_after_seconds=0),
+        [(member.project.root, member.project.repository is None) for member in workspace.members],
+        options.replace(env=tuple(variable for variable in options.env if variable[0] in urls), notices=()),
+        [(name, facts.environ.get(name)) for name in secrets],
+    )

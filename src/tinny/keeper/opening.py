@@ -1,0 +1,89 @@
+"""What a visitor and the keeper of a shared box say to each other, and whether a visitor joins or restarts it.
+
+The keeper greets with `hello`. A request is a verb and a value, and so is its reply: `ok`, `problem`, or `again`
+from a keeper that is ending. Both ends are tinny's own, on the host.
+
+open OPENING   hold the box and begin a run, until `end` or a hang-up
+session        a descriptor that speaks `tinny.guest.session`
+sync           bring git into step
+report         what has been blocked and has come back so far
+end            end the run, and report on it
+stop EVEN_IF_HELD
+"""
+
+from __future__ import annotations
+
+import marshal
+
+from tinny.base.cache import from_plain, to_plain
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+from tinny.guest.wire import Wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from tinny.keeper.summary import Summary
+    from tinny.work.git.outcome import GitOutcome
+
+JOIN, JOIN_STALE, RESTART = "join", "join stale", "restart"
+_MAX_MESSAGE = 1 << 30
+
+
+class Opening(Record):
+    label: str  # of the run
+    linger: float  # seconds for which the box outlives the last hold
+    configuration: str  # a digest of what a running box cannot take up
+    options: str = ""  # the same of the visitor's own box options, if it gave any
+    agents: tuple[str, ...] = ()  # those that its box would have
+    agent: str | None = None  # the one that it is about to run
+    rebuild: bool = False
+
+
+class Joined(Record):
+    variables: dict[str, str]  # those that are the same for every session
+    folders: tuple[str, ...]  # the projects that the box really has
+    notices: tuple[str, ...]
+
+
+class Report(Record):
+    blocked: list[str]
+    git: list[GitOutcome]
+    summaries: dict[str, Summary] | None = None  # once the run has ended
+
+
+def plan_open(name: str, running: Opening, wanted: Opening, *, idle: bool) -> str:
+    same = running.configuration == wanted.configuration
+    has_agent = wanted.agent is None or wanted.agent in running.agents
+    if same and has_agent and not wanted.rebuild:
+        return JOIN
+    if idle:
+        return RESTART
+    stop = f"end its sessions, or run `tinny stop {name}`"
+    if wanted.rebuild:
+        raise Problem("workspace_in_use", f"{name} cannot be rebuilt while it is in use", fix=stop)
+    if not has_agent:
+        message = f"{name} is in use, and was started without {wanted.agent}"
+        raise Problem("workspace_in_use", message, fix=f"{stop}; to have it every time, add it to `tools`")
+    if wanted.options and wanted.options != running.options:  # they may well be limits
+        message = f"{name} is in use, and was started with other box options"
+        raise Problem("workspace_in_use", message, fix=f"leave them out, {stop}")
+    return JOIN_STALE
+
+
+def send(wire: Wire, verb: str, value: object = None, descriptors: Sequence[int] = ()) -> None:
+    if isinstance(value, Problem):
+        value = (value.code, value.message, value.fix, value.status, value.details)
+    wire.send(verb, marshal.dumps(to_plain(value)), descriptors=descriptors)
+
+
+def receive(wire: Wire) -> tuple[str, Any, list[int]]:
+    """A `problem` is raised."""
+    (verb, data), descriptors = wire.receive(_MAX_MESSAGE)
+    value = from_plain(marshal.loads(data))
+    if verb == b"problem":
+        code, message, fix, status, details = value
+        raise Problem(code, message, fix=fix, status=status, **details)
+    return verb.decode(), value, descriptors

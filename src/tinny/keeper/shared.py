@@ -1,0 +1,178 @@
+"""The detached keeper of a shared box. `tinny.keeper.opening` lists what it answers."""
+
+from __future__ import annotations
+
+import _socket
+import contextlib
+import os
+import resource
+import sys
+import threading
+from collections.abc import Callable
+
+from tinny.base.files import read_text, write_atomic
+from tinny.base.problem import Problem
+from tinny.guest.signals import signal
+from tinny.guest.wire import Wire
+from tinny.keeper.control import Address
+from tinny.keeper.holds import SESSION, Holds
+from tinny.keeper.keeper import Keeper
+from tinny.keeper.opening import JOIN_STALE, RESTART, Joined, Opening, Report, plan_open, receive, send
+from tinny.keeper.presence import Presence, box_file, status_of
+from tinny.keeper.run import Run
+from tinny.keeper.summary import summarise
+from tinny.keeper.visit import FIRST_VISITOR, PRESENCE_LOCK
+from tinny.plan.spec import BoxSpec
+
+_FAREWELL_SECONDS = 2  # for the sessions of a box that was stopped to fetch their reports
+
+
+def main() -> None:
+    if os.fork():
+        os._exit(0)  # so that whoever started us has no child to wait for
+    os.chdir("/")
+    os.closerange(max(PRESENCE_LOCK, FIRST_VISITOR) + 1, 1 << 16)
+    for descriptor in (PRESENCE_LOCK, FIRST_VISITOR):
+        os.set_inheritable(descriptor, False)
+    with contextlib.suppress(ValueError, OSError):  # each session takes a few
+        resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    presence = Presence(sys.argv[1])
+    presence.lock.adopt(PRESENCE_LOCK)
+    first = Wire(FIRST_VISITOR)
+    spec, opening = receive(first)[1]
+    SharedKeeper(presence, spec, opening).serve(first)
+    os._exit(0)
+
+
+class SharedKeeper:
+    def __init__(self, presence: Presence, spec: BoxSpec, opening: Opening) -> None:
+        self._presence, self._spec, self._opening = presence, spec, opening
+        self._keeper: Keeper
+        self._started = threading.Event()
+        self._told: set[str] = set()  # git's warnings that a visitor has had
+        self.holds = Holds(self._publish)
+
+    def serve(self, first: Wire) -> None:
+        """`first` is the visitor who wanted this box."""
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: _in_background(self.holds.end))
+        try:
+            _in_background(self._accept, self._listen())
+            self._keeper = Keeper(self._spec, self._opening.label, shared=True)
+        except (Problem, OSError) as error:
+            self._presence.close()
+            return send(first, "problem", _as_problem(error))
+        self.holds.linger = self._opening.linger
+        self.holds.take(SESSION)
+        _in_background(self._serve_run, first, self._keeper.runs[0], [*self._old_news(), *self._keeper.notices])
+        self._started.set()
+        self.holds.wait()
+        self._keeper.close()
+        self.holds.wait_idle(_FAREWELL_SECONDS)
+        warnings = (line for outcome in self._keeper.git_outcomes for line in outcome.warnings)
+        if news := [*(line for line in warnings if line not in self._told), *self._keeper.set_aside.lines("/")]:
+            write_atomic(box_file(self._presence.key, "news"), "".join(f"{line}\n" for line in news))
+        self._presence.close()
+
+    def _old_news(self) -> list[str]:
+        """What the last box had to say when nobody was there."""
+        if (news := read_text(path := box_file(self._presence.key, "news"))) is None:
+            return []
+        os.unlink(path)
+        return [f"when this box last stopped: {line}" for line in news.splitlines()]
+
+    def _publish(self, sessions: int, stops_at: float | None) -> None:
+        with contextlib.suppress(OSError):  # a full disk must not end the sessions
+            self._presence.publish(status_of(self._spec, sessions, stops_at))
+
+    def _listen(self) -> _socket.socket:
+        path, listener = box_file(self._presence.key, "socket"), _socket.socket(_socket.AF_UNIX)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)  # a killed keeper's
+        with Address(path) as address:
+            listener.bind(address)
+        listener.listen(_socket.SOMAXCONN)
+        return listener
+
+    def _accept(self, listener: _socket.socket) -> None:
+        while True:
+            try:
+                _in_background(self._greet, Wire(listener._accept()[0]))  # type: ignore[attr-defined]
+            except (OSError, RuntimeError):
+                threading.Event().wait(0.1)  # out of descriptors or threads, until a session ends
+
+    def _greet(self, wire: Wire) -> None:
+        with contextlib.suppress(OSError), contextlib.closing(wire):
+            send(wire, "hello")
+            verb, value, _ = receive(wire)
+            self._started.wait()
+            try:
+                if verb == "stop":
+                    self._stop(wire, even_if_held=value)
+                else:
+                    self._open(wire, value)
+            except (Problem, OSError) as error:
+                send(wire, "problem", _as_problem(error))
+
+    def _stop(self, wire: Wire, *, even_if_held: bool) -> None:
+        with self.holds.turn:
+            if even_if_held or self.holds.idle:
+                self.holds.end()
+            send(wire, "ok", self.holds.over)
+
+    def _open(self, wire: Wire, wanted: Opening) -> None:
+        name, holds = self._presence.key, self.holds
+        with holds.turn:
+            step = RESTART if holds.over else plan_open(name, self._opening, wanted, idle=holds.idle)
+            if step == RESTART:
+                holds.end()
+                return send(wire, "again")
+            holds.linger = wanted.linger
+            holds.take(SESSION)
+        try:
+            run = self._keeper.begin_run(wanted.label)
+        except BaseException:
+            holds.release(SESSION)
+            raise
+        stale = f"{name} is in use, so it keeps the settings that it started with; to apply the present ones, "
+        stale += "end all its sessions and open it again"
+        self._serve_run(wire, run, [*([stale] if step == JOIN_STALE else []), *run.notices])
+
+    def _serve_run(self, wire: Wire, run: Run, notices: list[str]) -> None:
+        """The caller has taken a hold, which ends here."""
+        keeper, spec = self._keeper, self._spec
+        variables = {variable.name: variable.value for variable in spec.variables if not variable.per_session}
+        with contextlib.suppress(OSError), contextlib.closing(wire):
+            try:
+                send(wire, "ok", Joined(variables, tuple(each.root for each in spec.projects), tuple(notices)))
+                while (verb := receive(wire)[0]) != "end":
+                    try:
+                        self._answer(wire, verb, run)
+                    except Problem as problem:
+                        send(wire, "problem", problem)
+                keeper.end_run(run)
+                report = Report(keeper.blocked, run.git_since(run.git_after), summarise(run))
+                self._told.update(line for outcome in report.git for line in outcome.warnings)
+                send(wire, "ok", report)
+            finally:
+                try:
+                    keeper.end_run(run)  # the visitor may have been killed
+                finally:
+                    self.holds.release(SESSION)
+
+    def _answer(self, wire: Wire, verb: str, run: Run) -> None:
+        if verb == "session":
+            with contextlib.closing(self._keeper.session()) as session:
+                return send(wire, "ok", descriptors=[session.fileno()])
+        if verb == "sync":
+            self._keeper.sync_git()
+            return send(wire, "ok")
+        send(wire, "ok", Report(self._keeper.blocked, run.git_since(self._keeper.git_outcomes)))
+
+
+def _in_background(work: Callable[..., object], *arguments: object) -> None:
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+
+def _as_problem(error: Problem | OSError) -> Problem:
+    return error if isinstance(error, Problem) else Problem("system_error", str(error), fix="run `tinny doctor`")

@@ -1,0 +1,65 @@
+"""Have the keeper of a shared box stop it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import socket
+import struct
+import time
+
+from tinny.guest.wire import Wire
+from tinny.keeper.opening import receive, send
+from tinny.keeper.presence import STOPPED, read_status
+from tinny.keeper.visit import GREETING_SECONDS, RETRY_SECONDS, call, no_answer
+
+KILL_AFTER_SECONDS = 5
+_PATIENCE_SECONDS = 600  # for the last commits to come back
+
+
+def stop_box(key: str, *, even_if_held: bool, kill: bool = False) -> bool:
+    """Return once it has ended, or False if something holds it. With `kill`, a slow keeper is killed."""
+    if (wire := _reach(key)) is None:
+        return True
+    with contextlib.closing(wire):
+        wire.socket.settimeout(KILL_AFTER_SECONDS)
+        try:
+            send(wire, "stop", even_if_held)
+            receive(wire)
+            wire.socket.settimeout(KILL_AFTER_SECONDS if kill else _PATIENCE_SECONDS)
+            if not receive(wire)[1]:
+                return False
+            wire.socket.recv(1)  # the keeper hangs up by ending
+        except TimeoutError:
+            if not kill:
+                raise no_answer(key) from None
+            _kill_keeper(key, wire)
+        except OSError:
+            pass  # it has ended meanwhile
+    return True
+
+
+def _reach(key: str) -> Wire | None:
+    deadline = time.monotonic() + GREETING_SECONDS
+    while read_status(key).state != STOPPED:
+        with contextlib.suppress(OSError):
+            return call(key)
+        if time.monotonic() > deadline:
+            raise no_answer(key)
+        time.sleep(RETRY_SECONDS)
+    return None
+
+
+def _kill_keeper(key: str, wire: Wire) -> None:
+    """The kernel says who listens, and the box dies with it. What it leaves is recovered as after any kill."""
+    pid = struct.unpack("3i", wire.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+    if pid <= 0:  # it is in another PID namespace
+        raise no_answer(key)
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
+    deadline = time.monotonic() + KILL_AFTER_SECONDS
+    while read_status(key).state != STOPPED:
+        if time.monotonic() > deadline:
+            raise no_answer(key)
+        time.sleep(RETRY_SECONDS)

@@ -1,0 +1,174 @@
+"""Start or join a shared box, and hold it for the length of one run."""
+
+from __future__ import annotations
+
+import _socket
+import _thread
+import fcntl
+import os
+import sys
+import time
+
+from tinny.base.paths import is_within
+from tinny.base.problem import Problem
+from tinny.guest.wire import Wire, close_all, wire_pair
+from tinny.keeper.control import Address
+from tinny.keeper.opening import Joined, Opening, Report, receive, send
+from tinny.keeper.presence import Presence, box_file, status_of
+from tinny.keeper.session import Session
+from tinny.plan.spec import WORKSPACE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tinny.keeper.summary import Summary
+    from tinny.plan.spec import BoxSpec
+    from tinny.work.git.outcome import GitOutcome
+
+PRESENCE_LOCK, FIRST_VISITOR = 3, 4  # descriptors that a keeper is started with
+GREETING_SECONDS = 5
+RETRY_SECONDS = 0.01
+
+
+class Visit:
+    """It has what `tinny.Box` uses of a `Keeper`. `key` names the box, and `spec` is used only if that must start.
+
+    A keeper that is started finds its secrets in `environ`. Commands run in `folder`, if the box has it.
+    """
+
+    def __init__(self, key: str, spec: BoxSpec, opening: Opening, environ: dict[str, str], folder: str) -> None:
+        self._key, self._asking = key, _thread.allocate_lock()
+        self._last: Report | None = None
+        self._wire, joined = _enter(key, spec, opening, environ)
+        self.notices = list(joined.notices)
+        if any(is_within(folder, project) for project in joined.folders):
+            self.workdir = folder
+        else:
+            self.workdir = WORKSPACE if joined.folders[1:] else joined.folders[0]
+        own = {variable.name: variable.value for variable in spec.variables if variable.per_session}
+        self._env = {variable.name: variable.value for variable in spec.variables} | joined.variables | own
+        self._env["PWD"] = self.workdir
+        self._roots = [project.root for project in spec.checkpointed]
+
+    def session(self) -> Session:
+        return Session(self._ask("session")[1][0], self._env, self.workdir)
+
+    def sync_git(self) -> None:
+        self._ask("sync")
+
+    @property
+    def blocked(self) -> list[str]:
+        return self._report().blocked
+
+    @property
+    def git_outcomes(self) -> list[GitOutcome]:
+        return self._report().git
+
+    @property
+    def summaries(self) -> dict[str, Summary]:
+        return self._report().summaries or {}
+
+    def close(self) -> None:
+        """End the run. The box stays, for other visitors or for its countdown."""
+        if self._last:
+            return
+        try:
+            self._last = self._ask("end")[0]
+            self._wire.socket.recv(1)  # the keeper hangs up once the session no longer counts
+        except (Problem, OSError):
+            from tinny.keeper.summary import Summary
+
+            unknown = Summary(unknown="the box's keeper has gone; `tinny diff` and `tinny undo` still work")
+            self._last = self._last or Report([], [], {self._roots[0]: unknown})
+        finally:
+            self._wire.close()
+
+    def _report(self) -> Report:
+        report: Report = self._last or self._ask("report")[0]
+        return report
+
+    def _ask(self, verb: str) -> tuple[Any, list[int]]:
+        try:
+            with self._asking:
+                send(self._wire, verb)
+                return receive(self._wire)[1:]
+        except OSError:
+            raise Problem("box_ended", f"the box of {self._key} has ended", fix="open it again") from None
+
+
+def call(key: str) -> Wire:
+    """A connection to the keeper that has not been greeted yet. Raises OSError if none listens."""
+    wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
+    try:
+        wire.socket.settimeout(GREETING_SECONDS)
+        with Address(box_file(key, "socket")) as address:
+            wire.socket.connect(address)
+    except OSError:
+        wire.close()
+        raise
+    return wire
+
+
+def no_answer(key: str) -> Problem:
+    message = f"the state of {key} is unknown: it has a keeper, which does not answer"
+    return Problem("state_unknown", message, fix=f"try again, or run `tinny stop --force {key}`")
+
+
+def _enter(key: str, spec: BoxSpec, opening: Opening, environ: dict[str, str]) -> tuple[Wire, Joined]:
+    deadline = time.monotonic() + GREETING_SECONDS
+    while True:
+        try:
+            if entered := _join(call(key), opening):
+                return entered
+            deadline = time.monotonic() + GREETING_SECONDS
+        except OSError:
+            if (presence := Presence(key)).claim(status_of(spec)):
+                return _start(presence, spec, opening, environ)
+            if time.monotonic() > deadline:
+                raise no_answer(key) from None
+        time.sleep(RETRY_SECONDS)
+
+
+def _join(wire: Wire, opening: Opening) -> tuple[Wire, Joined] | None:
+    """None if that keeper is ending."""
+    verb = None
+    try:
+        send(wire, "open", opening)
+        receive(wire)
+        wire.socket.settimeout(None)  # it lives, and a checkpoint takes as long as it takes
+        verb, joined, _ = receive(wire)
+    finally:
+        if verb != "ok":
+            wire.close()
+    return (wire, joined) if verb == "ok" else None
+
+
+def _start(presence: Presence, spec: BoxSpec, opening: Opening, environ: dict[str, str]) -> tuple[Wire, Joined]:
+    """The keeper is handed the lock, so there is no moment at which a second could start."""
+    wire, theirs = wire_pair()
+    log = box_file(presence.key, "log")
+    handed = {PRESENCE_LOCK: presence.lock.fileno(), FIRST_VISITOR: theirs}
+    high = {number: fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10) for number, descriptor in handed.items()}
+    actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in high.items()]
+    actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+    actions += [(os.POSIX_SPAWN_OPEN, 2, log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)]
+    # -P, or the current folder, which a box can write, would be searched for modules.
+    command = [sys.executable, "-Pc", "from tinny.keeper.shared import main; main()", presence.key]
+    try:
+        try:
+            pid = os.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True, setsigmask=())
+        finally:
+            close_all([*high.values(), theirs])
+            presence.lock.release()
+        try:
+            os.waitpid(pid, 0)
+        except ChildProcessError:
+            pass  # the program around `tinny.Box` reaps its children itself
+        send(wire, "start", (spec, opening))
+        return wire, receive(wire)[1]
+    except BaseException as error:
+        wire.close()
+        if isinstance(error, ConnectionError):
+            raise Problem("keeper_failed", f"the keeper of {presence.key} has ended", fix=f"see {log}") from None
+        raise
