@@ -49,15 +49,15 @@ class Mirror:
         self.put(f"{index}/{name}/", f'<a href="{url}">{url.rpartition("/")[2]}</a>')
         return wheel.getvalue()
 
-    def node_package(self, registry, files, name="greeting", code="console.log('hello')", **fields):
-        manifest = {"name": name, "version": "1.0.0", **fields}
+    def node_package(self, registry, files, name="greeting", code="console.log('hello')", version="1.0.0", **fields):
+        manifest = {"name": name, "version": version, **fields}
         with tarfile.open(fileobj=(tarball := io.BytesIO()), mode="w:gz") as archive:
             for path, text in {"package.json": json.dumps(manifest), "index.js": code}.items():
                 entry = tarfile.TarInfo(f"package/{path}")
                 entry.size = len(text)
                 archive.addfile(entry, io.BytesIO(text.encode()))
-        dist = {"tarball": f"{files}/{name}-1.0.0.tgz", "shasum": hashlib.sha1(tarball.getvalue()).hexdigest()}
-        page = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": manifest | {"dist": dist}}}
+        dist = {"tarball": f"{files}/{name}-{version}.tgz", "shasum": hashlib.sha1(tarball.getvalue()).hexdigest()}
+        page = {"name": name, "dist-tags": {"latest": version}, "versions": {version: manifest | {"dist": dist}}}
         self.put(dist["tarball"], tarball.getvalue(), "application/octet-stream")
         self.put(f"{registry}/{name}", json.dumps(page), "application/json")
         self.put(f"{registry}/-/v1/search", json.dumps({"objects": [{"package": manifest}]}), "application/json")

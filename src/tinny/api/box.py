@@ -60,7 +60,9 @@ class Box:
             return
         if self.spec.workspace:
             from tinny.api.shared_opening import visit
+            from tinny.api.supply import supply_tools
 
+            supply_tools(self._facts.agents)
             self._keeper = visit(self.spec, self._facts, *self._asked, label, rebuild=rebuild)
         else:
             from tinny.keeper.keeper import Keeper

@@ -40,10 +40,10 @@ def look(
         refuse_if_anothers(path)
     tools = look_tools(environ, project.root)
     agents: tuple[AgentFacts, ...] = ()
-    if named and named.definition.tools:
+    if named and (agent or named.definition.tools):
         from tinny.host.agent import look_workspace_agents
 
-        agents, notices = look_workspace_agents(named.definition, tuple(projects), environ, tools.path)
+        agents, notices = look_workspace_agents(named.definition, agent, tuple(projects), environ, tools.path)
         options = options.replace(notices=(*options.notices, *notices))
     elif agent:
         from tinny.host.agent import find_agent, look_agent

@@ -48,4 +48,5 @@ def _configuration(facts: Facts) -> tuple[object, ...]:
         [(member.project.root, member.project.repository is None) for member in workspace.members],
         options.replace(env=tuple(variable for variable in options.env if variable[0] in urls), notices=()),
         [(name, facts.environ.get(name)) for name in secrets],
+        sorted(repr(each.definition) for each in facts.agents if each.in_tools and not each.definition.built_in),
     )

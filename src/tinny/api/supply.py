@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 import sys
 
-from tinny.host.installs import Install, agents_of, on_host
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tinny.config.workspace import Workspace
+    from collections.abc import Sequence
+
+    from tinny.host.agent import AgentFacts
 
 
-def supply_tools(workspace: Workspace) -> None:
+def supply_tools(agents: Sequence[AgentFacts]) -> None:
     """Install those that are missing, and have the others updated in the background. No failure stops the open."""
-    own = [(agent, Install.of(agent)) for agent in agents_of(workspace) if not on_host(agent, os.environ)]
+    own = [(found.definition, found.own_install) for found in agents if found.own_install]
     if missing := [agent for agent, install in own if not install.exists()]:
         from tinny.api.supply_work import install_missing
 
@@ -23,7 +23,7 @@ def supply_tools(workspace: Workspace) -> None:
         for _, install in due:
             install.note_checked()  # first, so that a registry that is down is not asked at every open
         # The shell ends at once, so the update is nobody's child and outlives the terminal.
-        argv = ["/bin/sh", "-c", 'cd / && "$@" &', "sh", sys.executable, "-Im", "tinny.api.supply_work"]
+        argv = ["/bin/sh", "-c", 'cd / && "$@" &', "sh", sys.executable, "-Pm", "tinny.api.supply_work"]
         argv += [agent.package for agent, _ in due]
         quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
         os.waitpid(os.posix_spawn(argv[0], argv, os.environ, file_actions=quiet, setsid=True), 0)

@@ -42,7 +42,7 @@ def _install(agent: Agent) -> None:
 
 def _update(packages: Iterable[str]) -> None:
     os.nice(10)
-    for agent in map(catalogue().by_package, packages):
+    for agent in filter(None, map(catalogue().by_package, packages)):
         if (lock := installer_lock(agent)).acquire(wait=False):
             with lock, contextlib.suppress(Problem, OSError):
                 install(agent, only_news=True)

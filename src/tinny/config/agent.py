@@ -155,15 +155,18 @@ class Catalogue(Record):
     agents: dict[str, Agent]
     keys: dict[str, Key]
     skipped: dict[str, str]  # the name of each definition that could not be used, and why
+    skipped_packages: tuple[str, ...]  # the packages that those name
     plain: Agent  # with nothing set
 
-    def by_package(self, package: str) -> Agent:
+    def by_package(self, package: str) -> Agent | None:
         """The agent that an entry of a workspace's `tools` stands for, or else a plain npm tool."""
         name = package_name(package)
         for agent in self.agents.values():
             if package_name(agent.package).lower() == name.lower():
                 as_defined = agent.native or package.removeprefix(name) in ("", "@latest") or package == agent.package
                 return agent if as_defined else agent.replace(package=package, pinned=True)
+        if name.lower() in self.skipped_packages:
+            return None  # a native agent's package is only a name, which on npm may be a stranger's
         slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in name).strip("-")[:40]
         return self.plain.replace(name=f"{slug}-{digest(name, 2)}", title=name, package=package)
 

@@ -53,12 +53,13 @@ _FLAG = r"-[A-Za-z0-9._=:,/-]*(?: +[A-Za-z0-9._=:,/-]+)*"
 def read_catalogue(custom_folder: str, watch: Watch) -> Catalogue:
     keys = _read_keys(watch(_KEYS))
     agents: dict[str, Agent] = {}
-    skipped = {}
+    skipped, packages = {}, []
     for folder in (package_path("config", "data", "agents"), custom_folder):
         for file in list_folder(watch(folder)):
             name, suffix = os.path.splitext(file)
             if suffix.lower() not in (".yaml", ".yml") or name.startswith("."):
                 continue
+            root = None
             try:
                 if root := read_yaml(watch(os.path.join(folder, file))):
                     agent = parse_agent(name, root, keys, built_in=folder != custom_folder)
@@ -66,8 +67,10 @@ def read_catalogue(custom_folder: str, watch: Watch) -> Catalogue:
                     agents[name] = agent
             except Problem as problem:
                 skipped[name] = str(problem)
+                if root and isinstance(root.value, dict) and (package := root.value.get("package")):
+                    packages.append(package_name(str(package)).lower())
     plain = parse_agent("tool", Field({"package": "tool", "binary": "tool"}, "the workspace"), keys)
-    return Catalogue(agents, keys, skipped, plain.replace(binary=""))
+    return Catalogue(agents, keys, skipped, tuple(packages), plain.replace(binary=""))
 
 
 def parse(name: str, root: Field) -> Agent:

@@ -13,7 +13,7 @@ from tinny.base.paths import home, is_within
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.config.agent import Agent, Copy, catalogue
-from tinny.host.installs import CURRENT, Install, agents_of, find_on_path, on_host
+from tinny.host.installs import CURRENT, Install, find_on_path, on_host
 from tinny.host.node import choose_node, is_node_script
 
 TYPE_CHECKING = False
@@ -47,6 +47,8 @@ class AgentFacts(Record):
     adapted: tuple[Record, ...]  # what its adapter found, for each project
     typed: bool = False  # the user starts it by its name, in a shell
     warnings: tuple[str, ...] = ()
+    host_node: str | None = None  # the Node on the box's PATH, if the agent runs on that
+    in_tools: bool = False  # of the workspace
 
 
 def look_agent(
@@ -74,7 +76,8 @@ def look_agent(
         # A box made the install, so a link in it may lead anywhere.
         program = os.path.realpath(f"{own_install.versions}/{CURRENT}/{agent.bin_dir}/{agent.binary}")
         needs_node = is_within(program, own_install.versions) and os.path.isfile(program) and is_node_script(program)
-    own_node = choose_node(agent, find_on_path("node", box_path), roots) if needs_node else None
+    node = find_on_path("node", box_path) if needs_node else None
+    own_node = choose_node(agent, node, roots) if needs_node else None
     moves = tuple(
         (path, os.path.normpath(environ[variable] + rest))
         for path, variable, rest in agent.moved_by
@@ -107,19 +110,30 @@ def look_agent(
         projects,
         adapted,
         typed,
-        skipped_notices(),
+        () if typed else skipped_notices(),
+        None if own_node else node,
     )
 
 
 def look_workspace_agents(
-    workspace: Workspace, projects: tuple[Project, ...], environ: Mapping[str, str], box_path: Sequence[str]
+    workspace: Workspace,
+    asked: str | None,
+    projects: tuple[Project, ...],
+    environ: Mapping[str, str],
+    box_path: Sequence[str],
 ) -> tuple[tuple[AgentFacts, ...], tuple[str, ...]]:
-    """Its agents and tools, and what is wrong with those that are left out."""
-    found, notices, prompts = [], [], not workspace.skip_permissions
-    for agent in agents_of(workspace):
+    """Its agents and tools, with the one that is `asked` for first, and what is wrong with those that are left out."""
+    packages = (tool.package for tool in workspace.tools)
+    tools = {agent.name: agent for agent in map(catalogue().by_package, packages) if agent}
+    agents = ({asked: find_agent(asked)} if asked else {}) | tools
+    found, notices, prompts = [], list(skipped_notices()), not workspace.skip_permissions
+    for agent in agents.values():
         try:
-            found.append(look_agent(agent, projects, environ, box_path, typed=True, prompts=prompts))
+            facts = look_agent(agent, projects, environ, box_path, typed=True, prompts=prompts)
+            found.append(facts.replace(in_tools=agent.name in tools))
         except Problem as problem:
+            if agent.name == asked:
+                raise
             notices.append(f"{agent.title} is left out: {problem.message}; {problem.fix}")
     return tuple(found), tuple(notices)
 

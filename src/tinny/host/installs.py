@@ -19,22 +19,15 @@ from tinny.base.files import list_folder, make_folder, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.record import Record
-from tinny.config.agent import Agent, catalogue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from tinny.config.workspace import Workspace
+    from tinny.config.agent import Agent
 
 CURRENT = "current"
 _DAY = 24 * 3600
-
-
-def agents_of(workspace: Workspace) -> list[Agent]:
-    """Of two entries for one package, the last counts."""
-    agents = map(catalogue().by_package, (tool.package for tool in workspace.tools)) if workspace.tools else ()
-    return list({agent.name: agent for agent in agents}.values())
 
 
 def on_host(agent: Agent, environ: Mapping[str, str]) -> str | None:

@@ -28,13 +28,18 @@ def launchers_grant(agents: Sequence[AgentFacts], grants: Mapping[str, Grant]) -
         if all(own.get(name, value) == value for own in values.values())
     )
     scripts = {found.definition.binary: _script(found, values[found.name]) for found in reversed(agents)}
-    files = (File(f"{LAUNCHERS}/{binary}", script) for binary, script in scripts.items() if binary)
-    return Grant(files=(*files, File("/etc/profile.d/tinny-agents.sh", _PROFILE)), variables=agreed, path=(LAUNCHERS,))
+    scripts.pop("", None)  # plain tools need none
+    files = (File(f"{LAUNCHERS}/{binary}", script) for binary, script in scripts.items())
+    # An alias outlasts a ~/.profile that sets PATH afresh.
+    profile = _PROFILE + "".join(f"alias {binary}={LAUNCHERS}/{binary}\n" for binary in sorted(scripts))
+    return Grant(files=(*files, File("/etc/profile.d/tinny-agents.sh", profile)), variables=agreed, path=(LAUNCHERS,))
 
 
 def _script(found: AgentFacts, values: Mapping[str, str]) -> str:
     agent = found.definition
     missing = f"tinny: {agent.name} is not installed; opening the workspace again tries to install it"
+    if found.on_path:
+        missing = f"tinny: {found.on_path} is not in this box"
     lines = [
         "#!/bin/sh",
         f"tinny_program={_quote(program_of(found))}",
@@ -52,6 +57,8 @@ def _script(found: AgentFacts, values: Mapping[str, str]) -> str:
         ]
     if found.own_install:
         lines.append('tinny_program=$(readlink -f "$tinny_program")')  # a session keeps the version that it began with
+    if found.host_node:
+        lines.append(f'command -v node >/dev/null || PATH="$PATH":{_quote(found.host_node.rpartition("/")[0])}')
     if found.own_node:
         is_script = '[ "$(head -c 19 "$tinny_program" | tr -d "\\000")" = "#!/usr/bin/env node" ]'
         lines.append(f'! {is_script} || exec {NODE_PLACE}/bin/node "$tinny_program" "$@"')
