@@ -159,3 +159,9 @@ def test_broken_settings_are_named(user):
     path = user.save(".codex/config.toml", f'token = "{KEY}\n')
     error = user.tinny("codex", "--version", status=2).stderr
     assert str(path) in error and "line 1" in error and KEY not in error
+
+
+def test_an_agent_starts_in_a_home_where_pi_has_linked_the_same_skills(user):
+    user.save(".agents/skills/own/SKILL.md", "mine")
+    for agent in ("pi", "codex"):
+        user.tinny(agent, "--version")

@@ -198,3 +198,26 @@ def test_an_agent_is_found_after_the_shells_own_profile_has_reset_path(user, mir
         terminal.type("kit go; exit\n")
         terminal.expect("1.0.0 --yes now go")
         assert terminal.wait() == 0
+
+
+@pytest.mark.parametrize("packages", [(PI, CODEX, CLAUDE, "opencode-ai"), ("opencode-ai", CLAUDE, CODEX, PI)])
+def test_agents_share_the_skills_that_they_all_read(user, packages):
+    for folder in (".agents", ".claude"):
+        user.save(f"{folder}/skills/own/SKILL.md", f"{folder}\n")
+    define(user, *packages)
+    for _ in range(2):
+        shown = run(user, "cd; cat .agents/skills/own/SKILL.md .claude/skills/own/SKILL.md; find . -name '*.old'")
+        assert shown.stdout == ".agents\n.claude\n"
+        user.tinny("stop", "app")
+
+
+def test_cleanup_removes_an_install_once_nothing_names_or_uses_it(user, mirror):
+    publish(mirror, "1.0.0", "plain-tool", "plain")
+    define(user, "plain-tool")
+    run(user, "plain")
+    (folder,) = (user.home / ".local/state/tinny/agents-2").iterdir()
+    for step in (lambda: None, lambda: define(user), lambda: user.tinny("stop", "app")):
+        assert folder.exists()
+        step()
+        user.tinny("cleanup", "--force")
+    assert not folder.exists()

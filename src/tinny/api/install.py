@@ -9,14 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tinny.api.box import Box
-from tinny.base.files import make_folder, read_bytes, remove_tree, write_atomic
+from tinny.base.files import list_folder, make_folder, read_bytes, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
-from tinny.config.agent import Agent
+from tinny.config.agent import Agent, catalogue
+from tinny.config.workspace import Workspace, all_workspaces
 from tinny.host.agent import find_agent
-from tinny.host.installs import CURRENT, Install
+from tinny.host.installs import CURRENT, Install, installs_folder
 from tinny.host.node import node_problem, numbers_of, own_node, own_node_prefix
 from tinny.host.writable import forget_writable
 from tinny.plan.agent import NODE_PLACE, install_bin, install_place
@@ -119,3 +120,15 @@ def _run(box: Box, agent: Agent, argv: list[str]) -> None:
         blocked = f"run `tinny allow --global {' '.join(box.blocked)}` and try again, " if box.blocked else ""
         fix = f"{blocked or 'try again, '}or install it yourself and put it on PATH"
         raise Problem("install_failed", message, fix=fix)
+
+
+def unnamed_installs() -> list[str]:
+    """The folders of installs that no definition or workspace names. None while one of those cannot be read."""
+    known, workspaces = catalogue(), list(all_workspaces().values())
+    readable = [workspace for workspace in workspaces if isinstance(workspace, Workspace)]
+    if known.skipped or readable != workspaces:
+        return []
+    tools = (known.by_package(tool.package) for workspace in readable for tool in workspace.tools)
+    named = {Install.of(agent).folder for agent in (*known.agents.values(), *tools) if agent}
+    top = installs_folder()
+    return [folder for name in list_folder(top) if (folder := f"{top}/{name}") not in named]

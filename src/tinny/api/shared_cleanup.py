@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tinny.api.drafts import unlanded_work
+from tinny.api.install import unnamed_installs
 from tinny.api.outside import need_host
 from tinny.base.digest import folder_name
 from tinny.base.files import list_folder, remove_tree
@@ -79,6 +80,8 @@ def _unneeded(statuses: dict[str, Status]) -> Iterator[Verdict]:
             yield state_path("boxes-1", name), True, "left by a box that was killed"
     for name in sorted(set(list_folder(state_path("workspaces-1"))) - set(WORKSPACES.files())):
         yield state_path("workspaces-1", name), True, f"the workspace {name} no longer exists"
+    for folder in unnamed_installs():
+        yield folder, True, "no agent or workspace needs this install"
     for root in sorted(root for root in writable_folders() if _is_gone(root)):
         state = state_path("projects", folder_name(root))
         reason = _only_copy(state) or _recent_checkpoint(root, state)

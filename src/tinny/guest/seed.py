@@ -88,6 +88,8 @@ def _read(path: str) -> bytes:
 
 
 def _link(path: str, target: str) -> None:
+    if os.path.islink(folder := os.path.dirname(path)) and not os.access(folder, os.W_OK):
+        return  # another agent that has this home links the whole of the user's folder
     if os.path.islink(path):
         if os.readlink(path) == target:
             return

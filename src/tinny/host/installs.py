@@ -41,13 +41,17 @@ def find_on_path(program: str, folders: Sequence[str]) -> str | None:
     return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
 
 
+def installs_folder() -> str:
+    return os.path.realpath(state_path("agents-2"))
+
+
 class Install(Record):
     folder: str
 
     @staticmethod
     def of(agent: Agent) -> Install:
         source = agent.native.install_command if agent.native else agent.package.removesuffix("@latest")
-        return Install(f"{os.path.realpath(state_path('agents-2'))}/{agent.name}-{digest(source, 4)}")
+        return Install(f"{installs_folder()}/{agent.name}-{digest(source, 4)}")
 
     @property
     def versions(self) -> str:

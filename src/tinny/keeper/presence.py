@@ -29,7 +29,8 @@ class Status(Record):
 
 def status_of(spec: BoxSpec, sessions: int = 1, stops_at: float | None = None) -> Status:
     projects = tuple(member.project.root for member in spec.members) or (spec.project,)
-    return Status(RUNNING, spec.container_profile, projects, (spec.home, *spec.states), sessions, stops_at)
+    uses = (spec.home, *spec.states, *(install.folder for install in spec.installs))
+    return Status(RUNNING, spec.container_profile, projects, uses, sessions, stops_at)
 
 
 def box_file(key: str, kind: str) -> str:

@@ -33,7 +33,10 @@ def with_agents(grant: Grant, facts: Facts) -> Grant:
     joined = sum(grants.values(), Grant())
     # The same key, file or link may come from several agents, or from one for several projects.
     once = Grant(**{name: tuple(dict.fromkeys(values)) for name, values in joined.as_dict().items()})
-    return launched + grant + once.replace(variables=joined.variables)
+    # Where one links a whole folder, another cannot link its entries.
+    linked = tuple(f"{seed.path}/" for seed in once.seeds if seed.action == "link")
+    seeds = tuple(seed for seed in once.seeds if seed.action != "link" or not seed.path.startswith(linked))
+    return launched + grant + once.replace(variables=joined.variables, seeds=seeds)
 
 
 def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
