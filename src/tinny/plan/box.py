@@ -10,6 +10,7 @@ from tinny.plan.gate import gate_grant
 from tinny.plan.git import git_grant, is_desktop_editor
 from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
 from tinny.plan.packages import packages_grant
+from tinny.plan.pins import pins_between
 from tinny.plan.spec import GATE_PORT, WORKSPACE, Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
 from tinny.plan.tools import tools_grant
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
 _OWN_CODE = "tinny runs from here"
-_PIN = "holds something read-only"
 _HOME_MOUNTS = "/run/tinny/home"
 _HARMLESS_VARIABLES = frozenset(
     "CI CLICOLOR CLICOLOR_FORCE COLORFGBG COLORTERM EDITOR FORCE_COLOR LANG LANGUAGE LESS NO_COLOR PAGER SHELL "
@@ -156,23 +156,15 @@ def _guard_own_code(facts: Facts, mounts: tuple[Mount, ...]) -> Grant:
 
 
 def _pin_folders(mounts: tuple[Mount, ...]) -> Grant:
-    """A box could move a read-only mount away with the folder around it, and put its own files at that path.
-
-    So the folders between it and a writable mount become mounts too, which cannot be renamed.
-    """
+    """Keep in place the folders between a read-only mount and each writable one around it."""
     by_target = {mount.target: mount for mount in mounts}
     pins = []
     for mount in by_target.values():
         if mount.why in (USERS_OPTION, _OWN_CODE) and not mount.writable:
-            between: list[str] = []
-            for folder in parents(mount.target):
-                if (outer := by_target.get(folder)) is None:
-                    between.append(folder)
-                    continue
-                if outer.writable:
-                    sources = {path: outer.source + path.removeprefix(folder) for path in between}
-                    pins += [Mount(source, path, True, _PIN, checked=True) for path, source in sources.items()]
-                between = []
+            inner = mount
+            for outer in (by_target[folder] for folder in parents(mount.target) if folder in by_target):
+                pins += pins_between(outer, inner.target, checked=True)
+                inner = outer
     return Grant(mounts=tuple(pins))
 
 

@@ -1,6 +1,7 @@
 """Put something in the place of a path of the host, wherever a box would see that path."""
 
-from tinny.base.paths import is_within, parents
+from tinny.base.paths import is_within
+from tinny.plan.pins import pins_between
 from tinny.plan.spec import BoxSpec, Mount
 
 
@@ -16,9 +17,6 @@ def place(stand_in: Mount, spec: BoxSpec, *, pin: bool) -> list[Mount]:
         inner = (m.target for m in spec.mounts if m.target != outer.target and is_within(m.target, outer.target))
         if any(is_within(target, hiding) for hiding in (*inner, *(cover.path for cover in spec.covers))):
             continue
-        for folder in parents(path) if pin and outer.writable else ():
-            if folder != outer.source and is_within(folder, outer.source):
-                pinned = outer.target + folder.removeprefix(outer.source)
-                mounts.append(Mount(folder, pinned, True, "kept in its place", stand_in.checked))
+        mounts += pins_between(outer, target, checked=stand_in.checked) if pin else []
         mounts.append(stand_in.replace(target=target))
     return mounts
