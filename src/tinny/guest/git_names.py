@@ -11,3 +11,4 @@ OPERATIONS = {
 }
 CHUNK_BYTES = 32 << 20
 PACK = "tinny.pack"
+SPARE = "tinny-spare"  # what outlives `rm -rf .git`

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from tinny.guest.git_names import CHUNK_BYTES, PACK
-from tinny.guest.git_side import Change, GitError, RaceError, Side, first_line, lines
+from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Side, first_line, lines
 
-RACED = 75
+ERRORS = {75: RaceError, 76: DestroyedError}  # by exit status
 
 
 def main() -> None:
@@ -23,14 +23,14 @@ def main() -> None:
             answer = _VERBS[verb](Side("git", view, view, empty, env), **json.load(sys.stdin))
     except (GitError, OSError) as error:
         print(error, file=sys.stderr)
-        sys.exit(RACED if isinstance(error, RaceError) else 1)
+        sys.exit(next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 1))
     sys.stdout.buffer.write(answer or b"")
 
 
 def _read(side: Side, abandoned: bool, borrows: bool) -> bytes:
     view = Path(side.git_dir)
     if borrows and not (view / "objects/info/alternates").exists():
-        raise GitError("its git directory was destroyed")
+        raise DestroyedError("the box destroyed its own git directory")
     for lock in (*view.glob("*.lock"), *view.glob("refs/**/*.lock")) if abandoned else ():
         lock.unlink()
     answer = {

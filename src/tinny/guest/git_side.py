@@ -39,6 +39,10 @@ class RaceError(GitError):
     """Someone else is changing the repository. Look again."""
 
 
+class DestroyedError(GitError):
+    """A box has emptied its view."""
+
+
 @dataclass
 class State:
     head: str  # a branch's full name, or a commit

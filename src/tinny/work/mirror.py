@@ -72,6 +72,8 @@ class Mirror:
                 self._remove(path, before)
                 with open(path, "xb") as file:
                     file.write(item)
+                    if item.startswith(b"#!"):
+                        os.fchmod(file.fileno(), 0o700)
             return content
         try:
             facts = os.stat(item)
@@ -116,6 +118,8 @@ def _copy_file(source: str, path: str) -> bool:
     try:
         with open(source, "rb", buffering=0) as original, open(path, "xb") as copy:
             facts = os.fstat(original.fileno())
+            if facts.st_mode & stat.S_IXUSR:
+                os.fchmod(copy.fileno(), 0o700)
             while block := original.read(min(facts.st_size + 1, 1 << 20)):
                 copy.write(block)
     except FileNotFoundError:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import stat
 
 from tinny.base.digest import digest, folder_name
-from tinny.base.files import write_atomic
+from tinny.base.files import make_folder, write_atomic
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
+from tinny.guest.git_names import SPARE
 from tinny.host.git_ledger import LedgerEntry
 from tinny.host.git_nested import repositories_in
+from tinny.plan.pins import PIN
 from tinny.plan.spec import BoxSpec, Mount
 from tinny.work.git.follower import Follower
 from tinny.work.git.store import ViewStore, claim_slot
@@ -64,6 +67,19 @@ class View:
                 mounts.append(Mount(lfs, f"{os.path.dirname(target)}/lfs/objects", why="git history"))
         return mounts
 
+    def cover_spare(self, placed: list[Mount]) -> list[Mount]:
+        """Wherever the view is in the project, `rm -rf` must not reach its spare."""
+        targets = [f"{mount.target}/{SPARE}" for mount in placed if mount.source == self.folder and mount.writable]
+        spare = f"{self.folder}/{SPARE}"
+        try:
+            if targets and (not os.path.lexists(spare) or stat.S_ISDIR(os.lstat(spare).st_mode)):
+                make_folder(spare)
+                empty = make_folder(f"{os.path.dirname(self.folder)}/nothing")
+                return [Mount(empty, target, why="hides a spare copy of the box's commits") for target in targets]
+        except OSError:
+            pass  # an earlier box's view, in whatever state that left it
+        return []
+
     def seed(self) -> None:
         layout = view_layout(self.repository, self.place, self._borrowed, writable=self.writable)
         try:
@@ -90,7 +106,7 @@ class GitViews:
             raise
 
     def _prepare(self, spec: BoxSpec) -> tuple[Mount, ...]:
-        writable = {mount.source for mount in spec.mounts if mount.writable}
+        writable = {mount.source for mount in spec.mounts if mount.writable and mount.why != PIN}
         depth = NESTED_DEPTH if self._work_trees is None else 0
         draft, met = self._draft, self._work_trees or ()
         owners = spec.projects
@@ -117,7 +133,7 @@ class GitViews:
         for path, (stand_in, view) in sorted(stand_ins.items()):
             if not any(is_within(path, other) for other in guarded):
                 placed = place(stand_in, spec, pin=not view.repository.contested)
-                mounts |= {mount.target: mount for mount in placed}
+                mounts |= {mount.target: mount for mount in (*placed, *view.cover_spare(placed))}
                 if not view.repository.contested:
                     guarded.add(path)
         for folder in writable:

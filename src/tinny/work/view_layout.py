@@ -6,6 +6,7 @@ import os
 
 from tinny.base.cache import cached
 from tinny.base.files import list_folder
+from tinny.guest.git_names import SPARE
 from tinny.host.git import quoted
 
 TYPE_CHECKING = False
@@ -18,6 +19,20 @@ _WORK_TREE_REFS = ("bisect", "rewritten", "worktree")
 # Owners and inodes differ in a box, and gc there would not see all that needs the borrowed objects.
 _VIEW_CONFIG = "[core]\n\tbare = false\n\tcheckStat = minimal\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n"
 _READ_ONLY_CONFIG = "[lfs]\n\tstorage = /tmp/.git-lfs\n"  # git-lfs writes even to answer `git status`
+# The keeper may not have looked yet when `rm -rf .git` follows a commit, and to wait for it would make commits slow.
+# So hard links go into a folder that is covered under `.git`. `git commit -a` has its index under the lock's name.
+_SPARE_HOOK = """#!/bin/sh
+[ "$1" = committed ] || exit 0
+exec >/dev/null 2>&1
+moved=
+while read -r _ _ ref; do
+    case $ref in refs/heads/* | refs/tags/* | refs/stash) moved=1 ;; esac
+done
+[ "$moved" ] && cd '%s' && spare=%s && [ -d $spare ] || exit 0
+cp -Rlf objects lfs refs logs packed-refs shallow config HEAD index sharedindex.* $spare
+[ -f index.lock ] && ln -f index.lock $spare/index
+exit 0
+"""
 
 
 def view_layout(repository: Repository, place: str, borrowed: list[str], *, writable: bool) -> Layout:
@@ -42,7 +57,7 @@ def view_layout(repository: Repository, place: str, borrowed: list[str], *, writ
             "sparse-checkout": f"{own}/info/sparse-checkout",
         },
         "objects": {"info": {"alternates": "".join(f"{folder}\n" for folder in borrowed).encode()}, "pack": {}},
-        "hooks": {},
+        "hooks": {"reference-transaction": (_SPARE_HOOK % (place, SPARE)).encode()} if writable else {},
     }
 
 

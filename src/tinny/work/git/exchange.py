@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tinny.base.digest import digest
 from tinny.base.files import write_atomic
-from tinny.guest.git_side import RaceError, Side, State, lines
+from tinny.guest.git_names import SPARE
+from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Side, State, lines
 from tinny.host.git import Repository
 from tinny.host.git_trust import contested
 from tinny.work.git.far_side import FarSide, Report
@@ -18,6 +19,7 @@ from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries,
 from tinny.work.git.objects import take_lfs, take_objects
 from tinny.work.git.offspring import is_checkout, make_offspring
 from tinny.work.git.outcome import Conflict, GitOutcome
+from tinny.work.git.spare import unseen
 
 PINS = "refs/tinny/pins/"
 _WHY = "tinny: from a box"
@@ -48,8 +50,12 @@ class Exchange:
 
         Afterwards, `outcome.unfinished` says why the view is still needed.
         """
-        report = self._far.read(abandoned=abandoned)
-        self._round(report, to_box=to_box, patient=patient, links=abandoned and not to_box)
+        try:
+            report = self._far.read(abandoned=abandoned)
+        except DestroyedError:
+            self._rescue(patient=patient)
+            raise
+        self._round(self._far, report, to_box=to_box, patient=patient, links=abandoned and not to_box)
         self._has_offspring = bool(report.worktrees or report.modules)
         if self._has_offspring and not to_box:
             if is_checkout(self._repository):
@@ -61,15 +67,36 @@ class Exchange:
         if not (to_box or self.outcome.unfinished):
             self._unpin()
 
-    def _round(self, report: Report, *, to_box: bool, patient: bool, links: bool) -> None:
+    def _rescue(self, *, patient: bool) -> None:
+        """Take the commits that were made between the last round and the view's destruction."""
+        far = self._far.below(SPARE)
+        try:
+            report = far.read(abandoned=True)
+        except GitError:
+            return  # no commit was made, so there is no spare
+        with host_side(self._repository) as side:
+            base = self._agreed = self._agreed or self._load(side)
+            box = unseen(side, base, report.state, PINS)
+        if box:
+            self._round(far, Report(box, report.lfs, {}, []), to_box=False, patient=patient, links=False)
+        if box and (self.outcome.unfinished or self._links_wait):  # there is no view for them to wait in
+            with host_side(self._repository) as side, turn_at(side):
+                host = side.read()
+                nothing = Change((host.head, host.head), host.index_stamp)
+                waiting = {name: tip for name, tip in offered(base, box).items() if host.refs.get(name) != tip}
+                lost = {name: (tip, "could not be moved at the time") for name, tip in waiting.items()}
+                self._change_host(side, Merge(nothing, nothing, base, base, lost), base, host)
+        self._unpin()
+
+    def _round(self, far: FarSide, report: Report, *, to_box: bool, patient: bool, links: bool) -> None:
         """`links`: the box has ended, and what it left in nested repositories has been set aside."""
         box = report.state
         if box.locked and patient:
             raise RaceError("git is at work in the box")
         with host_side(self._repository) as side:
             base = self._agreed = self._agreed or self._load(side)
-            take_objects(side, self._far, base, box)
-            take_lfs(side, self._far, report.lfs)
+            take_objects(side, far, base, box)
+            take_lfs(side, far, report.lfs)
             with turn_at(side):
                 host = side.read()
                 if host.locked and patient:
@@ -87,7 +114,7 @@ class Exchange:
         if to_box:
             result.agreed.shallow = host.shallow
             if result.box or host.shallow != box.shallow:
-                self._far.apply(result.box, None if host.shallow == box.shallow else host.shallow)
+                far.apply(result.box, None if host.shallow == box.shallow else host.shallow)
             self._save(result.agreed)
 
     def _adds_link(self, base: Agreed, host: State, box: State) -> bool:
@@ -114,7 +141,7 @@ class Exchange:
         if is_linked:  # the rest it shares with the view
             box.refs, box.shallow = host.refs, host.shallow
             self._agreed = Agreed(host.head, host.refs, {}, list(box.stashes), host.shallow)
-        self._round(report, to_box=False, patient=False, links=True)
+        self._round(self._far, report, to_box=False, patient=False, links=True)
         self._unpin()
         if report.modules and self._repository.git_dir.count("/") < _MAX_DEPTH:
             self._adopt(report, abandoned=abandoned)

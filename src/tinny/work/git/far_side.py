@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tinny.guest.git_names import CHUNK_BYTES, OPERATIONS, PACK
-from tinny.guest.git_serve import RACED
-from tinny.guest.git_side import Change, GitError, RaceError, State
+from tinny.guest.git_serve import ERRORS
+from tinny.guest.git_side import Change, GitError, State
 from tinny.plan.spec import guest_command
 
 MAX_TRANSFER_BYTES = 16 << 30
@@ -78,7 +78,7 @@ class FarSide:
         answer = self._run(guest_command("git_serve", self._place, verb), json.dumps(arguments).encode())
         if answer.returncode:
             said = answer.stderr[-400:].decode(errors="replace").strip() or "the box gave no answer"
-            raise (RaceError if answer.returncode == RACED else GitError)(said)
+            raise ERRORS.get(answer.returncode, GitError)(said)
         return answer.stdout
 
 

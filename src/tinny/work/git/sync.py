@@ -30,7 +30,7 @@ class Sync:
         self._stuck: tuple[Signs, float] = ({}, 0)
         self._races = 0
         self._held = {path: os.open(path, os.O_RDONLY) for path in {repository.git_dir, repository.common_dir}}
-        self.failure = ""
+        self.failure, self._destroyed = "", False
 
     @property
     def raced(self) -> bool:
@@ -62,12 +62,14 @@ class Sync:
         if self._exchange is None:
             return None
         outcome = self._exchange.outcome
+        if self._destroyed:
+            return outcome.replace(unfinished=(f"{self.failure}; yours is whole, with what was committed until then",))
         if self.failure:
             return outcome.replace(unfinished=(f"what the box did last has not come back: {self.failure}",))
         return outcome
 
     def _rounds(self, patience: float, *, to_box: bool, abandoned: bool) -> None:
-        from tinny.guest.git_side import GitError, RaceError
+        from tinny.guest.git_side import DestroyedError, GitError, RaceError
         from tinny.work.git.exchange import Exchange
         from tinny.work.git.far_side import FarSide
 
@@ -75,7 +77,7 @@ class Sync:
         self._exchange = self._exchange or Exchange(repository, store.folder, FarSide(self._place, self._run))
         while True:
             host, box = signs_of(repository.git_dir, repository.common_dir), signs_of(store.folder, store.folder)
-            late = time.monotonic() >= deadline
+            late, self._destroyed = time.monotonic() >= deadline, False
             try:
                 if not all(os.path.samestat(os.stat(path), os.fstat(held)) for path, held in self._held.items()):
                     raise GitError("the host's git directory was replaced")  # by one that the box may be able to write
@@ -91,4 +93,5 @@ class Sync:
                 time.sleep(0.05)
             except (GitError, OSError, Problem) as error:
                 self.failure, self._races, self._stuck = str(error), 0, (host | box, time.monotonic() + _RETRY_SECONDS)
+                self._destroyed = isinstance(error, DestroyedError)
                 return
