@@ -16,6 +16,7 @@ from tinny.config.agent_profile_file import RECORD, agent_called, record_text
 from tinny.config.values import read_name
 from tinny.config.workspace import Workspace, all_workspaces
 from tinny.host.agent_profile import profile_state, use_lock
+from tinny.host.login_vault import forget_all
 from tinny.host.writable import forget_writable
 
 
@@ -29,7 +30,7 @@ def add_profile(name: str, agent: str, *, host: bool = False) -> dict[str, Any]:
                 message, fix = f"there is already an agent profile {other!r}", "use another name, or delete that one"
                 raise Problem("already_exists", message, fix=fix, status=BAD_INPUT, badInput=name)
         remove_tree(draft := f"{PROFILES.folder}/.{name}.new")
-        remove_tree(profile_state(name))  # of a namesake that was removed by hand
+        _forget_logins(name)  # of a namesake that was removed by hand
         write_atomic(f"{draft}/{RECORD}", record_text(definition.name, mode))
         if not host:
             for path in definition.dot_dirs:
@@ -78,7 +79,7 @@ def delete_profile(name: str, *, dry_run: bool = False) -> dict[str, Any]:
             if not os.path.islink(folder):
                 forget_writable(f"{os.path.realpath(folder)}/{path}")
         remove_tree(folder)
-        remove_tree(profile_state(name))
+        _forget_logins(name)
     return {"action": "deleted", **impact}
 
 
@@ -86,6 +87,11 @@ def agents_on_host() -> list[Agent]:
     """Those that have a folder in the user's home."""
     agents = catalogue().agents.values()
     return [agent for agent in agents if any(os.path.isdir(f"{home()}/{path}") for path in agent.dot_dirs)]
+
+
+def _forget_logins(name: str) -> None:
+    forget_all(profile_state(name))
+    remove_tree(profile_state(name))
 
 
 def _able_agent(name: str, *, host: bool) -> Agent:

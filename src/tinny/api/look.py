@@ -20,6 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.config.options import BoxOptions
     from tinny.host.agent import AgentFacts
+    from tinny.host.agent_profile import Identity
 
 
 def look(
@@ -50,6 +51,11 @@ def look(
 
         agents = (look_agent(find_agent(agent), (project,), environ, tools.path),)
     states = (*([named.state] if named else []), *(each.state for each in projects))
+    identities: tuple[Identity, ...] = ()
+    if (profiles := named.definition.agent_profiles if named else ()) or agents:
+        from tinny.host.agent_profile import look_identities
+
+        agents, identities = look_identities(agents, profiles, options.profile, environ)
     return Facts(
         options=options,
         environ=environ,
@@ -62,6 +68,7 @@ def look(
         git=look_git_settings(),
         agents=agents,
         remembered=remembered_hosts(*states) if options.publish else (),
+        identities=identities,
         sockets=bound_sockets(),
         own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),
     )

@@ -1,5 +1,6 @@
 """Owner-only folders, atomic writes, and reads with a size limit."""
 
+import errno
 import os
 import stat
 
@@ -37,15 +38,17 @@ def write_atomic(path: str, data: bytes | str, *, mode: int = 0o600, durable: bo
         raise
 
 
-def read_bytes(path: str, limit: int = MAX_CONFIG_BYTES, *, follow: bool = True) -> bytes | None:
+def read_bytes(
+    path: str, limit: int = MAX_CONFIG_BYTES, *, follow: bool = True, folder: int | None = None
+) -> bytes | None:
     """The content of a regular file, or None if there is none. `follow=False` refuses a link as the last part."""
     try:
         # O_NONBLOCK: a box may have left a FIFO under this name.
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW))
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW), dir_fd=folder)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        reason = "it is a link" if not follow and os.path.islink(path) else error.strerror
+        reason = "it is a link" if not follow and error.errno == errno.ELOOP else error.strerror
         raise _unreadable(path, str(reason), "make it a plain file that you can read") from None
     facts = os.fstat(descriptor)
     if not stat.S_ISREG(facts.st_mode):

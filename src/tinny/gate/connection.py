@@ -137,16 +137,15 @@ class Connection:
     def _forward(self, request: Head, host: str, port: int, authority: bytes, tls: bool) -> bool:
         """Whether the box may send another request."""
         permit, entry = self._admit(request.method.decode(), host, port, request.text)
+        if self._policy.renewals and (url := self._policy.renewals.url_of(request, host, port, tls=tls)):
+            return self._renew(url, request, permit, authority, tls)
         watcher = _UNWATCHED
         if permit.secrets:
             watcher = keyed = self._keys.apply(request, permit.secrets, host, port, tls=tls)
             entry.secrets = keyed.names
         used = self._server
         server = self._reach(permit, authority, tls)
-        target, own_lines = request.text, b"Host: %b\r\n" % authority
-        if self._server_proxy:
-            target, own_lines = b"http://" + authority + target, own_lines + self._server_proxy.login
-        head = request.encode(b"%b %b HTTP/1.1\r\n" % (request.method, target), own_lines, chunked=request.chunked)
+        head = self._head_for_server(request, authority)
         exchange = Exchange(self._box, request, watcher, self._passed)
         try:
             exchange.run(server, head)
@@ -159,6 +158,25 @@ class Connection:
         if not exchange.server_reusable:
             self._drop_server()
         return exchange.box_reusable
+
+    def _head_for_server(self, request: Head, authority: bytes) -> bytes:
+        target, own_lines = request.text, b"Host: %b\r\n" % authority
+        if self._server_proxy:
+            target, own_lines = b"http://" + authority + target, own_lines + self._server_proxy.login
+        return request.encode(b"%b %b HTTP/1.1\r\n" % (request.method, target), own_lines, chunked=request.chunked)
+
+    def _renew(self, url: str, request: Head, permit: Permit, authority: bytes, tls: bool) -> bool:
+        from tinny.gate.renewal import Reply, fetch, resized, whole_body
+
+        def send(body: bytes) -> Reply:
+            server = self._reach(permit, authority, tls)
+            return fetch(server, self._head_for_server(resized(request, body), authority) + body)
+
+        assert self._policy.renewals
+        reply = self._policy.renewals.answer(url, whole_body(self._box, request), send)
+        self._passed(reply.status)
+        self._box.line.send_all(reply.encode())
+        return False
 
     def _reach(self, permit: Permit, authority: bytes, tls: bool) -> Peer:
         host, port, server = permit.host, permit.port, self._server
@@ -225,7 +243,8 @@ class Connection:
         self._can_answer = False
         model = any(secret.model for secret in permit.secrets)
         first = early or (self._first_words(IDLE_SECONDS) if model else self._first_words(None, server))
-        if model or (permit.secrets and (starts_tls(first) or _HTTP_START.match(first))):
+        renews = self._policy.renewals and self._policy.renewals.urls_at(permit.host, permit.port)
+        if model or ((permit.secrets or renews) and (starts_tls(first) or _HTTP_START.match(first))):
             return self._open(permit, early, tls=starts_tls(first))
         if starts_tls(first) and permit.host != LOCALHOST:
             early = self._checked_hello(permit, early)

@@ -66,6 +66,8 @@ class Gate:
                     listener.socket.shutdown(socket.SHUT_RDWR)  # wakes `accept`
                 if not listener.waiting:
                     listener.socket.close()
+        if self._policy.renewals:
+            self._policy.renewals.close()
         self._log.close()
         for connection in self._connections.copy():
             connection.interrupt()

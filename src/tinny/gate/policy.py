@@ -15,6 +15,7 @@ from tinny.plan.spec import Allowed, BoxSpec, Secret
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tinny.gate.renewal import Renewals
     from tinny.host.registries import Registries
 
 _MAX_REMEMBERED = 1000
@@ -31,6 +32,11 @@ class Permit(Record):
 class Policy:
     def __init__(self, spec: BoxSpec) -> None:
         self.environ = dict(os.environ)
+        self.renewals: Renewals | None = None
+        if spec.logins:
+            from tinny.gate import renewal
+
+            self.renewals = renewal.Renewals(spec.logins)
         self._spec = spec
         self._rules = spec.allowed
         self._permits: dict[tuple[str, int], Permit] = {}

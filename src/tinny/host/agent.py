@@ -49,6 +49,7 @@ class AgentFacts(Record):
     warnings: tuple[str, ...] = ()
     host_node: str | None = None  # the Node on the box's PATH, if the agent runs on that
     in_tools: bool = False  # of the workspace
+    isolated: bool = False  # it has an agent profile of its own, and nothing of the user's set-up
 
 
 def look_agent(
@@ -78,11 +79,7 @@ def look_agent(
         needs_node = is_within(program, own_install.versions) and os.path.isfile(program) and is_node_script(program)
     node = find_on_path("node", box_path) if needs_node else None
     own_node = choose_node(agent, node, roots) if needs_node else None
-    moves = tuple(
-        (path, os.path.normpath(environ[variable] + rest))
-        for path, variable, rest in agent.moved_by
-        if environ.get(variable, "").startswith("/")
-    )
+    moves = moves_of(agent, environ)
 
     def files(watch: Watch) -> AgentFiles:
         from tinny.host.agent_files import AgentFiles
@@ -136,6 +133,20 @@ def look_workspace_agents(
                 raise
             notices.append(f"{agent.title} is left out: {problem.message}; {problem.fix}")
     return tuple(found), tuple(notices)
+
+
+def moves_of(agent: Agent, environ: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """The paths from the home that the user's variables have moved, and where to."""
+    return tuple(
+        (path, os.path.normpath(environ[variable] + rest))
+        for path, variable, rest in agent.moved_by
+        if environ.get(variable, "").startswith("/")
+    )
+
+
+def host_path(path: str, moves: tuple[tuple[str, str], ...]) -> str:
+    moved = (place + path.removeprefix(top) for top, place in moves if is_within(path, top))
+    return next(moved, f"{home()}/{path}")
 
 
 def skipped_notices() -> tuple[str, ...]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tinny.base.files import list_folder
-from tinny.base.paths import home, is_within, parents, state_path
+from tinny.base.paths import is_within, parents, state_path
 from tinny.base.problem import Problem
 from tinny.config.agent import Agent, Copy, SettingsFile, is_listed
-from tinny.host.agent import Carried
+from tinny.host.agent import Carried, host_path
 from tinny.host.sensitive import why_sensitive
 from tinny.host.writable import box_could_write
 
@@ -126,8 +126,7 @@ class AgentFiles:
         return found
 
     def _on_host(self, path: str) -> str:
-        moved = (place + path.removeprefix(top) for top, place in self.moves if is_within(path, top))
-        return next(moved, f"{home()}/{path}")
+        return host_path(path, self.moves)
 
     def _in_project(self, path: str) -> bool:
         return any(is_within(path, project) for project in self.projects)

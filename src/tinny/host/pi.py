@@ -77,6 +77,11 @@ def look_pi(project: Project, environ: Mapping[str, str]) -> PiFacts:
     )
 
 
+def look_isolated_pi(project: Project) -> PiFacts:
+    """As for a user who has no folder of Pi's."""
+    return look_pi(project, {"PI_CODING_AGENT_DIR": os.devnull})
+
+
 def absolute(path: str, base: str) -> str:
     """A path as Pi reads it: `~` is the home directory, and a relative one starts at `base`."""
     return os.path.normpath(home() + path[1:] if path == "~" or path.startswith("~/") else os.path.join(base, path))

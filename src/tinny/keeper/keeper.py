@@ -70,6 +70,10 @@ class Keeper:
 
             exchange_all(spec.session_copies)
             self._endings.append(lambda: exchange_all(spec.session_copies))
+        if spec.logins:
+            from tinny.work.logins import OpenLogins
+
+            self._endings.append(OpenLogins(spec.logins, spec.home).close)
         for mount in spec.mounts:
             if mount.writable:
                 note_writable(mount.source)

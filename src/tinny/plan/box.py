@@ -38,6 +38,10 @@ def plan(facts: Facts) -> BoxSpec:
         from tinny.plan.agent import with_agents
 
         grant = with_agents(grant, facts)
+    if facts.identities or (facts.workspace and facts.agents):
+        from tinny.plan.agent_profile import with_identities
+
+        grant = with_identities(grant, facts)
     grant = fit_mounts(grant + _project_grant(facts, grant) + options_grant(facts), [p.root for p in facts.projects])
     if options.draft:
         from tinny.plan.draft import on_draft
@@ -86,6 +90,7 @@ def plan(facts: Facts) -> BoxSpec:
         notices=grant.notices,
         session_copies=grant.session_copies,
         installs=grant.installs,
+        logins=grant.logins,
         checkpoint=not options.no_checkpoint,
         draft=options.draft,
         unprotected=options.unprotected,

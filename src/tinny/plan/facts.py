@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tinny.config.endpoint import Endpoint
     from tinny.config.options import BoxOptions
     from tinny.host.agent import AgentFacts
+    from tinny.host.agent_profile import Identity
     from tinny.host.git import GitSettings
     from tinny.host.packages import Packages
     from tinny.host.project import Project
@@ -33,6 +34,7 @@ class Facts(Record):
     own_code: tuple[str, ...]  # folders from which tinny itself runs
     remembered: tuple[Endpoint, ...] = ()  # from `tinny allow`; looked up only if a port is published
     workspace: WorkspaceFacts | None = None
+    identities: tuple[Identity, ...] = ()
 
     @property
     def projects(self) -> tuple[Project, ...]:

@@ -27,13 +27,13 @@ def pi_grant(facts: Facts, found: AgentFacts) -> Grant:
     given = {name for name, _ in (*facts.options.env, *facts.options.secrets)}
     from_variables = _variables_grant(facts.environ, pi, given)
     keys = from_variables + _files_grant(facts.environ, pi, given, {secret.name for secret in from_variables.secrets})
-    keys += _hosts_grant(facts.environ, pi, keys.secrets)
+    keys += _hosts_grant(facts.environ, pi, keys.secrets, isolated=found.isolated)
     shown = sessions = Grant()
     for project, own in zip(found.projects, by_project, strict=True):
         there = facts.replace(project=project)
         shown += _shown_grant(there, own) + Grant(notices=own.notices)
         # A variable moves the sessions of all projects to one folder, and only the first's can be kept there.
-        if own is pi or not (pi.sessions_moved or own.sessions_moved):
+        if not found.isolated and (own is pi or not (pi.sessions_moved or own.sessions_moved)):
             sessions += _sessions_grant(there, own)
     return shown + keys + sessions
 
@@ -88,7 +88,7 @@ def _files_grant(environ: Mapping[str, str], pi: PiFacts, given: set[str], bound
     return Grant(seeds=seeds, secrets=tuple(secrets), notices=tuple(notices))
 
 
-def _hosts_grant(environ: Mapping[str, str], pi: PiFacts, secrets: tuple[Secret, ...]) -> Grant:
+def _hosts_grant(environ: Mapping[str, str], pi: PiFacts, secrets: tuple[Secret, ...], *, isolated: bool) -> Grant:
     """The hosts that need no key, and the variables that say where and how to reach a provider."""
     with_key = {secret.name for secret in secrets} | {key.provider for key in pi.keys}
     allowed, variables = [], []
@@ -98,11 +98,11 @@ def _hosts_grant(environ: Mapping[str, str], pi: PiFacts, secrets: tuple[Secret,
             allowed += [Allowed(host, f"Pi's provider {provider.name}") for host in _endpoints(urls)]
             names = (*provider.settings, *(name for _, name, _ in provider.url_variables))
             variables += [Variable(name, environ[name], "Pi's provider") for name in names if environ.get(name)]
-    if not (allowed or secrets):
+    if isolated or not (allowed or secrets):
         urls = [
             url for provider in pi.providers if provider.login_urls for url in (*provider.urls, *provider.login_urls)
         ]
-        allowed += [Allowed(host, "Pi's /login, since the host has no key") for host in _endpoints(urls)]
+        allowed += [Allowed(host, "Pi's /login") for host in _endpoints(urls)]
     allowed += [Allowed(host, "an MCP server of Pi's") for host in _endpoints(pi.servers)]
     return Grant(allowed=tuple(allowed), variables=tuple(variables))
 

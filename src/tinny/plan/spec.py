@@ -8,6 +8,7 @@ from tinny.host.project import Member, Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tinny.config.agent import Login
     from tinny.config.endpoint import Endpoint
     from tinny.config.options import Publish
     from tinny.host.git import Repository
@@ -100,6 +101,17 @@ class SessionCopy(Record):
     cwd: str
 
 
+class LoginStore(Record):
+    """Where one agent's logins are kept between boxes. See `tinny.work.logins` and `tinny.gate.renewal`."""
+
+    folder: str  # in tinny's state
+    logins: tuple[Login, ...]
+    files: tuple[tuple[str, str], ...]  # a path from the box's home, and the file that it is kept in step with
+    is_hosts: bool  # those files are the host's agent's own
+    conversations: tuple[tuple[str, str], ...]  # a path from the box's home, and the host's folder
+    use_lock: str | None
+
+
 class Grant(Record):
     """One planner's share of a box."""
 
@@ -114,6 +126,7 @@ class Grant(Record):
     secrets: tuple[Secret, ...] = ()  # their hosts are allowed too
     session_copies: tuple[SessionCopy, ...] = ()
     installs: tuple[Install, ...] = ()
+    logins: tuple[LoginStore, ...] = ()
     exposed: tuple[str, ...] = ()  # private things that do enter the box, for `tinny explain`
     notices: tuple[str, ...] = ()  # said before the box starts
 
@@ -147,6 +160,7 @@ class BoxSpec(Record):
     notices: tuple[str, ...]
     session_copies: tuple[SessionCopy, ...] = ()
     installs: tuple[Install, ...] = ()  # tinny's own installs of agents, held while the box runs
+    logins: tuple[LoginStore, ...] = ()
     checkpoint: bool = True
     draft: str | None = None
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them

@@ -7,7 +7,7 @@ import os
 
 from tinny.base.files import list_folder
 from tinny.base.locks import Lock
-from tinny.base.paths import cache_path, is_within, parents, state_path
+from tinny.base.paths import cache_path, config_path, is_within, parents, state_path
 from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.host.git_trust import exposed_since
@@ -59,7 +59,7 @@ class Duty:
 
 def writable_roots(spec: BoxSpec) -> dict[str, str]:
     """For each folder to search, the user's own that it stands for. They differ for a draft."""
-    own = (os.path.realpath(state_path()), os.path.realpath(cache_path()))
+    own = tuple(map(os.path.realpath, (state_path(), cache_path(), config_path("agent-profiles"))))
     roots = {
         mount.source: spec.project if mount.target == spec.project else mount.source
         for mount in spec.mounts

@@ -1,0 +1,161 @@
+"""Answer a box's requests to an agent's token URL, so that no refresh token enters it and each is used once.
+
+Agents do not lock their login files alike, and some not at all, so sharing the file could not do this.
+"""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from tinny.base.digest import digest
+from tinny.config.endpoint import endpoint_of
+from tinny.gate.exchange import Peer
+from tinny.gate.messages import Head
+from tinny.gate.rules import Refusal
+from tinny.host.login_vault import Held, held_for, is_ticket, new_ticket, ticket_for, ticket_lock
+from tinny.plan.spec import LoginStore
+
+MAX_BODY_BYTES = 256 << 10
+REPLY_SECONDS = 60
+_SAME_MOMENT_SECONDS = 30
+_REFRESH = "refresh_token"
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+    kind: bytes = b"application/json"
+
+    def encode(self) -> bytes:
+        head = b"HTTP/1.1 %03d \r\nContent-Type: %b\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
+        return head % (self.status, self.kind, len(self.body)) + self.body
+
+
+Send = Callable[[bytes], Reply]
+
+
+class Renewals:
+    def __init__(self, stores: Sequence[LoginStore]) -> None:
+        self._stores: dict[str, list[str]] = {}  # by token URL
+        for store in stores:
+            for url in {login.token_url for login in store.logins if login.token_url}:
+                self._stores.setdefault(url, []).append(store.folder)
+        self._given: dict[str, float] = {}  # by ticket, the time of the reply that this box got last
+        self._busy, self._closed = threading.Lock(), False
+
+    def close(self) -> None:
+        """Wait for a renewal that is under way, whose new token would be lost."""
+        self._closed = True
+        with self._busy:
+            pass
+
+    def urls_at(self, host: str, port: int) -> list[str]:
+        return [url for url in self._stores if (place := endpoint_of(url)) and place.covers(host, port)]
+
+    def url_of(self, request: Head, host: str, port: int, *, tls: bool) -> str | None:
+        """The token URL that the request is for, if any."""
+        wanted = (b"POST", "https" if tls else "http")
+        for url in self.urls_at(host, port):
+            parts = urlsplit(url)
+            if (request.method, parts.scheme) == wanted and request.text == parts.path.encode():
+                return url
+        return None
+
+    def answer(self, url: str, body: bytes, send: Send) -> Reply:
+        as_json = _table(body)
+        fields = as_json or dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+        given = fields.get(_REFRESH)
+        with self._busy:
+            if self._closed:
+                raise Refusal(503, "the box is ending")
+            if not (isinstance(given, str) and given and given.isascii()):
+                return _take_token(Held(new_ticket(), url, self._stores[url]), send(body))
+
+            def send_with(token: str) -> Reply:
+                # Only this field gets it, since a server may repeat any other.
+                reply = send((json.dumps if as_json else urlencode)(fields | {_REFRESH: token}).encode())
+                hidden = reply.body if reply.status == 200 else reply.body.replace(token.encode(), given.encode())
+                return reply._replace(body=hidden)
+
+            with ticket_lock(ticket_for(given)):
+                return self._renew(url, given, send_with)
+
+    def _renew(self, url: str, given: str, send_with: Callable[[str], Reply]) -> Reply:
+        ticket, stores = ticket_for(given), self._stores[url]
+        held = held_for(ticket) or (None if is_ticket(given) else Held(ticket, url, stores, given))
+        if not (held and held.url == url and set(held.stores) & set(stores) and (token := held.reveal())):
+            error = {"error": "invalid_grant", "error_description": "tinny no longer has this login; log in again"}
+            return Reply(401, json.dumps(error).encode())
+        reply = self._recent(held, token) or _take_token(held, send_with(token), token)
+        self._given[ticket] = held.replied_at
+        return reply
+
+    def _recent(self, held: Held, token: str) -> Reply | None:
+        """Another's renewal serves, unless this box has had it already and so found it wanting."""
+        if held.reply is None or held.reply_mark != digest(token):
+            return None
+        age, lasts = time.time() - held.replied_at, held.reply.get("expires_in")
+        is_timed = isinstance(lasts, int)
+        useful = (lasts if isinstance(lasts, int) else 3600) / 2
+        if self._given.get(held.ticket) == held.replied_at:
+            useful = min(useful, _SAME_MOMENT_SECONDS)
+        if not 0 <= age < useful:
+            return None
+        rest = {"expires_in": held.reply["expires_in"] - int(age)} if is_timed else {}
+        return Reply(200, json.dumps(held.reply | rest).encode())
+
+
+def whole_body(peer: Peer, head: Head) -> bytes:
+    body, deadline = b"", time.monotonic() + REPLY_SECONDS
+    until_close = bool(head.status) and not head.chunked and b"content-length" not in head.own
+    while True:
+        piece, last = peer.messages.take_body()
+        if len(body := body + piece) > MAX_BODY_BYTES:
+            raise Refusal(502, f"a message about a login is larger than the limit of {MAX_BODY_BYTES >> 10} KiB")
+        if last or (peer.ended and until_close):
+            return body
+        if peer.ended:
+            raise ConnectionResetError("a message about a login was cut short")
+        if not peer.receive() and not peer.ended:
+            peer.line.wait(deadline - time.monotonic())
+
+
+def resized(request: Head, body: bytes) -> Head:
+    """For a new body, and a reply that can be read."""
+    request.own, request.upgrade = {b"content-length": b"%d" % len(body)}, False
+    request.headers = [header for header in request.headers if header[0].lower() not in (b"accept-encoding", b"expect")]
+    request.headers.append((b"Accept-Encoding", b"identity"))
+    return request
+
+
+def fetch(server: Peer, message: bytes) -> Reply:
+    server.line.send_all(message)
+    if (head := server.wait_for_head(REPLY_SECONDS)) is None:
+        raise ConnectionResetError("it closed the connection without a reply")
+    kinds = (value for name, value in head.headers if name.lower() == b"content-type")
+    return Reply(head.status, whole_body(server, head), next(kinds, b"text/plain"))
+
+
+def _take_token(held: Held, reply: Reply, used: str = "") -> Reply:
+    """Save the refresh token that a reply brings, and put the ticket in its place."""
+    table = _table(reply.body) if reply.status == 200 else None
+    token = (table or {}).get(_REFRESH) or used  # not every server rotates
+    if table is None or not (isinstance(token, str) and token):
+        return reply._replace(body=reply.body.replace(used.encode(), held.ticket.encode())) if used else reply
+    held.rotate(token)
+    held.reply, held.replied_at, held.reply_mark = table | {_REFRESH: held.ticket}, time.time(), digest(token)
+    held.save()
+    return Reply(200, json.dumps(held.reply).encode())
+
+
+def _table(body: bytes) -> dict[str, Any] | None:
+    try:
+        table = json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+    return table if isinstance(table, dict) else None
