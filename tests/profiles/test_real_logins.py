@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from urllib.request import urlopen
 
 import pytest
 
@@ -37,6 +38,22 @@ AGENTS = {
 }
 
 
+def respond(handler):
+    """ChatGPT's model, which takes only the renewed token."""
+    if handler.command != "POST" or handler.seen.headers["authorization"] != f"Bearer {NEW}":
+        return handler.reply("{}", 401 if handler.command == "POST" else 426)
+    body = {"model": "scripted", "stream": True, "input": [{"role": "user", "content": "SAY: finished"}]}
+    with ScriptedModel() as model, urlopen(f"{model.url}/v1/responses", json.dumps(body).encode()) as reply:
+        handler.reply(reply.read(), 200, {"Content-Type": "text/event-stream"})
+
+
+ROUTING = {"id": "acct", "workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
+CHATGPT = {
+    "/backend-api/codex/responses": respond,
+    "/backend-api/wham/accounts/check": lambda handler: handler.reply(json.dumps({"accounts": [ROUTING]})),
+}
+
+
 @pytest.mark.parametrize("agent", AGENTS)
 @offline
 def test_two_projects_renew_it_once_and_a_third_needs_no_login(user, agent):
@@ -44,14 +61,12 @@ def test_two_projects_renew_it_once_and_a_third_needs_no_login(user, agent):
     path, login, words = AGENTS[agent]
     user.write(user.home / ".npmrc", "offline=true\n")
     authority, tokens = Authority(user.folder), Tokens(lambda _: NEW, id_token=NEW, scope=" ".join(SCOPES))
-    routes = {"/v1/oauth/token": tokens, "/oauth/token": tokens}
+    routes = {"/v1/oauth/token": tokens, "/oauth/token": tokens, **CHATGPT}
+    hosts = ("platform.claude.com", "auth.openai.com", "chatgpt.com")
     with (
-        ScriptedModel(key=NEW, cert=authority.issue("api.anthropic.com", "chatgpt.com")) as model,
-        WebServer(routes=routes, tls=authority.context("platform.claude.com", "auth.openai.com")) as web,
-        CompanyProxy(
-            {"api.anthropic.com:443": model.port, "chatgpt.com:443": model.port}
-            | {"platform.claude.com:443": web.port, "auth.openai.com:443": web.port}
-        ) as proxy,
+        ScriptedModel(key=NEW, cert=authority.issue("api.anthropic.com")) as model,
+        WebServer("{}", routes, tls=authority.context(*hosts)) as web,
+        CompanyProxy({"api.anthropic.com:443": model.port} | {f"{host}:443": web.port for host in hosts}) as proxy,
     ):
         user.env |= proxy.env | {"SSL_CERT_FILE": str(authority.file), "OPENCODE_DISABLE_MODELS_FETCH": "1"}
         user.env["PATH"] += f":{NODE_PATH}"

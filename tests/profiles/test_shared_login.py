@@ -49,7 +49,7 @@ def test_the_login_of_a_box_that_still_runs_is_shared_and_logging_out_is_too(use
     assert box.stdout.readline() == "access-1\n"
     assert kit(user, "show", at="two") == "access-1"
     box.communicate("\n")
-    kit(user, "sh", f"rm {AUTH}", at="two")
+    kit(user, "sh", f"rm {AUTH}", at="three")
     assert kit(user, "show") == "logged out"
     assert list((user.home / ".local/state/tinny/logins-1/tokens").iterdir()) == []
 

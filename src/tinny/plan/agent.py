@@ -42,10 +42,10 @@ def with_agents(grant: Grant, facts: Facts) -> Grant:
 def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
     """The adapter's secrets and variables win over those that the definition leads to."""
     agent, why = found.definition, found.name
-    adapted = Grant()
+    adapted, keyed = Grant(), _without_hosts_keys(facts, agent) if found.isolated else facts
     if agent.adapter:
         plan = f"{agent.adapter}_grant"
-        adapted = getattr(__import__(f"tinny.plan.{agent.adapter}", fromlist=[plan]), plan)(facts, found)
+        adapted = getattr(__import__(f"tinny.plan.{agent.adapter}", fromlist=[plan]), plan)(keyed, found)
     passed = {name: value for name, value in facts.environ.items() if is_listed(name, agent.pass_env)}
     values = dict(agent.container_env) | passed | {n: v for copy in found.copies for n, v in copy.variables}
     grant = Grant(
@@ -60,8 +60,15 @@ def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
     if found.own_node:
         # Last on PATH, so that the agent's shell commands keep the project's Node.
         grant += Grant(mounts=(Mount(found.own_node, NODE_PLACE, why=f"Node for {why}"),), path=(f"{NODE_PLACE}/bin",))
-    grant += _carried_grant(found) + keys_grant(facts, found, {secret.name for secret in adapted.secrets})
+    grant += _carried_grant(found) + keys_grant(keyed, found, {secret.name for secret in adapted.secrets})
     return grant + _settings_grant(facts, found, grant) + adapted
+
+
+def _without_hosts_keys(facts: Facts, agent: Agent) -> Facts:
+    """A key that happens to be set would take the place of an isolated profile's login, unless `host.env` names it."""
+    named = dict(facts.workspace.definition.env) if facts.workspace else {}
+    keys = ("*_KEY", "*_TOKEN", *(key.name for key in agent.keys))
+    return facts.replace(environ={n: v for n, v in facts.environ.items() if n in named or not is_listed(n, keys)})
 
 
 def agent_command(found: AgentFacts, arguments: Sequence[str]) -> list[str]:

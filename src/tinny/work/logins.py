@@ -63,8 +63,9 @@ def _exchange(store: LoginStore, own_home: str, *, ending: bool) -> None:
                     agreed = LoginFile(store, path, owner, home).settle(agreed, deliver=is_own, ending=ending)
                 except (OSError, Problem) as error:
                     say(f"the login in {home}/{path} is not shared: {error}")
-                # What was seen before the change: anything since then is looked at next time.
-                after[home, path] = (box_now, owner_now, agreed) if is_own else (box_now, (), agreed)
+                # No version is (), so a file that has changed meanwhile is looked at again.
+                box_seen = box_now if box_now == _version(f"{home}/{path}") else ()
+                after[home, path] = box_seen, owner_now if is_own else (), agreed
             elif is_own:
                 after[home, path] = box_now, owner_now, agreed
     if after != before:

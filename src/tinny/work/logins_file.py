@@ -48,7 +48,8 @@ class LoginFile:
                 for at in _tables(login, owners, box):
                     which = (at, login.keep)
                     ours, theirs = self._owners_entry(login, at, owners), _entry(login, at, box)
-                    if theirs and not self._may_leave(login, at, theirs):
+                    is_other_kind = value_at(box, at) and not _is_kind(login, at, box)
+                    if is_other_kind or (theirs and not self._may_leave(login, at, theirs)):
                         continue  # the box's own affair
                     if theirs and login.refresh and not self._held(login, at, theirs):
                         theirs = None  # it is left from another profile, or has ended
@@ -137,8 +138,12 @@ def _refresh(login: Login, at: Keys, entry: Entry) -> Any:
     return entry[_keys(at, login.refresh or "")]
 
 
+def _is_kind(login: Login, at: Keys, table: dict[str, Any]) -> bool:
+    return all(value_at(table, _keys(at, place)) == value for place, value in login.only)
+
+
 def _entry(login: Login, at: Keys, table: dict[str, Any]) -> Entry | None:
-    if any(value_at(table, _keys(at, place)) != value for place, value in login.only):
+    if not _is_kind(login, at, table):
         return None
     needed = (login.refresh,) if login.refresh else login.keep
     if not any(value_at(table, _keys(at, place)) for place in needed):
