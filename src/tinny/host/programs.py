@@ -3,7 +3,7 @@
 import os
 
 from tinny.base.problem import Problem
-from tinny.host.writable import box_could_write
+from tinny.host.writable import beyond_boxes, box_could_write
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -17,6 +17,12 @@ def find_program(name: str) -> str | None:
             if not any(map(box_could_write, places)):
                 return path
     return None
+
+
+def program_folders() -> list[str]:
+    """The folders of PATH that no box could have written, for a program that looks for others."""
+    folders = dict.fromkeys(f"{os.environ.get('PATH', '')}:{_SYSTEM_PATH}:/usr/sbin:/sbin".split(":"))
+    return list(filter(beyond_boxes, folders))
 
 
 def need_program(name: str, package: str) -> str:
