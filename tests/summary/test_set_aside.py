@@ -1,6 +1,7 @@
 """A repository that a box made runs nothing on the host, and the next box can commit in it."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -169,3 +170,12 @@ def test_git_status_is_left_no_way_to_another_repository_or_host(machine):
     settings = machine.git("config", "--local", "--list").splitlines()
     assert [line for line in settings if not line.startswith("core.")] == ["remote.a.url=/a"]
     assert not (machine.project / ".git/objects/info/alternates").exists()
+
+
+def test_originals_go_after_ninety_days(machine):
+    kept = machine.home / ".local/state/tinny/set-aside-1"
+    for name, days in (("20200101-old", 91), ("20200101-young", 89)):
+        machine.write(kept / name / "config", "")
+        os.utime(kept / name, (then := time.time() - days * 24 * 3600, then))
+    boxed(machine, "git init -q")
+    assert [path.name for path in kept.glob("2020*")] == ["20200101-young"]

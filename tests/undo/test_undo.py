@@ -44,7 +44,8 @@ def test_paths_choose_the_run_and_limit_the_undo(here, run):
     here.host("sh", "-c", "mkdir -p src/deep docs; echo 0 | tee src/deep/a src/deep/b")
     run("rm -r src; ln -s /etc src")
     run("echo 1 > other")
-    here.tinny("undo", "-f", "../src/deep/a", cwd=here.project / "docs", status=2)  # a plain folder has no top
+    said = here.tinny("undo", "-f", "../../outside", cwd=here.project / "docs", status=2).stderr
+    assert f"the project is {here.project}\n" in said
     (here.home / "alias").symlink_to(here.project)
     here.tinny("undo", "-f", here.home / "alias/src/deep/a")
     assert texts(here) == {"src/deep/a": "0", "other": "1"}

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 
 from tinny.api.runs import find_run, paths_in
+from tinny.api.work_on import recovered_draft, recovered_project, worked_project
 from tinny.base.locks import Lock
-from tinny.host.project import find_project
 from tinny.work.diff_patch import FileDiff, diff_trees
 from tinny.work.drafts.files import DraftCheckpoints
-from tinny.work.drafts.record import Draft, all_drafts, need_draft
+from tinny.work.drafts.record import Draft, all_drafts
 from tinny.work.saved.store import Store
 
 
@@ -23,9 +23,9 @@ def diff(
 
     For a `draft`, it is all that changed since the draft began, or else one run in it.
     """
-    project = find_project(os.fspath(folder))
+    project = recovered_project(folder, "diff")
     inside = paths_in(project, paths)
-    chosen = need_draft(project.state, draft) if draft is not None else None
+    chosen = recovered_draft(project, draft) if draft is not None else None
     if chosen and checkpoint is None:
         return _whole_draft(chosen, inside)
     run = find_run(project, checkpoint, inside, chosen)
@@ -39,7 +39,7 @@ def diff(
 
 def names_a_draft(folder: str, word: str) -> bool:
     """A draft wins over a path of the same name, which `./NAME` still reaches."""
-    return any(draft.name == word for draft in all_drafts(find_project(folder).state))
+    return any(draft.name == word for draft in all_drafts(worked_project(folder).state))
 
 
 def _whole_draft(draft: Draft, paths: list[str]) -> Iterator[FileDiff]:

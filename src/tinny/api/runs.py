@@ -11,7 +11,7 @@ from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.host.project import Project
 from tinny.work.drafts.files import DraftCheckpoints
-from tinny.work.drafts.record import Draft
+from tinny.work.drafts.record import Draft, all_drafts
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import entry_at
@@ -55,6 +55,10 @@ def find_run(project: Project, number: int | None = None, paths: Sequence[str] =
     what = ", ".join(printable(path or ".") for path in paths) or "anything"
     message = f"no run has changed {what}" if number is None else f"there is no checkpoint {number}"
     fix = "see `tinny checkpoints`, in the folder where the run was started"
+    names = [each.name for each in all_drafts(project.state)] if draft is None else []
+    if names and number is None:
+        name = names[0] if len(names) == 1 else "NAME"
+        fix = f"for work in a draft ({', '.join(names)}), use `tinny diff {name}` or `tinny undo --draft {name}`"
     raise Problem("checkpoint_not_found", f"{message} in {printable(project.root)}", fix=fix, status=NOT_FOUND)
 
 

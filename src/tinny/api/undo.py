@@ -110,6 +110,7 @@ class _Undoing:
                     message = f"checkpoint {run.checkpoint.id} has no {printable(path)}, and its run made none"
                     raise Problem("path_not_found", message, fix="see `tinny diff --stat`", status=NOT_FOUND)
         self._checkpoints = run.checkpoints
+        self._checkpoints.snapshots.focus = paths
         tries = [each for each in self._checkpoints.all() if each.undoes == run.checkpoint.id]
         self._resuming = bool(tries) and tries[-1].after is None
 
@@ -122,7 +123,9 @@ class _Undoing:
     def act(self, described: Checkpoint) -> Undone:
         self._open_up()
         number = self.run.checkpoint.id
+        self._checkpoints.snapshots.focus = []  # a checkpoint is of everything: it may be a killed run's end
         began, snapshot = self._checkpoints.begin(" ".join(["tinny undo", str(number), *self._paths]), undoes=number)
+        self._checkpoints.snapshots.focus = self._paths
         told: list[str] = []
         writing = writing_in(self._draft) if self._draft else on_behalf_of_a_box(self._project, snapshot, told)
         try:

@@ -8,16 +8,30 @@ from contextlib import contextmanager
 
 from tinny.api.outside import need_host
 from tinny.api.recover import recover
-from tinny.base.text import say
-from tinny.host.project import Project, find_project
+from tinny.base.paths import parents
+from tinny.base.text import printable, say
+from tinny.host.project import Project, find_project, state_of
 from tinny.work.drafts.record import Draft, claim, need_draft
+from tinny.work.saved.checkpoints import store_folder
 from tinny.work.set_aside import finish_duties
+
+
+def worked_project(folder: str | os.PathLike[str]) -> Project:
+    """Where nothing ran, a plain folder or a box's repository belongs to the nearest above it where something did."""
+    project = find_project(os.fspath(folder))
+    if project.repository is None or project.repository.vouched:
+        for root in (project.root, *parents(project.root)):
+            if os.path.isdir(store_folder(state_of(root))):
+                return project if root == project.root else find_project(root).replace(workdir=project.workdir)
+    return project
 
 
 def recovered_project(folder: str | os.PathLike[str], command: str) -> Project:
     need_host(command)
     overdue = finish_duties()  # first, as it decides which repositories are believed
-    project = find_project(os.fspath(folder))
+    project = worked_project(folder)
+    if project.repository is None and project.root != project.workdir:
+        say(f"the project is {printable(project.root)}")
     for warning in (*overdue, *(line for outcome in recover(project) for line in outcome.warnings)):
         say(warning)
     return project

@@ -80,6 +80,13 @@ def list_folder(path: str) -> list[str]:
         return []
 
 
+def remove_file(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
 def remove_tree(path: str) -> None:
     """Remove a folder that a box may have filled, whatever modes it left. No link is followed."""
     import subprocess

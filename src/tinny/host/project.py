@@ -50,7 +50,11 @@ def find_project(folder: str) -> Project:
         message = f"{root} {reason}, so it cannot be a box's project"
         fix = "change to a project's own folder, or make one: mkdir ~/my-project && cd ~/my-project"
         raise Problem("project_refused", message, fix=fix, status=BAD_INPUT)
-    return Project(root, workdir, repository, state_path("projects", folder_name(root)))
+    return Project(root, workdir, repository, state_of(root))
+
+
+def state_of(root: str) -> str:
+    return state_path("projects", folder_name(root))
 
 
 def _why_no_project(root: str) -> str | None:

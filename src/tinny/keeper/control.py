@@ -5,7 +5,7 @@ from __future__ import annotations
 import _socket
 import os
 
-from tinny.base.files import list_folder, make_folder
+from tinny.base.files import list_folder, make_folder, remove_file
 from tinny.base.paths import state_path
 from tinny.guest.wire import Wire
 
@@ -26,7 +26,7 @@ class ControlSocket:
         os.rename(f"{folder}/.{name}", self._path)  # only now, or it could be taken for a dead one
 
     def close(self) -> None:
-        _remove(self._path)
+        remove_file(self._path)
         self.listener.close()
 
 
@@ -45,7 +45,7 @@ def tell_keepers(*fields: str) -> list[list[str]]:
             wire.send(*fields)
             replies.append([os.fsdecode(field) for field in wire.receive()[0]])
         except ConnectionRefusedError:
-            _remove(f"{folder}/{name}")
+            remove_file(f"{folder}/{name}")
         except OSError:
             continue  # it is ending, or suspended and will read the message when it wakes
         finally:
@@ -69,10 +69,3 @@ class Address:
     def __exit__(self, *_: object) -> None:
         if self._folder is not None:
             os.close(self._folder)
-
-
-def _remove(path: str) -> None:
-    try:
-        os.unlink(path)
-    except FileNotFoundError:
-        pass

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from tinny.base.files import write_atomic
+from tinny.base.files import list_folder, remove_tree, write_atomic
 from tinny.base.paths import is_within, parents, state_path
 from tinny.base.problem import Problem
 from tinny.config.git_keys import URL_KEYS, is_harmless
@@ -20,6 +20,7 @@ from tinny.host.git_trust import contested, exposed_since, suspect, vouch, vouch
 from tinny.work.git_search import GitSearch, changed_since
 from tinny.work.saved.restore import OpenFolders, draft_name
 from tinny.work.saved.tree import below
+from tinny.work.set_aside import KEPT_DAYS
 
 MAX_READ_BYTES = 1 << 20
 MAX_VOUCHED_FILE_BYTES = 4 << 30  # a view copies some, and a sparse file costs a box nothing
@@ -46,7 +47,8 @@ def disarm(
     searches: dict[str, GitSearch], lands_in: dict[str, str], since: int
 ) -> tuple[tuple[str, ...], str | None, tuple[str, ...]]:
     """The paths that were set aside, the folder with their originals, and where that failed."""
-    kept_in = state_path("set-aside-1", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
+    _prune(originals := state_path("set-aside-1"))
+    kept_in = os.path.join(originals, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
     taken, failed = [], []
     for root, search in searches.items():
         with OpenFolders(root) as folders:
@@ -55,6 +57,13 @@ def disarm(
         taken += [os.path.join(root, path) for path in work.taken]
         failed += [os.path.join(root, path) for path in work.failed]
     return tuple(sorted(set(taken))), kept_in if taken else None, tuple(sorted(set(failed)))
+
+
+def _prune(originals: str) -> None:
+    for folder in (f"{originals}/{name}" for name in list_folder(originals) if name[0].isdecimal()):
+        with suppress(OSError, Problem):  # another tinny was first
+            if time.time() - os.path.getmtime(folder) > KEPT_DAYS * 24 * 3600:
+                remove_tree(folder)
 
 
 class _Disarming:

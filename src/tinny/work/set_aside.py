@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.spec import BoxSpec
 
+KEPT_DAYS = 90
 _NAMED = 5
 
 
@@ -32,7 +33,7 @@ class SetAside(Record):
         lines = []
         if self.paths:
             lines.append(f"set aside, so that git here runs nothing from the box: {_named(self.paths, workdir)}")
-            lines.append(f"the originals are in {printable(self.kept_in or '')}")
+            lines.append(f"for {KEPT_DAYS} days, the originals are in {printable(self.kept_in or '')}")
         if self.failed:
             lines.append(f"could not be made harmless, so do not run git there: {_named(self.failed, workdir)}")
         if self.unsearched:

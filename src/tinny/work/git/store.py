@@ -13,7 +13,7 @@ import os
 import time
 
 from tinny.base.cache import SETTLE_NS, from_plain, to_plain
-from tinny.base.files import list_folder, remove_tree, write_atomic
+from tinny.base.files import list_folder, remove_file, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.work.git.signs import seal, signs_of, still
 from tinny.work.mirror import Mirror
@@ -91,14 +91,14 @@ class ViewStore:
 
     def discard(self) -> None:
         self._forget()
-        _remove(f"{self.folder}.manifest")
+        remove_file(f"{self.folder}.manifest")
         if os.path.lexists(self.folder):
             remove_tree(self.folder)
 
     def _forget(self) -> None:
         self._note = {}
-        _remove(self.folder + NOTE)
-        _remove(f"{self.folder}.agreed")
+        remove_file(self.folder + NOTE)
+        remove_file(f"{self.folder}.agreed")
 
 
 def stores_in(slot: str) -> list[ViewStore]:
@@ -128,10 +128,3 @@ def claim_slot(state: str) -> Lock:
 def slots_of(state: str) -> list[str]:
     """A box holds the lock `SLOT.lock`, and has its views in `SLOT`."""
     return [f"{state}/{_SLOTS}/{name}" for name in list_folder(f"{state}/{_SLOTS}") if name.isdecimal()]
-
-
-def _remove(path: str) -> None:
-    try:
-        os.unlink(path)
-    except FileNotFoundError:
-        pass

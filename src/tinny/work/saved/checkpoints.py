@@ -35,9 +35,13 @@ class Checkpoint(Record):
     undoes: int = 0  # the checkpoint that was put back, if that is what ran
 
 
+def store_folder(state: str) -> str:
+    return f"{state}/checkpoints-1"
+
+
 class Checkpoints:
     def __init__(self, root: str, repository: Repository | None, state: str) -> None:
-        self.folder = f"{state}/checkpoints-1"
+        self.folder = store_folder(state)
         self.snapshots = Snapshots(root, repository, self.folder, f"{self.folder}/index")
         self._project = root, repository, state
         self.pruned_path = f"{self.folder}/pruned"  # holds the size that the last pruning left

@@ -9,7 +9,7 @@ from tinny.base.files import write_atomic
 from tinny.base.locks import Lock
 from tinny.base.record import Record
 from tinny.host.git import repository_at
-from tinny.work.saved.tree import GIT, Entry
+from tinny.work.saved.tree import GIT, Entry, is_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class Snapshots:
         self.root, self.store_folder = root, store_folder
         self._repository, self._index = repository, index
         self.folders: Folders = {}
+        self.focus: list[str] = []  # if any, what is not in or above these paths is taken to be as it last was
 
     def take(self, *, afresh: bool = True) -> Snapshot:
         """`afresh=False` goes on from this object's last snapshot, which the caller has kept from pruning."""
@@ -78,6 +79,8 @@ class Snapshots:
         top = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         try:
             for path, (_, _, paths, stamps, left_out, saved_git) in self.folders.items():
+                if self.focus and not any(is_in(path, each) or is_in(each, path) for each in self.focus):
+                    continue
                 try:
                     if [stamp(lstat(each, dir_fd=top)) for each in paths.split(b"\0")] != stamps:
                         changed.add(path)

@@ -68,3 +68,7 @@ def changes(store: Store, old: Entry | None, new: Entry | None, path: str = "") 
 
 def below(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
+
+
+def is_in(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")

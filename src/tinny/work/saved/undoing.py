@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Sequence
 
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import GIT, LARGE, REBUILT, SPECIAL, UNREADABLE, Change, Entry, below, children
+from tinny.work.saved.tree import GIT, LARGE, REBUILT, SPECIAL, UNREADABLE, Change, Entry, below, children, is_in
 
 _WHAT = {
     REBUILT: "a folder that a tool rebuilds",
@@ -32,8 +32,8 @@ class FilePlan:
 
     def add(self, path: str, before: Entry | None, after: Entry | None, now: Entry | None, blind: bool = False) -> None:
         """`blind` is for what lay in a folder that the run left unreadable."""
-        chosen = any(_is_in(path, each) for each in self._paths)
-        if not (chosen or any(_is_in(each, path) for each in self._paths)):
+        chosen = any(is_in(path, each) for each in self._paths)
+        if not (chosen or any(is_in(each, path) for each in self._paths)):
             return
         if before == now or (before == after and not blind):
             return
@@ -103,7 +103,3 @@ class FilePlan:
         if now is None:
             return after is None or self._resuming or bool(after.left_out)
         return now == after or bool(after and after.is_folder and now.is_folder)
-
-
-def _is_in(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(f"{folder}/")
