@@ -168,9 +168,9 @@ class Connection:
     def _renew(self, url: str, request: Head, permit: Permit, authority: bytes, tls: bool) -> bool:
         from tinny.gate.renewal import Reply, fetch, resized, whole_body
 
-        def send(body: bytes) -> Reply:
+        def send(body: bytes, kind: bytes | None) -> Reply:
             server = self._reach(permit, authority, tls)
-            return fetch(server, self._head_for_server(resized(request, body), authority) + body)
+            return fetch(server, self._head_for_server(resized(request, body, kind), authority) + body)
 
         assert self._policy.renewals
         reply = self._policy.renewals.answer(url, whole_body(self._box, request), send)

@@ -24,19 +24,20 @@ MAX_BODY_BYTES = 256 << 10
 REPLY_SECONDS = 60
 _SAME_MOMENT_SECONDS = 30
 _REFRESH = "refresh_token"
+_JSON, _FORM = b"application/json", b"application/x-www-form-urlencoded"
 
 
 class Reply(NamedTuple):
     status: int
     body: bytes
-    kind: bytes = b"application/json"
+    kind: bytes = _JSON
 
     def encode(self) -> bytes:
         head = b"HTTP/1.1 %03d \r\nContent-Type: %b\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
         return head % (self.status, self.kind, len(self.body)) + self.body
 
 
-Send = Callable[[bytes], Reply]
+Send = Callable[[bytes, bytes | None], Reply]  # takes a body, and its type if the gate wrote it
 
 
 class Renewals:
@@ -73,12 +74,13 @@ class Renewals:
         with self._busy:
             if self._closed:
                 raise Refusal(503, "the box is ending")
-            if not (isinstance(given, str) and given and given.isascii()):
-                return _take_token(Held(new_ticket(), url, self._stores[url]), send(body))
+            if not (fields.get("grant_type") == _REFRESH and isinstance(given, str) and given and given.isascii()):
+                return _take_token(Held(new_ticket(), url, self._stores[url]), send(body, None))
 
             def send_with(token: str) -> Reply:
-                # Only this field gets it, since a server may repeat any other.
-                reply = send((json.dumps if as_json else urlencode)(fields | {_REFRESH: token}).encode())
+                # Only this field gets it, and the server reads the body as we do, since it may repeat any other.
+                text = (json.dumps if as_json else urlencode)(fields | {_REFRESH: token})
+                reply = send(text.encode(), _JSON if as_json else _FORM)
                 hidden = reply.body if reply.status == 200 else reply.body.replace(token.encode(), given.encode())
                 return reply._replace(body=hidden)
 
@@ -125,11 +127,12 @@ def whole_body(peer: Peer, head: Head) -> bytes:
             peer.line.wait(deadline - time.monotonic())
 
 
-def resized(request: Head, body: bytes) -> Head:
+def resized(request: Head, body: bytes, kind: bytes | None) -> Head:
     """For a new body, and a reply that can be read."""
+    own = {b"accept-encoding": b"identity", **({b"content-type": kind} if kind else {})}
     request.own, request.upgrade = {b"content-length": b"%d" % len(body)}, False
-    request.headers = [header for header in request.headers if header[0].lower() not in (b"accept-encoding", b"expect")]
-    request.headers.append((b"Accept-Encoding", b"identity"))
+    kept = (header for header in request.headers if header[0].lower() not in (*own, b"expect"))
+    request.headers = [*kept, *own.items()]
     return request
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import marshal
 import os
 
+from tinny.base.cache import stamp
 from tinny.base.files import read_bytes, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.problem import Problem
@@ -54,7 +55,7 @@ def _exchange(store: LoginStore, own_home: str, *, ending: bool) -> None:
     for path, owner in store.files:
         for home in (*(home for home, known in before if known == path and home != own_home), own_home):
             box_then, owner_then, agreed = before.get((home, path), (None, None, {}))
-            box_now, owner_now = _version(f"{home}/{path}"), _version(owner)
+            box_now, owner_now = stamp(f"{home}/{path}"), stamp(owner)
             is_own = home == own_home
             if (box_now != box_then and (is_own or box_now)) or (is_own and owner_now != owner_then):
                 from tinny.work.logins_file import LoginFile
@@ -63,18 +64,10 @@ def _exchange(store: LoginStore, own_home: str, *, ending: bool) -> None:
                     agreed = LoginFile(store, path, owner, home).settle(agreed, deliver=is_own, ending=ending)
                 except (OSError, Problem) as error:
                     say(f"the login in {home}/{path} is not shared: {error}")
-                # No version is (), so a file that has changed meanwhile is looked at again.
-                box_seen = box_now if box_now == _version(f"{home}/{path}") else ()
+                # No stamp is (), so a file that has changed meanwhile is looked at again.
+                box_seen = box_now if box_now == stamp(f"{home}/{path}") else ()
                 after[home, path] = box_seen, owner_now if is_own else (), agreed
             elif is_own:
                 after[home, path] = box_now, owner_now, agreed
     if after != before:
         write_atomic(ledger, marshal.dumps(after))
-
-
-def _version(path: str) -> tuple[int, int, int] | None:
-    try:
-        facts = os.lstat(path)
-    except OSError:
-        return None
-    return facts.st_ino, facts.st_size, facts.st_ctime_ns
