@@ -11,7 +11,7 @@ def test_the_first_listing_installs_five_profiles_beside_host(machine):
     result = machine.tinny("container-profile", "list")
     assert result.stderr == ""
     rows = answer(machine, "container-profile", "list")
-    names = ["bun-dev", "dotnet-dev", "node-dev", "python-dev", "rust-dev"]
+    names = ["bun-dev", "dotnet-dev", "node-dev", "python-dev", "rust-dev", "slim"]
     assert [(row["name"], row["builtIn"]) for row in rows] == [("host", True), *((name, False) for name in names)]
     assert sorted(path.stem for path in config(machine, "profiles").iterdir()) == names
     assert answer(machine, "container-profile", "show", "python-dev")["base_image"] == "python:3.13-slim"

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import sys
 
+from tinny.api.look_image import look_profile
 from tinny.api.policy import settle_options
+from tinny.backends.choice import default_backend
 from tinny.base.paths import package_path, state_path
 from tinny.host.allowed import remembered_hosts
 from tinny.host.git import look_git_settings
 from tinny.host.packages import look_packages
 from tinny.host.project import find_project
 from tinny.host.sockets import bound_sockets
-from tinny.host.tools import look_tools
+from tinny.host.tools import Tools, look_tools
 from tinny.host.user import look_user, refuse_if_anothers
 from tinny.plan.facts import Facts
 
@@ -39,7 +41,13 @@ def look(
     project = projects[0]
     for path in (*(each.root for each in projects), *(mount.source for mount in options.mounts if mount.writable)):
         refuse_if_anothers(path)
-    tools = look_tools(environ, project.root)
+    options = options.replace(backend=(backend := options.backend or default_backend()))
+    user = look_user()
+    if profile := look_profile(options.container_profile, backend, agent, environ):
+        from tinny.plan.image_box import image_user
+
+        user = image_user(user, profile, [each.root for each in projects])
+    tools = Tools() if profile else look_tools(environ, project.root)
     agents: tuple[AgentFacts, ...] = ()
     if named and (agent or named.definition.tools):
         from tinny.host.agent import look_workspace_agents
@@ -59,7 +67,8 @@ def look(
     return Facts(
         options=options,
         environ=environ,
-        user=look_user(),
+        user=user,
+        profile=profile,
         project=project,
         workspace=named,
         homes=state_path("homes"),

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tinny.backends.cgroup import Limits
     from tinny.base.cache import Watch
 
+RUNS_HOST = True
 ANSWER_SECONDS = 60
 _KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
 _LOOPBACKS = ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1"))
@@ -33,6 +34,8 @@ _LOOPBACKS = ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1"))
 def start(spec: BoxSpec) -> BubblewrapBox:
     if sys.platform != "linux":
         raise Problem("platform_unsupported", "the bubblewrap back end needs Linux", fix="run tinny on Linux")
+    if spec.image:
+        raise Problem("backend_unsupported", "bubblewrap cannot run an image yet", fix="use the profile `host`")
     return BubblewrapBox(spec)
 
 

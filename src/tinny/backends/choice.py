@@ -21,6 +21,16 @@ def backend_named(name: str) -> Backend:
     return start
 
 
+def default_backend() -> str:
+    return "bubblewrap"
+
+
+def runs_host(name: str) -> bool:
+    """Whether it can run the container profile `host`. One that can has `RUNS_HOST = True`; the others need images."""
+    backend_named(name)
+    return getattr(sys.modules[f"tinny.backends.{name}"], "RUNS_HOST", False)
+
+
 def can_overlay(name: str, folder: str) -> bool:
     """Whether the back end honours `Mount.layers` for what lies in `folder`. One that does has this function too."""
     backend_named(name)

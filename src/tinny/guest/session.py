@@ -60,6 +60,10 @@ def _become_command(fields: list[bytes], descriptors: list[int], terminal: int |
     streams, cwd, count, *rest = fields
     argv, settings = rest[: int(count)], rest[int(count) :]
     env = dict(setting.split(b"=", 1) for setting in settings)
+    if b"TINNY_IMAGE" in env:
+        from tinny.guest.image import over_image
+
+        env = over_image(env)
     os.setpgid(0, 0)
     if terminal is not None:
         os.tcsetpgrp(terminal, os.getpid())

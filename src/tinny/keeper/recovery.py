@@ -10,7 +10,7 @@ from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.keeper.capture import Completed, capture
 from tinny.keeper.session import Session
-from tinny.plan.spec import BoxSpec, Mount
+from tinny.plan.spec import ON_IMAGE, BoxSpec, Mount
 from tinny.work.git.leftovers import recover_slot
 from tinny.work.git.outcome import GitOutcome
 from tinny.work.git.store import has_leftovers, slots_of
@@ -25,7 +25,7 @@ class _BareBox:
         gone = [mount.target for mount in spec.mounts if mount.writable]
         tools = (mount for mount in spec.mounts if not any(is_within(mount.target, path) for path in gone))
         covers = tuple(cover for cover in spec.covers if not any(is_within(cover.path, path) for path in gone))
-        self._env = {variable.name: variable.value for variable in spec.variables if variable.name == "PATH"}
+        self._env = {each.name: each.value for each in spec.variables if each.name in ("PATH", ON_IMAGE)}
         bare = spec.replace(mounts=(*tools, *mounts), covers=covers, workdir="/", publish=(), cpus=None, memory=None)
         self._box = backend_named(spec.backend)(bare)
 

@@ -29,10 +29,15 @@ _HARMLESS_VARIABLES = frozenset(
 
 def plan(facts: Facts) -> BoxSpec:
     options, project = facts.options, facts.project
-    if options.container_profile not in (None, "host"):
-        message = f"the container profile {options.container_profile!r} needs an image, which tinny cannot build yet"
-        raise Problem("container_profile_unknown", message, fix="use the profile `host`", status=BAD_INPUT)
-    grant = _user_grant(facts) + tools_grant(facts) + packages_grant(facts) + gate_grant(facts) + git_grant(facts)
+    profile, image = facts.profile, None
+    if profile:
+        from tinny.plan.image import image_of
+        from tinny.plan.image_box import with_image
+
+        image, grant = image_of(profile), with_image(_user_grant(facts), profile, facts.user.home)
+    else:
+        grant = _user_grant(facts) + tools_grant(facts)
+    grant += packages_grant(facts) + gate_grant(facts) + git_grant(facts)
     grant = grant.replace(variables=tuple(each for each in grant.variables if not is_desktop_editor(each)))
     if facts.agents:
         from tinny.plan.agent import with_agents
@@ -57,16 +62,20 @@ def plan(facts: Facts) -> BoxSpec:
     allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in secrets for host in secret.hosts))
     if network != "none":
         _check_ports(options.publish, (*(entry.endpoint for entry in allowed), *facts.remembered))
-    path = Variable("PATH", ":".join(dict.fromkeys(grant.path)), "the host's tools")
+    path = Variable("PATH", ":".join(dict.fromkeys(grant.path)), "the image's tools" if image else "the host's tools")
     owner = (
         project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
     )
     workspace = facts.workspace
     homes = f"{workspace.state}/homes" if workspace else f"{facts.homes}/{folder_name(owner)}"
     home = f"{homes}/{options.profile or 'default'}"
+    if profile:  # what a box installs there may not run on another root
+        home += "@image" if workspace else f"@{folder_name(profile.name)}"
     return BoxSpec(
         backend=options.backend or "bubblewrap",
-        container_profile="host",
+        container_profile=profile.name if profile else "host",
+        image=image,
+        kept_in_home=profile.workspace_state if profile else (),
         user=facts.user,
         project=project.root,
         workdir=project.workdir,
@@ -84,8 +93,8 @@ def plan(facts: Facts) -> BoxSpec:
         allowed=() if network == "none" else tuple({a.endpoint: a for a in reversed(allowed)}.values())[::-1],
         secrets=secrets,
         publish=options.publish,
-        cpus=options.cpus,
-        memory=options.memory,
+        cpus=options.cpus or (profile.cpus if profile else None),
+        memory=options.memory or (profile.memory if profile else None),
         exposed=grant.exposed,
         notices=grant.notices,
         session_copies=grant.session_copies,

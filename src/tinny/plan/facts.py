@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from tinny.config.container_profile import ContainerProfile
     from tinny.config.endpoint import Endpoint
     from tinny.config.options import BoxOptions
     from tinny.host.agent import AgentFacts
@@ -34,6 +35,7 @@ class Facts(Record):
     own_code: tuple[str, ...]  # folders from which tinny itself runs
     remembered: tuple[Endpoint, ...] = ()  # from `tinny allow`; looked up only if a port is published
     workspace: WorkspaceFacts | None = None
+    profile: ContainerProfile | None = None  # None for `host`; with one, `tools` is empty
     identities: tuple[Identity, ...] = ()
 
     @property

@@ -33,7 +33,7 @@ def packages_grant(facts: Facts) -> Grant:
         exposed=packages.exposed,
         notices=packages.notices,
     )
-    return grant + _apt_grant(packages.apt, facts.user.home) if packages.apt else grant
+    return grant + _apt_grant(packages.apt, facts.user.home) if packages.apt and not facts.profile else grant
 
 
 def _apt_grant(files: tuple[tuple[str, str], ...], home: str) -> Grant:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tinny.host.git import Repository
     from tinny.host.installs import Install
     from tinny.host.user import User
+    from tinny.plan.image import Image
 
 # Fixed places inside every box.
 GUEST_PYTHON = "/run/tinny/guest"  # not called python, so that `pkill python` spares tinny's own processes
@@ -23,6 +24,7 @@ CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
 WORKSPACE = "/workspace"
 GATE_PORT = 47128
+ON_IMAGE = "TINNY_IMAGE"  # with this variable, `tinny.guest.image` adds the image's own to a command's
 
 
 def guest_command(module: str, *arguments: str) -> tuple[str, ...]:
@@ -57,7 +59,7 @@ class Link(Record):
 
 
 class File(Record):
-    """A read-only file under the box's /etc. Keep what differs by project out of these: use a `Seed`."""
+    """A read-only file under the box's /etc, over an image's own. Keep what differs by project in a `Seed`."""
 
     path: str
     content: str
@@ -154,13 +156,15 @@ class BoxSpec(Record):
     allowed: tuple[Allowed, ...]
     secrets: tuple[Secret, ...]
     publish: tuple[Publish, ...]
-    cpus: float | None
+    cpus: float | None  # these two are limits that the user set. Without them, a back end sizes a VM itself
     memory: int | None
     exposed: tuple[str, ...]
     notices: tuple[str, ...]
     session_copies: tuple[SessionCopy, ...] = ()
     installs: tuple[Install, ...] = ()  # tinny's own installs of agents, held while the box runs
     logins: tuple[LoginStore, ...] = ()
+    image: Image | None = None  # the read-only root, or None for `host`. The guest is started with the image's ENV
+    kept_in_home: tuple[str, ...] = ()  # paths from the home that a new image leaves as they are
     checkpoint: bool = True
     draft: str | None = None
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them
