@@ -47,7 +47,7 @@ def test_any_other_file_is_left_as_it_is(here, file, content):
     before = path.read_bytes()
     container_profiles.summaries()
     assert path.read_bytes() == before
-    assert len(list(path.parent.iterdir())) == 5
+    assert len(list(path.parent.iterdir())) == 6
 
 
 def test_an_applied_profile_is_the_users(machine):
