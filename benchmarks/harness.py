@@ -46,6 +46,12 @@ def make_repository(env, files):
     return project
 
 
+def apply_workspace(env, name, definition):
+    subprocess.run(
+        [TINNY, "apply", name], input=json.dumps(definition), text=True, env=env, check=True, stdout=subprocess.DEVNULL
+    )
+
+
 def race(commands, rounds, **keywords):
     """The median milliseconds of each named command. They take turns, so that all meet the same noise."""
     times = {name: [] for name in commands}

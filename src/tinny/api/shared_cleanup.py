@@ -18,6 +18,7 @@ from tinny.base.problem import Problem
 from tinny.config.workspace import WORKSPACES
 from tinny.host.writable import writable_folders
 from tinny.keeper.presence import OWN, STOPPED, UNKNOWN, Status, all_statuses, no_new_boxes
+from tinny.work.drafts.record import all_drafts
 from tinny.work.git.store import slots_of, stores_in
 from tinny.work.saved.checkpoints import Checkpoints
 from tinny.work.saved.pruning import MAX_AGE_NS
@@ -82,7 +83,10 @@ def _unneeded(statuses: dict[str, Status]) -> Iterator[Verdict]:
         yield state_path("workspaces-1", name), True, f"the workspace {name} no longer exists"
     for folder in unnamed_installs():
         yield folder, True, "no agent or workspace needs this install"
-    for root in sorted(root for root in writable_folders() if _is_gone(root)):
+    drafts = (
+        draft for name in list_folder(state_path("projects")) for draft in all_drafts(state_path("projects", name))
+    )
+    for root in sorted(filter(_is_gone, {*writable_folders(), *(draft.root for draft in drafts)})):
         state = state_path("projects", folder_name(root))
         reason = _only_copy(state) or _recent_checkpoint(root, state)
         for path in (state, state_path("homes", folder_name(root))):

@@ -39,7 +39,7 @@ def stop(call: Call) -> None:
     except Problem as problem:
         if problem.code != "confirmation_required":
             raise
-        confirm(call, f"{problem.message.capitalize()}. Go ahead?")
+        confirm(call, f"{problem.message}; go ahead?")
         result = shared.stop(name, force=True)
     if call.json:
         print_json(result)

@@ -118,7 +118,9 @@ class SharedKeeper:
         with self.holds.turn:
             if even_if_held or self.holds.idle:
                 self.holds.end()
-            send(wire, "ok", self.holds.over)
+            send(wire, "ok", stopping := self.holds.over)
+        if stopping:
+            threading.Event().wait()  # the caller waits for the hang-up that comes with our end
 
     def _open(self, wire: Wire, wanted: Opening) -> None:
         name, holds = self._presence.key, self.holds

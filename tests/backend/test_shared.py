@@ -1,0 +1,32 @@
+"""A workspace's box is shared, and each session in it keeps the promises for each project."""
+
+from support.workspace import Workspace
+
+
+def test_sessions_share_one_box_and_each_can_be_undone_in_each_project(machine):
+    app, lib = machine.repository(), machine.repository(machine.home / "dev/lib")
+    with Workspace(machine) as workspace:
+        workspace.define(app, lib)
+        workspace.run("echo shared > /tmp/note; echo first > /workspace/lib/one")
+        second = workspace.run("cp /tmp/note note; cd /workspace/lib; git add .; git commit -qm second; rm README.md")
+        assert (app / "note").read_text() == "shared\n"
+        assert machine.git("log", "--format=%s", cwd=lib) == "second\nfirst"
+        assert f"in {app}:\n  1 file changed: 1 added\n" in second.stderr
+        assert f"in {lib}:\n  1 file changed: 1 deleted\n  1 commit on main" in second.stderr
+
+        machine.tinny("undo", "--force", cwd=lib)
+        assert machine.git("status", "--short", cwd=lib) == "?? one"
+        assert (app / "note").exists()
+        third = workspace.run("git -C /workspace/lib log --format=%s")
+        assert (third.stdout, third.stderr) == ("first\n", "")
+
+
+def test_stop_ends_the_sessions_and_brings_their_commits_back(machine):
+    machine.repository()
+    with Workspace(machine) as workspace:
+        shell = workspace.shell()
+        shell("git commit -q --allow-empty -m last")
+        machine.tinny("stop", "--force", "work")
+        assert "1 commit on main" in shell.end()
+        assert shell.process.returncode == 137
+        assert machine.git("log", "-1", "--format=%s") == "last"

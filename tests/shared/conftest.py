@@ -1,0 +1,9 @@
+import pytest
+
+from support.workspace import Workspace
+
+
+@pytest.fixture
+def workspace(machine):
+    with Workspace(machine) as workspace:
+        yield workspace
