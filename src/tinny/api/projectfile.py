@@ -93,7 +93,7 @@ def _checked_mounts(
     checked: list[MountOption] = []
     for number, mount in enumerate(mounts, 1):
         try:
-            checked += check_mount(expand_mount(mount, os.path.dirname(path), environ), project)
+            checked += check_mount(expand_mount(mount, os.path.dirname(path), environ), [project])
         except Problem as problem:
             key = "target" if problem.code == "mount_target" else "source"
             raise in_file(path, within(f"mounts[{number}].{key}", problem)) from None

@@ -100,7 +100,7 @@ def _checked_mounts(mounts: tuple[MountOption, ...], projects: list[Project]) ->
     from tinny.host.mounts import check_mount
 
     try:
-        return tuple(dict.fromkeys(one for mount in mounts for each in projects for one in check_mount(mount, each)))
+        return tuple(dict.fromkeys(one for mount in mounts for one in check_mount(mount, projects)))
     except Problem as problem:
         raise within("--mount", problem) from None
 

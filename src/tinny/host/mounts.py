@@ -24,12 +24,13 @@ _SCRATCH = ("/tmp", "/var/tmp")
 _ELSEWHERE = "choose a target such as /mnt/NAME"
 
 
-def check_mount(mount: MountOption, project: Project, own: str | None = None) -> tuple[MountOption, ...]:
+def check_mount(mount: MountOption, projects: Sequence[Project], own: str | None = None) -> tuple[MountOption, ...]:
     """The mount with its real source, and after it those that keep any repository in it read-only.
 
     `own` is a folder of tinny's from which this box may mount.
     """
-    source = resolve(mount.source, (project.root,))
+    roots = tuple(project.root for project in projects)
+    source = resolve(mount.source, roots)
     for path in () if own and is_within(source, own) else dict.fromkeys((os.path.normpath(mount.source), source)):
         if reason := why_sensitive(path):
             fix = "mount only the file or folder that is needed; give a key with --secret"
@@ -42,11 +43,12 @@ def check_mount(mount: MountOption, project: Project, own: str | None = None) ->
     if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
         raise _refusal("mount_special", f"{source} is not a regular file or a folder", "mount a file or a folder")
     mount = mount.replace(source=source)
-    if mount.writable:
-        _check_writing(source, project)
-    _check_target(mount, project)
+    for project in projects:
+        if mount.writable:
+            _check_writing(source, project)
+        _check_target(mount, project)
     repositories = _search(source) if stat.S_ISDIR(mode) else []
-    if not mount.writable or (source == mount.target and is_within(source, project.root)):
+    if not mount.writable or (source == mount.target and any(is_within(source, root) for root in roots)):
         return (mount,)
     # Hooks and config there would run on the host at the user's next git command.
     return (mount, *(MountOption(path, mount.target + path.removeprefix(source)) for path in repositories))

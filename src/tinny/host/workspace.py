@@ -81,7 +81,7 @@ def look_mounts(workspace: Workspace, members: tuple[Member, ...]) -> tuple[tupl
     for written in workspace.mounts:
         mount = written.replace(source=_moved(os.path.expanduser(written.source), workspace.name))
         try:
-            mounts += [checked for each in members for checked in check_mount(mount, each.project, own)]
+            mounts += check_mount(mount, [member.project for member in members], own)
         except Problem as problem:
             if problem.code == "mount_missing":
                 notices.append(f"the mount {printable(written.source)} is left out, since there is no such folder")

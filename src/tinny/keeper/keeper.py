@@ -51,6 +51,7 @@ class Keeper:
         self._ports: set[int] = set()
         self._unanswered: list[int] = []
         self._endings: list[Callable[[], object]] = []
+        self._exchanges: list[Callable[[], object]] = []  # of conversations and logins with the host
         try:
             self._start(label)
         except BaseException:
@@ -69,11 +70,14 @@ class Keeper:
             from tinny.work.pi_sessions import exchange_all
 
             exchange_all(spec.session_copies)
-            self._endings.append(lambda: exchange_all(spec.session_copies))
+            self._exchanges.append(lambda: exchange_all(spec.session_copies))
+            self._endings.append(self._exchanges[-1])
         if spec.logins:
             from tinny.work.logins import OpenLogins
 
-            self._endings.append(OpenLogins(spec.logins, spec.home).close)
+            logins = OpenLogins(spec.logins, spec.home)
+            self._endings.append(logins.close)
+            self._exchanges.append(logins.exchange)
         for mount in spec.mounts:
             if mount.writable:
                 note_writable(mount.source)
@@ -172,10 +176,8 @@ class Keeper:
         """A run has begun or ended in the running box."""
         if self._views:
             self._views.rest(not self.runs)
-        if self.spec.session_copies:
-            from tinny.work.pi_sessions import exchange_all
-
-            exchange_all(self.spec.session_copies)
+        for exchange in self._exchanges:
+            exchange()
 
     def _end_all(self) -> None:
         git = self.git_outcomes

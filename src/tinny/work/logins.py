@@ -29,14 +29,14 @@ class OpenLogins:
         self._locks = [Lock(store.use_lock, shared=True) for store in stores if store.use_lock]
         for lock in self._locks:
             lock.acquire()
-        self._exchange(ending=False)
+        self.exchange()
 
     def close(self) -> None:
-        self._exchange(ending=True)
+        self.exchange(ending=True)
         for lock in self._locks:
             lock.release()
 
-    def _exchange(self, *, ending: bool) -> None:
+    def exchange(self, *, ending: bool = False) -> None:
         for store in self._stores:
             if store.files:
                 with Lock(f"{store.folder}/lock"):
