@@ -46,3 +46,36 @@ def test_a_schema_has_the_fields_that_its_parser_has(here, name, shelf):
     shown = shelf.show("some")
     for key, field in schema["properties"].items():
         assert json.dumps(shown.get(key)) == json.dumps(field.get("default", shown.get(key)))
+
+
+def test_a_program_that_knows_only_the_guide_manages_a_workspace(machine):
+    guide = answer(machine, "agent-guide", "--json")
+    codes = {each["name"]: each["code"] for each in guide["exitCodes"]}
+
+    def do(verb, *command, send=None, outcome="SUCCESS"):
+        task = next(task for name, task in guide["tasks"].items() if name.startswith(verb))
+        blanks = {"tinny": [TINNY], "NAME": ["mine"], "COMMAND...": command}
+        argv = [word for blank in task["argv"] for word in blanks.get(blank, [blank])]
+        return machine.host(*argv, input=json.dumps(send) if task["stdin"] else "", status=codes[outcome]).stdout
+
+    creator = guide["tasks"]["create a workspace"]["command"]
+    schema = next(command["stdinSchema"] for command in guide["commands"] if command["name"] == creator)
+    [folders] = schema["required"]
+    do("create", send={folders: [str(machine.project)]})
+    document = json.loads(do("read"))
+    assert schema["properties"]["host"]["properties"]["env"]["type"] == "object"
+    document["host"]["env"]["GREETING"] = "hello"
+    do("change", send=document)
+    try:
+        assert do("run", "sh", "-c", "echo $GREETING $PWD") == f"hello {machine.project}\n"
+    finally:
+        do("stop")
+    do("delete")
+    do("read", outcome="NOT_FOUND")
+
+
+def test_the_agent_schema_fits_apply_and_show(machine):
+    commands = answer(machine, "agent-guide", "--json")["commands"]
+    schema = next(command["stdinSchema"] for command in commands if command["name"] == "agent apply")
+    assert answer(machine, "agent", "apply", "some", send=schema["examples"][0])["action"] == "created"
+    assert set(answer(machine, "agent", "show", "some")) <= set(schema["properties"])

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from support.config import answer, config, refusal
@@ -88,3 +90,39 @@ def test_bare_tinny_opens_a_folder_as_it_is_by_default(machine):
         leave_a_mark(terminal)
     assert (machine.project / "mark").read_text() == "/home/tinny \n"
     assert not config(machine, "workspaces").exists()
+
+
+@pytest.fixture
+def two(machine):
+    """Two workspaces, of another project."""
+    other = machine.write("../other/sub/file", "").parent.parent.resolve()
+    for name in ("one", "two"):
+        document = {"projects": [str(other)], "host": {"env": {"WHICH": name}}}
+        machine.write(config(machine, f"workspaces/{name}.yaml"), json.dumps(document))
+    yield other
+    for name in ("one", "two"):
+        machine.tinny("stop", name, "--force")
+
+
+def test_bare_tinny_asks_among_several_and_lands_in_the_same_folder(machine, two):
+    with Terminal(machine, [TINNY, "shell"], cwd=two / "sub") as terminal:
+        reply(terminal, ("Open [one]: ", "2"))
+        leave_a_mark(terminal)
+    assert (two / "sub/mark").read_text() == "/home/tinny two\n"
+
+
+def test_bare_tinny_adds_the_folder_to_a_workspace_and_opens_it(machine, two):
+    with Terminal(machine, [TINNY]) as terminal:
+        reply(terminal, ("Choice [open]: ", "add"), ("Add to [one]: ", ""))
+        leave_a_mark(terminal)
+    assert (machine.project / "mark").read_text() == "/home/tinny one\n"
+    assert answer(machine, "show", "one")["projects"] == [str(two), str(machine.project)]
+
+
+def test_adding_to_a_running_workspace_does_not_open_it(machine, two):
+    session = machine.start([TINNY, "run", "-w", "two", "sh", "-c", "echo ready; cat"], cwd=two)
+    assert session.stdout.readline() == "ready\n"
+    with Terminal(machine, [TINNY, "add"]) as terminal:
+        reply(terminal, ("Add to [one]: ", "two"))
+        assert terminal.wait() == 0
+    assert "at its next start" in terminal.seen

@@ -18,16 +18,16 @@ def version(_: Call) -> None:
 
 def top_help(call: Call) -> None:
     """`tinny --help`. Whoever captures it is most likely a program."""
-    if not call.words and (call.has("json") or not os.isatty(1)):
+    show_help(call, as_guide=not os.isatty(1))
+
+
+def show_help(call: Call, *, as_guide: bool = False) -> None:
+    if call.words:
+        return _describe(find_command([*call.words, "--help"])[0])
+    if as_guide or call.has("json"):
         from tinny.cli.guide import guide
 
         return guide(call)
-    show_help(call)
-
-
-def show_help(call: Call) -> None:
-    if call.words:
-        return _describe(find_command([*call.words, "--help"])[0])
     print("tinny runs AI coding agents with every permission prompt off, safely.")
     width = max(len(first_word(command)) for command in COMMANDS)
     for title, commands in sections().items():

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from tinny.api.shared import workspace_status
 from tinny.api.workspaces import add_project, holds, usable_workspaces
 from tinny.base.text import has_terminal, printable, say
 from tinny.cli.grammar import Call, need_terminal, usage_problem
 from tinny.cli.main import run_words
 from tinny.cli.output import print_json
 from tinny.cli.questions import agree, choose, tell
+from tinny.cli.run import LOGIN_SHELL
 from tinny.cli.wizard import create_workspace
 from tinny.config.workspace import Workspace
 from tinny.host.project import find_project, real_folder
@@ -30,7 +32,7 @@ def open_here(call: Call) -> int:
         choices = {"open": "Open it as it is, in a box of its own"} | choices
     action = choose("Choice", choices)
     if action == "open":
-        return run_words(["run", "--", "sh", "-c", 'exec "$(command -v "${SHELL:-bash}" || echo sh)" -l'])
+        return run_words(["run", "--", *LOGIN_SHELL])
     if action == "add" and (name := _pick("Add to", known)):
         return _add(call, name, options)
     return _open(create_workspace(None), options)
@@ -63,7 +65,7 @@ def _pick(question: str, among: list[Workspace]) -> str | None:
 def _add(call: Call, name: str, options: list[str]) -> int:
     folder = real_folder(".")
     added = add_project(name, folder)
-    running = False
+    running = workspace_status(name) != "stopped"
     if call.json:
         print_json({"action": "added" if added else "unchanged", "name": name, "project": folder})
     else:

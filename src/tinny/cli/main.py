@@ -8,7 +8,7 @@ import sys
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
 from tinny.base.text import did_you_mean, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
-from tinny.cli.table import AGENT, COMMANDS, HERE, JSON
+from tinny.cli.table import AGENT, COMMANDS, GUIDE, HERE
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 _WRAPPER_OPTIONS = {"pi": ("profile", "config"), "claude": ("profile", "config")}  # as in agents-sandbox
@@ -20,7 +20,7 @@ def main() -> None:
     as_json = "--json" in words or not os.isatty(1)  # until the command is known
     try:
         command, rest = find_command(words)
-        is_piped = not os.isatty(1) and bool(command.data or command.headless)
+        is_piped = not os.isatty(1) and bool(command.data or command.headless or command.name == "help")
         as_json = not command.forwards and ("--json" in rest or command.only_json or is_piped)
         call = parse(command, rest, anywhere=_WRAPPER_OPTIONS.get(command.name, ()))
         if command.headless and not call.has("help"):
@@ -53,7 +53,7 @@ def find_command(words: list[str]) -> tuple[Command, list[str]]:
         return Command("--version", "", "help:version"), words[1:]
     if name.startswith("-") and {"-h", "--help"} & set(words):
         rest = [word for word in words if word not in ("-h", "--help")]
-        return Command("help", "", "help:top_help", ("[COMMAND...]",), (JSON,)), rest
+        return Command("help", "", "help:top_help", ("[COMMAND...]",), (GUIDE,)), rest
     if not words or name.startswith("-") or name in ("shell", "herdr"):
         return HERE, words
     for command in COMMANDS:

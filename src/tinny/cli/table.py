@@ -3,6 +3,7 @@
 from tinny.cli.grammar import Command, Option
 
 JSON = Option("json", "Print JSON, as when piped")
+GUIDE = Option("json", "Print the agent guide as JSON")
 FORCE = Option("force", "Do not ask for confirmation", short="f")
 DRY_RUN = Option("dry-run", "Show what would change, and change nothing")
 IN_DRAFT = Option("draft", "For the runs in this draft", "NAME")
@@ -252,7 +253,7 @@ COMMANDS = (
         "Print the guide for programs that drive tinny",
         "guide:guide",
         (),
-        (Option("json", "Print JSON"),),
+        (GUIDE,),
     ),
     Command(
         "completion",
@@ -261,5 +262,5 @@ COMMANDS = (
         ("SHELL", "[WORD...]"),
         (Option("for", "Print the choices for the last WORD instead, as that script asks"),),
     ),
-    Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",)),
+    Command("help", "Show help for tinny or one command", "help:show_help", ("[COMMAND...]",), (GUIDE,)),
 )
