@@ -15,7 +15,6 @@ from tinny.config.document import Document, with_defaults
 from tinny.config.named import Shelf
 from tinny.config.workspace import Workspace, all_workspaces
 from tinny.config.yamlfile import Field, read_yaml
-from tinny.host.agent import skipped_notices
 
 
 def _check(agent: Agent, root: Field) -> None:
@@ -29,7 +28,7 @@ custom_agents = Definitions(Shelf("agent", "agents", "agent_file"), DEFAULTS, _c
 
 def list_agents() -> list[dict[str, Any]]:
     """One that cannot be used is left out, with a warning."""
-    for notice in skipped_notices():
+    for notice in catalogue().warnings:
         say(notice)
     return [
         {

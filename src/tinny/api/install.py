@@ -34,7 +34,7 @@ class Installed(Record):
 
 def install_agent(name: str) -> Installed:
     """Install or update the agent. An earlier install stays as it is unless this one succeeds."""
-    agent = find_agent(name)
+    agent = find_agent(name, catalogue())
     with installer_lock(agent):
         install(agent)
     return Installed(name, f"{Install.of(agent).versions}/{CURRENT}")

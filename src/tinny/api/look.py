@@ -55,9 +55,9 @@ def look(
         agents, notices = look_workspace_agents(named.definition, agent, tuple(projects), environ, tools.path)
         options = options.replace(notices=(*options.notices, *notices))
     elif agent:
-        from tinny.host.agent import find_agent, look_agent
+        from tinny.host.agent import look_agent
 
-        agents = (look_agent(find_agent(agent), (project,), environ, tools.path),)
+        agents = (look_agent(agent, project, environ, tools.path),)
     states = (*([named.state] if named else []), *(each.state for each in projects))
     identities: tuple[Identity, ...] = ()
     if (profiles := named.definition.agent_profiles if named else ()) or agents:

@@ -158,6 +158,10 @@ class Catalogue(Record):
     skipped_packages: tuple[str, ...]  # the packages that those name
     plain: Agent  # with nothing set
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(f"skipped {reason}" for reason in self.skipped.values())
+
     def by_package(self, package: str) -> Agent | None:
         """The agent that an entry of a workspace's `tools` stands for, or else a plain npm tool."""
         name = package_name(package)

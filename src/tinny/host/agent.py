@@ -12,7 +12,7 @@ from tinny.base.cache import cached
 from tinny.base.paths import home, is_within
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
-from tinny.config.agent import Agent, Copy, catalogue
+from tinny.config.agent import Agent, Catalogue, Copy, catalogue
 from tinny.host.installs import CURRENT, Install, find_on_path, on_host
 from tinny.host.node import choose_node, is_node_script
 
@@ -52,7 +52,13 @@ class AgentFacts(Record):
     isolated: bool = False  # it has an agent profile of its own, and nothing of the user's set-up
 
 
-def look_agent(
+def look_agent(name: str, project: Project, environ: Mapping[str, str], box_path: Sequence[str]) -> AgentFacts:
+    """For a box of its own."""
+    known = catalogue()
+    return _look(find_agent(name, known), (project,), environ, box_path).replace(warnings=known.warnings)
+
+
+def _look(
     agent: Agent,
     projects: tuple[Project, ...],
     environ: Mapping[str, str],
@@ -107,8 +113,7 @@ def look_agent(
         projects,
         adapted,
         typed,
-        () if typed else skipped_notices(),
-        None if own_node else node,
+        host_node=None if own_node else node,
     )
 
 
@@ -120,13 +125,13 @@ def look_workspace_agents(
     box_path: Sequence[str],
 ) -> tuple[tuple[AgentFacts, ...], tuple[str, ...]]:
     """Its agents and tools, with the one that is `asked` for first, and what is wrong with those that are left out."""
-    packages = (tool.package for tool in workspace.tools)
-    tools = {agent.name: agent for agent in map(catalogue().by_package, packages) if agent}
-    agents = ({asked: find_agent(asked)} if asked else {}) | tools
-    found, notices, prompts = [], list(skipped_notices()), not workspace.skip_permissions
+    known, packages = catalogue(), (tool.package for tool in workspace.tools)
+    tools = {agent.name: agent for agent in map(known.by_package, packages) if agent}
+    agents = ({asked: find_agent(asked, known)} if asked else {}) | tools
+    found, notices, prompts = [], list(known.warnings), not workspace.skip_permissions
     for agent in agents.values():
         try:
-            facts = look_agent(agent, projects, environ, box_path, typed=True, prompts=prompts)
+            facts = _look(agent, projects, environ, box_path, typed=True, prompts=prompts)
             found.append(facts.replace(in_tools=agent.name in tools))
         except Problem as problem:
             if agent.name == asked:
@@ -149,12 +154,7 @@ def host_path(path: str, moves: tuple[tuple[str, str], ...]) -> str:
     return next(moved, f"{home()}/{path}")
 
 
-def skipped_notices() -> tuple[str, ...]:
-    return tuple(f"skipped {reason}" for reason in catalogue().skipped.values())
-
-
-def find_agent(name: str) -> Agent:
-    known = catalogue()
+def find_agent(name: str, known: Catalogue) -> Agent:
     if name in known.agents:
         return known.agents[name]
     if name in known.skipped:
