@@ -2,6 +2,9 @@
 
 import pytest
 
+from tinny.host.project import find_project
+from tinny.work.saved.checkpoints import Checkpoints
+
 
 def edit(path, line, text):
     return f"sed -i '{line}s/.*/{text}/' {path}"
@@ -63,6 +66,19 @@ def test_a_landing_that_fails_half_way_is_taken_back(machine, drafting, reposito
     lock.unlink()
     drafting.land()
     assert machine.git("status", "--short") == "?? more/"
+
+
+def test_a_landing_names_the_killed_try_that_must_be_undone_too(here, drafting, repository):
+    drafting.run("echo new | tee a b")
+    before, project = drafting.state(), find_project(str(here.project))
+    checkpoints = Checkpoints(project.root, project.repository, project.state)
+    killed, _ = checkpoints.begin("tinny land work")
+    here.write("a", "new\n")
+    checkpoints.abandon(killed)
+    landed = drafting.land()
+    for number in (landed["saved_as"], *landed["killed_tries"]):
+        here.tinny("undo", "--force", number)
+    assert drafting.state() == before
 
 
 def test_a_branch_holds_the_commits_and_the_rest_and_what_is_ignored_keeps_the_draft(machine, drafting, repository):

@@ -53,6 +53,7 @@ class Landed:
     left_behind: list[str]  # what could not be landed. If there is any, the draft stays
     set_aside: list[str] = field(default_factory=list)  # lines on the repositories that were made harmless
     saved_as: int | None = None  # the checkpoint for `undo`
+    killed_tries: list[int] = field(default_factory=list)  # newest first: they landed a part, so undo them next
 
 
 def drafts(folder: str | os.PathLike[str] = ".") -> list[Draft]:
@@ -144,6 +145,8 @@ def _merge(project: Project, contents: Contents) -> Landed:
         finally:
             checkpoints.end(began)
     result.saved_as = began.id
+    tries = (each for each in reversed(checkpoints.all()) if each.label == began.label and not each.after)
+    result.killed_tries = [each.id for each in tries if each.before.time_ns > contents.draft.created_ns]
     return result
 
 

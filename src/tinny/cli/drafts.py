@@ -40,7 +40,8 @@ def land(call: Call) -> None:
     else:
         words = ["Landed."]
         words += [f"`git merge {result.branch}` merges it."] if result.branch else []
-        words += [f"`tinny undo {result.saved_as}` takes this back."] if result.saved_as else []
+        undos = ", then ".join(f"`tinny undo {number}`" for number in (result.saved_as, *result.killed_tries))
+        words += [f"{undos} takes this back."] if result.saved_as else []
         words += [f"The draft stays until `tinny drop {name}`."] if result.left_behind else []
         print("\n".join([*result.set_aside, " ".join(words)]))
 
