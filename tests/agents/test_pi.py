@@ -6,7 +6,7 @@ import pytest
 
 from support.machine import TINNY, eventually
 from support.offline import offline
-from support.pi import KEY, Pi, in_box
+from support.pi import KEY, Pi, in_box, warnings
 from support.scripted_model import ScriptedModel
 from support.terminal import Terminal
 from tinny import Box
@@ -60,7 +60,7 @@ def test_pi_gets_what_the_hosts_pi_would_load(machine):
     with ScriptedModel(key=KEY) as model:
         pi.use(model, settings)
         result = pi.boxed("/greet")
-    assert (result.stdout, result.stderr) == ("from-template\n", "")
+    assert (result.stdout, warnings(result)) == ("from-template\n", [])
     request = json.dumps(model.requests[0].body)
     expected = (
         "global-context appended-prompt parent-context project-context own-skill shared-skill linked-skill "

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from support.machine import TINNY, need
 from support.offline import offline
-from support.pi import EVERYTHING, KEY, Pi, in_box
+from support.pi import EVERYTHING, KEY, Pi, in_box, warnings
 from support.scripted_model import ScriptedModel
 from support.servers import Authority, CompanyProxy, WebServer
 from tinny import Box
@@ -67,7 +67,7 @@ def test_pi_changes_a_file_with_a_key_that_the_box_never_has(machine, form):
     with ScriptedModel(key=KEY) as model:
         pi.use(model, **provider)
         result = pi.boxed(LOOK_AROUND)
-    assert (result.stdout, result.stderr) == ("done\n", "")
+    assert (result.stdout, warnings(result)) == ("done\n", [])
     assert form != "header" or model.requests[0].headers["x-team"] == f"Bearer {KEY[4:]}"
     assert_stayed_out(machine, KEY[4:])
 
@@ -86,7 +86,7 @@ def test_a_built_in_provider_gets_its_key_over_tls(machine, place):
         behind_proxy(machine, authority, {"api.anthropic.com": model}),
     ):
         result = pi.boxed(LOOK_AROUND)
-    assert (result.stdout, result.stderr) == ("done\n", "")
+    assert (result.stdout, warnings(result)) == ("done\n", [])
     assert_stayed_out(machine, KEY)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.machine import TINNY, need
 from support.offline import offline
-from support.pi import KEY
+from support.pi import KEY, warnings
 from support.scripted_model import ScriptedModel
 from support.servers import Authority, CompanyProxy
 from support.terminal import Terminal
@@ -160,7 +160,7 @@ def test_a_key_alone_is_enough_and_reaches_its_vendor_over_tls(user, agent, vari
     ):
         user.env |= proxy.env | {"SSL_CERT_FILE": str(authority.file), variable: KEY}
         result = user.tinny(agent, *words, PROMPT)
-    assert result.stdout.strip() == "finished" and "tinny:" not in result.stderr
+    assert result.stdout.strip() == "finished" and "tinny:" not in str(warnings(result))
     assert (user.project / "README.md").read_text() == "changed\n"
     assert KEY.encode() not in (user.project / "seen").read_bytes()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 from support.machine import NODE_PATH, need
 from tinny import Box
@@ -48,3 +49,8 @@ def in_box(script):
     with Box(agent="pi") as box:
         done = box.run(["sh", "-c", f"exec 2>&1; {script}"])
     return done.stdout.decode(errors="replace")
+
+
+def warnings(result):
+    """What tinny said, but for its summary of the changed files."""
+    return [line for line in result.stderr.splitlines() if not re.match(r"tinny: (\d+ files? changed|see it)", line)]
