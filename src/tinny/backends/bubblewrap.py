@@ -14,7 +14,7 @@ from tinny.base.cache import cached
 from tinny.base.paths import package_path
 from tinny.base.problem import Problem
 from tinny.guest.signals import signal
-from tinny.guest.wire import close_all, wire_pair
+from tinny.guest.wire import LOOPBACKS, close_all, wire_pair
 from tinny.host.programs import need_program
 from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command
 
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 RUNS_HOST = True
 ANSWER_SECONDS = 60
 _KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
-_LOOPBACKS = ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1"))
 
 
 def start(spec: BoxSpec) -> BubblewrapBox:
@@ -176,7 +175,7 @@ class BubblewrapBox:
 
     def listen(self, port: int) -> list[int]:
         listeners = []
-        for family, address in _LOOPBACKS:
+        for family, address in LOOPBACKS:
             try:
                 listener = self._socket(family)
                 listener.bind((address, port))  # low ports too: the keeper owns the box's user namespace
@@ -188,7 +187,7 @@ class BubblewrapBox:
         return listeners
 
     def dial(self, port: int) -> int:
-        for family, address in _LOOPBACKS:
+        for family, address in LOOPBACKS:
             try:
                 connection = self._socket(family)
                 connection.connect((address, port))

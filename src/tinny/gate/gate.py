@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import resource
 import socket
 import threading
 import time
 from collections.abc import Sequence
 
+from tinny.base.limits import allow_descriptors
 from tinny.gate.audit import AuditLog
 from tinny.gate.connection import Connection, refusal_reply
 from tinny.gate.policy import Permit, Policy
@@ -35,7 +35,7 @@ class Gate:
         self._listeners: list[_Listener] = []
         self._connections: set[Connection] = set()
         self._closed = False
-        _allow_descriptors(4 * MAX_CONNECTIONS)
+        allow_descriptors(4 * MAX_CONNECTIONS)
 
     def serve(self, listener_fd: int, local_port: int | None) -> None:
         """Take a listening socket over: as the proxy, or with `local_port` as that port of the host's loopback."""
@@ -127,9 +127,3 @@ class Gate:
             if accepted:
                 with accepted, contextlib.suppress(OSError):
                     accepted.send(refusal_reply(Refusal(503, f"the box has {MAX_CONNECTIONS} connections open")))
-
-
-def _allow_descriptors(wanted: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

@@ -39,11 +39,9 @@ def _answer(keeper: Wire, verb: bytes, arguments: list[bytes], descriptors: list
     if verb == b"socket":
         return [_socket.socket(int(arguments[0])).detach()]
     if verb == b"seed":
-        from tinny.guest.seed import plant
+        from tinny.guest.seed import plant_all
 
-        home, *rest = map(os.fsdecode, arguments)
-        for at in range(0, len(rest), 3):
-            plant(os.path.join(home, rest[at]), rest[at + 1], rest[at + 2])
+        plant_all(arguments)
     elif verb == b"session" and os.fork() == 0:
         try:
             keeper.close()

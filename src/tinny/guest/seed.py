@@ -14,6 +14,13 @@ offer    the file follows this content, and goes when that is empty; what the bo
 import os
 
 
+def plant_all(fields: list[bytes]) -> None:
+    """HOME, then PATH ACTION CONTENT for each seed."""
+    home, *rest = map(os.fsdecode, fields)
+    for at in range(0, len(rest), 3):
+        plant(os.path.join(home, rest[at]), rest[at + 1], rest[at + 2])
+
+
 def plant(path: str, action: str, content: str) -> None:
     if action == "offer":
         return _offer(path, os.fsencode(content))

@@ -1,10 +1,14 @@
 """Run one command in the box as a shell would, and report on it.
 
+linked                                reply `no`; a link answers `yes` itself
 terminal                              reply with the master side of a new terminal for the command
+modes WORDS, size WINSIZE             change that terminal, at any time; see `tinny.guest.modes`
 start STREAMS CWD COUNT ARG... ENV... STREAMS has a letter for each of stdin, stdout and stderr:
                                       t the terminal, n nothing, d the next attached descriptor
 signal NUMBER group|process           after `start`; the replies are `stopped` and `exited STATUS`
 """
+
+from __future__ import annotations
 
 import os
 import select
@@ -23,10 +27,16 @@ def serve_session(client: Wire) -> None:
     for number in _IGNORED:
         signal.signal(number, signal.SIG_IGN)
     terminal = None
-    fields, descriptors = client.receive(MAX_REQUEST)
-    if fields[0] == b"terminal":
-        terminal = _open_terminal(client)
+    while True:
         fields, descriptors = client.receive(MAX_REQUEST)
+        if fields[0] == b"start":
+            break
+        if fields[0] == b"linked":
+            client.send("no")
+        elif terminal is None:
+            terminal = _open_terminal(client)
+        else:
+            _adjust(terminal, *fields)
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -42,7 +52,7 @@ def serve_session(client: Wire) -> None:
     except OSError:
         pass
     close_all(descriptors)
-    _watch(client, child, woken)
+    _watch(client, child, woken, terminal)
 
 
 def _open_terminal(client: Wire) -> int:
@@ -54,6 +64,21 @@ def _open_terminal(client: Wire) -> int:
     client.send("ok", descriptors=[master])
     os.close(master)
     return slave
+
+
+def _adjust(terminal: int, verb: bytes, value: bytes) -> None:
+    import fcntl
+    import termios
+
+    from tinny.guest import modes
+
+    try:
+        if verb == b"size":
+            fcntl.ioctl(terminal, termios.TIOCSWINSZ, value)
+        else:
+            modes.apply(terminal, value.decode())
+    except (OSError, termios.error):
+        pass  # it has been hung up
 
 
 def _become_command(fields: list[bytes], descriptors: list[int], terminal: int | None) -> None:
@@ -105,7 +130,7 @@ def _execute(argv: list[bytes], env: dict[bytes, bytes]) -> None:
     raise failure
 
 
-def _watch(client: Wire, child: int, woken: int) -> None:
+def _watch(client: Wire, child: int, woken: int, terminal: int | None) -> None:
     try:
         while True:
             pid, status = os.waitpid(child, os.WNOHANG | os.WUNTRACED)
@@ -114,13 +139,14 @@ def _watch(client: Wire, child: int, woken: int) -> None:
             elif pid:
                 code = os.waitstatus_to_exitcode(status)
                 client.send("exited", code if code >= 0 else 128 - code)
-                client.receive()  # stay, so that the terminal is not hung up before its last output is read
-                return
+                while True:  # stay, so that the terminal is not hung up before its last output is read
+                    client.receive()
             elif woken in select.select([woken, client.fileno()], [], [])[0]:
                 os.read(woken, 4096)
-            else:
-                (_, number, whom), _ = client.receive()
-                os.kill(-child if whom == b"group" else child, int(number))
+            elif (fields := client.receive()[0])[0] == b"signal":
+                os.kill(-child if fields[2] == b"group" else child, int(fields[1]))
+            elif terminal is not None:
+                _adjust(terminal, *fields)
     except ConnectionError:
         if not pid or os.WIFSTOPPED(status):
             os.killpg(child, signal.SIGHUP)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 MAX_REPLY = 1 << 16
 MAX_REQUEST = 1 << 26
+RECEIPT_BYTES = 8  # a link's count of the input that a command has read
+LOOPBACKS = ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1"))
 _MAX_DESCRIPTORS = 4
 
 
@@ -28,7 +30,7 @@ class Wire:
         self.socket.close()
 
     def send(self, *fields: bytes | str | int, descriptors: Sequence[int] = ()) -> None:
-        data = _sized(b"".join(_sized(b"%d" % f if isinstance(f, int) else os.fsencode(f)) for f in fields))
+        data = sized(join_fields(*fields))
         rights = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in descriptors)
         sent = self.socket.sendmsg([data], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)] if rights else [])
         if sent < len(data):
@@ -62,6 +64,10 @@ def wire_pair() -> tuple[Wire, int]:
     return Wire(ours.detach()), theirs.detach()
 
 
+def join_fields(*fields: bytes | str | int) -> bytes:
+    return b"".join(sized(b"%d" % field if isinstance(field, int) else os.fsencode(field)) for field in fields)
+
+
 def split_fields(body: bytes) -> list[bytes]:
     fields, start = [], 0
     while start < len(body):
@@ -78,5 +84,5 @@ def close_all(descriptors: Sequence[int]) -> None:
         os.close(descriptor)
 
 
-def _sized(data: bytes) -> bytes:
+def sized(data: bytes) -> bytes:
     return len(data).to_bytes(4, "big") + data

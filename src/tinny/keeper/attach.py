@@ -66,8 +66,6 @@ class _Attachment:
             close_all([woken, wake])
             for flow in self._flows:
                 flow.close()
-            if self._terminal:
-                self._terminal.close()
             self._session.close()
 
     def _connect(self) -> list[int | None]:
@@ -86,7 +84,7 @@ class _Attachment:
         from tinny.keeper.terminal import Terminal
 
         master = self._session.open_terminal()
-        self._terminal = Terminal(outer, master, interactive=interactive)
+        self._terminal = Terminal(outer, self._session, interactive=interactive)
         self._flows.append(Outflow(master, lambda data: write_all(outer, data)))
         if interactive:
             self._keyboard = Inflow(0, os.dup(master))
@@ -96,16 +94,16 @@ class _Attachment:
     def _input(self, is_terminal: bool) -> int | None:
         if _is_null(0):
             return None
-        from tinny.keeper.stdin import StdinRelay
+        from tinny.keeper.stdin import LinkedStdin, StdinRelay
 
-        self._flows.append(relay := StdinRelay())
+        self._flows.append(relay := LinkedStdin() if self._session.is_linked() else StdinRelay())
         self._keyboard = relay if is_terminal else None
         return relay.theirs
 
     def _output(self, number: int) -> int | None:
         if _is_null(number):
             return None
-        if stat.S_ISFIFO(os.fstat(number).st_mode):
+        if stat.S_ISFIFO(os.fstat(number).st_mode) and not self._session.is_linked():
             return number
         ours, theirs = os.pipe()
         self._flows.append(Outflow(ours, lambda data: self._write(number, data)))

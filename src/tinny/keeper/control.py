@@ -5,11 +5,11 @@ from __future__ import annotations
 import _socket
 import os
 
+from tinny.base.address import Address
 from tinny.base.files import list_folder, make_folder, remove_file
 from tinny.base.paths import state_path
 from tinny.guest.wire import Wire
 
-_MAX_ADDRESS = 100  # a socket's path must fit in sockaddr_un
 _ANSWER_SECONDS = 5
 
 
@@ -51,21 +51,3 @@ def tell_keepers(*fields: str) -> list[list[str]]:
         finally:
             wire.close()
     return replies
-
-
-class Address:
-    """A name for a socket's path that is short enough, however deep the state folder lies."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._folder: int | None = None
-
-    def __enter__(self) -> str:
-        if len(os.fsencode(self._path)) <= _MAX_ADDRESS:
-            return self._path
-        self._folder = os.open(os.path.dirname(self._path), os.O_RDONLY)
-        return f"/proc/self/fd/{self._folder}/{os.path.basename(self._path)}"
-
-    def __exit__(self, *_: object) -> None:
-        if self._folder is not None:
-            os.close(self._folder)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.signals import signal
@@ -26,11 +27,18 @@ class Session:
         """Readable when `next_event` has something."""
         return self._wire.fileno()
 
+    def is_linked(self) -> bool:
+        """Whether a link copies the streams. It makes them non-blocking, so it must get none that others share."""
+        self._wire.send("linked")
+        fields, descriptors = self._wire.receive()
+        close_all(descriptors)
+        return fields == [b"yes"]
+
     def open_terminal(self) -> int:
-        """The master side of a terminal of the box's own. The box never gets the host's."""
+        """The master side of a terminal of the box's own, or a socket to it. The box never gets the host's."""
         self._wire.send("terminal")
         _, descriptors = self._wire.receive()
-        if len(descriptors) != 1 or not os.isatty(descriptors[0]):
+        if len(descriptors) != 1 or not (os.isatty(descriptors[0]) or stat.S_ISSOCK(os.fstat(descriptors[0]).st_mode)):
             close_all(descriptors)
             raise ConnectionError("the box gave no terminal")
         return descriptors[0]
@@ -46,8 +54,11 @@ class Session:
         self._wire.send("start", kinds, self.workdir, len(argv), *argv, *settings, descriptors=pipes)
 
     def signal(self, number: int, *, group: bool = True) -> None:
+        self.tell("signal", number, "group" if group else "process")
+
+    def tell(self, *fields: bytes | str | int) -> None:
         try:
-            self._wire.send("signal", number, "group" if group else "process")
+            self._wire.send(*fields)
         except OSError:
             pass  # it has ended, and `next_event` says so
 

@@ -10,11 +10,11 @@ import sys
 import threading
 from collections.abc import Callable
 
+from tinny.base.address import Address
 from tinny.base.files import read_text, write_atomic
 from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import Wire
-from tinny.keeper.control import Address
 from tinny.keeper.holds import SESSION, Holds
 from tinny.keeper.keeper import Keeper
 from tinny.keeper.opening import JOIN_STALE, RESTART, Joined, Opening, Report, plan_open, receive, send

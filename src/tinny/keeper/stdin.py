@@ -7,6 +7,7 @@ of `while read name; do tinny run …; done`.
 
 from __future__ import annotations
 
+import _socket
 import fcntl
 import os
 import select
@@ -14,6 +15,7 @@ import stat
 import sys
 import termios
 
+from tinny.guest.wire import RECEIPT_BYTES, close_all
 from tinny.keeper.streams import CHUNK, Inflow
 
 _PAGE = 4096
@@ -44,10 +46,8 @@ class StdinRelay(Inflow):
 
     def _lend(self, sink: int) -> None:
         """Copy the head of the pipe without taking it. A pipe of one page is writable again only when empty."""
-        import ctypes
-
         fcntl.fcntl(sink, _F_SETPIPE_SZ, _PAGE)
-        self._lent = max(0, ctypes.CDLL(None).tee(0, sink, ctypes.c_size_t(_PAGE), 0))
+        self._lent = _copy_head(sink)
         self._unproven = bool(self._lent)
 
     def finish(self) -> None:
@@ -57,6 +57,65 @@ class StdinRelay(Inflow):
         elif self._seekable:
             os.lseek(0, max(0, os.lseek(0, 0, os.SEEK_CUR) - unread - len(self.pending)), os.SEEK_SET)
         os.close(self.theirs)
+
+
+class LinkedStdin(Inflow):
+    """A link takes all that it is given, and sends back receipts for what the command has read."""
+
+    def __init__(self) -> None:
+        self._ours, theirs = _socket.socketpair()
+        self._ours.setblocking(False)
+        self.theirs = theirs.detach()
+        super().__init__(0, os.dup(self._ours.fileno()))
+        mode = os.fstat(0).st_mode
+        self._start = os.lseek(0, 0, os.SEEK_CUR) if stat.S_ISREG(mode) else None
+        self._unproven = stat.S_ISFIFO(mode) and sys.platform == "linux"
+        self._lent = 0
+
+    def waits_for(self) -> tuple[int, int] | None:
+        return (self._ours.fileno(), select.POLLIN) if self._lent else super().waits_for()
+
+    def step(self) -> None:
+        if self._lent:
+            read = self._receipt(self._lent)
+            os.read(0, read)
+            if read < self._lent:  # the command has ended
+                self.close()
+            self._lent, self._unproven = 0, False
+        elif self._unproven and _bytes_in(0):
+            copy = os.pipe()
+            self._lent = _copy_head(copy[1])
+            self._ours.send(os.read(copy[0], self._lent))
+            close_all(copy)
+            self._unproven = bool(self._lent)
+        else:
+            super().step()
+
+    def _receipt(self, most: int) -> int:
+        try:
+            return min(most, int.from_bytes(self._ours.recv(2 * RECEIPT_BYTES)[-RECEIPT_BYTES:], "big"))
+        except OSError:
+            return 0
+
+    def finish(self) -> None:
+        if self._lent:
+            self.step()
+        elif self._start is not None:
+            os.lseek(0, self._start + self._receipt(os.lseek(0, 0, os.SEEK_CUR) - self._start), os.SEEK_SET)
+        os.close(self.theirs)
+
+    def close(self) -> None:
+        try:
+            self._ours.shutdown(_socket.SHUT_WR)  # receipts still come
+        except OSError:
+            pass
+        super().close()
+
+
+def _copy_head(sink: int) -> int:
+    import ctypes
+
+    return max(0, int(ctypes.CDLL(None).tee(0, sink, ctypes.c_size_t(_PAGE), 0)))
 
 
 def _bytes_in(pipe: int) -> int:

@@ -6,9 +6,13 @@ import fcntl
 import os
 import termios
 
+from tinny.guest.modes import describe
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from tinny.keeper.session import Session
 
 # What a full-screen program that was killed leaves on: the other screen, a hidden cursor, mouse and focus
 # reports, bracketed paste, the extended keyboard and colours. The cursor is saved first, since leaving the
@@ -19,19 +23,19 @@ _SCREEN_RESET = b"\x1b7\x1b[?1049l\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004l\
 class Terminal:
     """With `interactive`, keys go to the box as they are typed. Otherwise the user's terminal keeps its modes."""
 
-    def __init__(self, outer: int, master: int, *, interactive: bool) -> None:
+    def __init__(self, outer: int, session: Session, *, interactive: bool) -> None:
         self._outer, self._interactive = outer, interactive
-        self._master = os.dup(master)
+        self._session = session
         self._saved: list[Any] | None = None
         self._taken_before = False
         modes = termios.tcgetattr(outer)
         modes[1] &= ~termios.OPOST  # until it is taken, the user's terminal does that
-        termios.tcsetattr(master, termios.TCSANOW, modes)
+        session.tell("modes", describe(modes))
         self.copy_size()
 
     def copy_size(self) -> None:
         try:
-            fcntl.ioctl(self._master, termios.TIOCSWINSZ, fcntl.ioctl(self._outer, termios.TIOCGWINSZ, bytes(8)))
+            self._session.tell("size", fcntl.ioctl(self._outer, termios.TIOCGWINSZ, bytes(8)))
         except OSError:
             pass  # the window was closed
 
@@ -40,7 +44,7 @@ class Terminal:
             return
         self._saved = self._saved or termios.tcgetattr(0)
         if not self._taken_before:
-            termios.tcsetattr(self._master, termios.TCSANOW, self._saved)
+            self._session.tell("modes", describe(self._saved))
             self._taken_before = True
         raw = termios.tcgetattr(0)
         raw[0] &= ~(termios.BRKINT | termios.ICRNL | termios.INLCR | termios.IGNCR | termios.ISTRIP | termios.IXON)
@@ -59,9 +63,6 @@ class Terminal:
                 termios.tcsetattr(0, termios.TCSAFLUSH, saved)
         except (OSError, termios.error):
             pass  # the window was closed
-
-    def close(self) -> None:
-        os.close(self._master)
 
 
 def in_foreground(terminal: int) -> bool:

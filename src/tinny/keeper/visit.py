@@ -9,10 +9,10 @@ import os
 import sys
 import time
 
+from tinny.base.address import Address
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.guest.wire import Wire, close_all, wire_pair
-from tinny.keeper.control import Address
 from tinny.keeper.opening import Joined, Opening, Report, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.session import Session
