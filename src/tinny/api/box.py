@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.api.look import look
+from tinny.backends.choice import prepare_image
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import parse_options
@@ -58,6 +59,8 @@ class Box:
             raise Problem("box_is_preview", "a preview cannot be started", fix="leave out preview=True")
         if self._running:
             return
+        if self.spec.image:
+            prepare_image(self.spec.backend, self.spec.image, rebuild=rebuild)
         if self.spec.workspace:
             from tinny.api.shared_opening import visit
             from tinny.api.supply import supply_tools

@@ -1,4 +1,4 @@
-"""The `bubblewrap` back end: Linux namespaces around the host's own tools."""
+"""The `bubblewrap` back end: Linux namespaces around the host's own tools, or an image."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from tinny.backends.cgroup import Limits
     from tinny.base.cache import Watch
+    from tinny.plan.image import Image
 
 RUNS_HOST = True
 ANSWER_SECONDS = 60
@@ -33,9 +34,13 @@ _KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
 def start(spec: BoxSpec) -> BubblewrapBox:
     if sys.platform != "linux":
         raise Problem("platform_unsupported", "the bubblewrap back end needs Linux", fix="run tinny on Linux")
-    if spec.image:
-        raise Problem("backend_unsupported", "bubblewrap cannot run an image yet", fix="use the profile `host`")
     return BubblewrapBox(spec)
+
+
+def prepare_image(image: Image, *, rebuild: bool) -> None:
+    from tinny.backends.imageroot_store import hold
+
+    hold(image, rebuild=rebuild).use.release()
 
 
 def can_overlay(folder: str) -> bool:
@@ -85,14 +90,20 @@ class BubblewrapBox:
         self._limits: Limits | None = None
         machine = os.uname().machine
         rules = cached("seccomp", (machine, self._for_root), lambda _: seccomp_filter(machine, for_root=self._for_root))
-        self._root = HostRoot(spec)
+        if spec.image:
+            from tinny.backends.imageroot import ImageRoot
+
+            self._root: HostRoot = ImageRoot(spec, spec.image)
+        else:
+            self._root = HostRoot(spec)
         if spec.cpus or spec.memory:
             from tinny.backends import cgroup
 
             self._limits = cgroup.Limits(spec.cpus, spec.memory)
         mounts = [*self._root.mounts, Mount(package_path("guest"), f"{GUEST_LIBRARY}/tinny/guest")]
-        links = [*self._root.links, Link(GUEST_PYTHON, os.path.realpath(sys.executable))]
-        command = [*(self._limits.prefix if self._limits else ()), self._bwrap]
+        links = [*self._root.links, Link(GUEST_PYTHON, self._root.python)]
+        command = [*(self._limits.prefix if self._limits else ()), self._bwrap, "--clearenv"]
+        command += [word for variable in self._root.env.items() for word in ("--setenv", *variable)]
         command += [*arguments(spec, mounts, links, for_root=self._for_root), *guest_command("init", str(_KEEPER))]
 
         self._wire, theirs = wire_pair()

@@ -9,6 +9,7 @@ from tinny.base.problem import BAD_INPUT, Problem
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.backends.protocol import Backend
+    from tinny.plan.image import Image
 
 NAMES = ("bubblewrap",)
 
@@ -29,6 +30,13 @@ def runs_host(name: str) -> bool:
     """Whether it can run the container profile `host`. One that can has `RUNS_HOST = True`; the others need images."""
     backend_named(name)
     return getattr(sys.modules[f"tinny.backends.{name}"], "RUNS_HOST", False)
+
+
+def prepare_image(name: str, image: Image, *, rebuild: bool) -> None:
+    """Do the slow work for an image where the user sees it, before a keeper starts. A back end may have this too."""
+    backend_named(name)
+    if prepare := getattr(sys.modules[f"tinny.backends.{name}"], "prepare_image", None):
+        prepare(image, rebuild=rebuild)
 
 
 def can_overlay(name: str, folder: str) -> bool:

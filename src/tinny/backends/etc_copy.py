@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tinny.backends.imageroot_store import inside
 from tinny.base.cache import stamp
 from tinny.base.digest import digest
 from tinny.base.locks import Lock
-from tinny.host.etc import Entries, overlay, public_etc
+from tinny.host.etc import MAX_FILE_BYTES, Entries, overlay, public_etc
 from tinny.plan.spec import CA_BUNDLE
 
 if TYPE_CHECKING:
@@ -18,18 +20,33 @@ if TYPE_CHECKING:
 KEPT_COPIES = 8
 
 
-def make_copy(copies: str, own: Entries, watch: Watch = str) -> str:
-    """The name of a folder in `copies` that holds the host's public files with `own` laid over them."""
-    entries = sorted(overlay(public_etc(watch, CA_BUNDLE), own).items())
+def make_copy(copies: str, own: Entries, watch: Watch = str, image: str | None = None) -> str:
+    """The name of a folder in `copies` that holds the host's public files, or an image's, with `own` laid over them."""
+    entries = sorted(overlay(_image_etc(image) if image else public_etc(watch, CA_BUNDLE), own).items())
     name = digest(repr([(path, digest(entry) if isinstance(entry, bytes) else [entry]) for path, entry in entries]))
     with Lock(f"{copies}/making"):
-        if not os.path.exists(f"{copies}/{name}/profile"):
+        if not os.path.lexists(f"{copies}/{name}/profile"):
             _prune(copies)
             for leftover in ("new", name):
                 shutil.rmtree(f"{copies}/{leftover}", ignore_errors=True)
             _write(f"{copies}/new", dict(entries))
             os.rename(f"{copies}/new", f"{copies}/{name}")
     return name
+
+
+def _image_etc(image: str) -> Entries:
+    entries: Entries = {"profile": b""}
+    top = inside(image, "/etc") or ""
+    for folder, folders, files in os.walk(top):
+        for path in (Path(folder, name) for name in (*folders, *files)):
+            name = str(path.relative_to(top))
+            if path.is_symlink():
+                entries[name] = os.readlink(path)
+            elif path.is_dir():
+                entries[name] = None
+            elif path.stat().st_size <= MAX_FILE_BYTES:
+                entries[name] = path.read_bytes()
+    return entries
 
 
 def _write(top: str, entries: Entries) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from tinny.base.cache import cached
 from tinny.base.locks import Lock
@@ -18,23 +19,26 @@ _PROCESSORS = "/sys/devices/system"  # their number, caches and memory nodes
 
 
 class HostRoot:
-    def __init__(self, spec: BoxSpec) -> None:
+    def __init__(self, spec: BoxSpec, image: str | None = None) -> None:
+        """With the folder of an `image`, /etc is a copy of that one's."""
         copies = cache_path("etc-1")
         own: Entries = {file.path.removeprefix("/etc/"): os.fsencode(file.content) for file in spec.files}
 
         def make(watch: Watch = str) -> str:
             from tinny.backends.etc_copy import make_copy
 
-            return make_copy(copies, own, watch)
+            return make_copy(copies, own, watch, image)
 
-        name = cached("etc", own, make)
+        name = cached("etc", (own, image), make)
         while True:
             self._lock = Lock(f"{copies}/{name}.lock", shared=True)
             self._lock.acquire()
-            if os.path.exists(f"{copies}/{name}/profile"):
+            if os.path.lexists(f"{copies}/{name}/profile"):
                 break
             self._lock.release()
             name = make()
+        self.env: dict[str, str] = {}
+        self.python = os.path.realpath(sys.executable)
         self.links: list[Link] = []
         self.mounts = [Mount(f"{copies}/{name}", "/etc")]
         if os.path.isdir(_PROCESSORS):

@@ -9,6 +9,7 @@ merge    the JSON or TOML file gets these changes; see `tinny.guest.merge`
 tidy     links that lead nowhere are removed, at the path or directly in it
 offer    the file follows this content, and goes when that is empty; what the box made of it stays until the content
          changes, and is then kept as PATH.old
+furnished  fail unless the home, which is the path, has what the image put there; see `tinny.guest.furnish`
 """
 
 import os
@@ -26,6 +27,12 @@ def plant(path: str, action: str, content: str) -> None:
         return _offer(path, os.fsencode(content))
     if action == "merge":
         return _merge(path, content)
+    if action == "furnished":
+        from tinny.guest.image import is_furnished
+
+        if not is_furnished(path):
+            raise OSError("the home is not furnished")
+        return None
     if action == "tidy":
         return _tidy(path)
     os.makedirs(path if action == "folder" else os.path.dirname(path), exist_ok=True)
@@ -62,7 +69,7 @@ def _merge(path: str, changes: str) -> None:
     try:
         merged, note = merge(_read(path), note, changes, toml=toml)
     except (ValueError, TypeError, RecursionError):
-        _set_aside(path)
+        set_aside(path)
         merged, note = merge(b"", b"", changes, toml=toml)
     for target, data in ((path, merged), (note_path, note)):
         if data:
@@ -101,7 +108,7 @@ def _link(path: str, target: str) -> None:
         if os.readlink(path) == target:
             return
     elif os.path.exists(path):
-        _set_aside(path)
+        set_aside(path)
     os.symlink(target, temporary := _beside(path))
     os.replace(temporary, path)
 
@@ -113,14 +120,14 @@ def _write(path: str, data: bytes) -> None:
                 return
     except OSError:
         if os.path.isdir(path):
-            _set_aside(path)
+            set_aside(path)
     # Other boxes share this home, and may be reading the file now.
     with open(os.open(temporary := _beside(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as new:
         new.write(data)
     os.replace(temporary, path)
 
 
-def _set_aside(path: str) -> None:
+def set_aside(path: str) -> None:
     kept = f"{path}.old"
     while os.path.lexists(kept):
         kept += ".old"

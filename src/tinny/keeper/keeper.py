@@ -115,6 +115,10 @@ class Keeper:
         self._endings += [self._control.close, self._close_gate, self._doorbell.close]
         self._box.wait_ready()
         try:
+            if spec.image:
+                from tinny.keeper.furnishing import furnish
+
+                furnish(self._box, spec, self.session)
             self._box.plant(spec.seeds)
         except OSError as error:
             fix = f"repair or remove that path; the box's home is {spec.home}"
