@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _socket
 import contextlib
+import ctypes
 import os
 import resource
 import sys
@@ -24,6 +25,7 @@ from tinny.keeper.summary import summarise
 from tinny.keeper.visit import FIRST_VISITOR, PRESENCE_LOCK
 from tinny.plan.spec import BoxSpec
 
+_M_ARENA_MAX = -8
 _FAREWELL_SECONDS = 2  # for the sessions of a box that was stopped to fetch their reports
 
 
@@ -36,6 +38,8 @@ def main() -> None:
         os.set_inheritable(descriptor, False)
     with contextlib.suppress(ValueError, OSError):  # each session takes a few
         resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # the heaps of other threads cannot be trimmed
     presence = Presence(sys.argv[1])
     presence.lock.adopt(PRESENCE_LOCK)
     first = Wire(FIRST_VISITOR)
@@ -161,6 +165,8 @@ class SharedKeeper:
                     keeper.end_run(run)  # the visitor may have been killed
                 finally:
                     self.holds.release(SESSION)
+        run.kept.clear()
+        _trim_memory()
 
     def _answer(self, wire: Wire, verb: str, run: Run) -> None:
         if verb == "session":
@@ -170,6 +176,12 @@ class SharedKeeper:
             self._keeper.sync_git()
             return send(wire, "ok")
         send(wire, "ok", Report(self._keeper.blocked, run.git_since(self._keeper.git_outcomes)))
+
+
+def _trim_memory() -> None:
+    """The walk through a large project takes megabytes, which glibc would keep for as long as the box lives."""
+    with contextlib.suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _in_background(work: Callable[..., object], *arguments: object) -> None:
