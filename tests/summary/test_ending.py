@@ -73,6 +73,6 @@ def test_changes_in_what_no_checkpoint_holds_are_found_whatever_their_mtime(here
 def test_a_run_in_a_draft_ends_with_the_way_to_land_it(machine):
     machine.repository()
     said = machine.box("touch new; git add new; git commit -qm new", "--draft", "try").stderr.splitlines()
-    assert said[-3:-2] == ["tinny: 1 file changed: 1 added"]
-    assert said[-2].startswith("tinny: 1 commit on main: ")
+    assert said[-3:-2] == ["tinny: in the draft, 1 file changed: 1 added"]
+    assert said[-2].startswith("tinny: in the draft, 1 commit on main: ")
     assert said[-1] == "tinny: see it with `tinny diff try`, take it with `tinny land try`"

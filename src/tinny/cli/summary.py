@@ -24,6 +24,7 @@ def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
         lines.append(f"cannot tell which files changed: {summary.unknown}")
     lines += [_commits(outcome, project) for outcome in summary.git if outcome.commits]
     changed = bool(lines)
+    lines = [f"in the draft, {line}" if summary.draft else line for line in lines]
     lines += [line for outcome in summary.git for line in outcome.warnings]
     for why in dict.fromkeys(why for _, why in summary.host_runs):
         paths = [f"{project}/{path}" for path, its in summary.host_runs if its == why]
