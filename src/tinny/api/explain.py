@@ -24,6 +24,7 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
         "project": spec.project,
         "projects": [member.project.root for member in spec.members] or [spec.project],
         "backend": spec.backend,
+        "runtime": spec.runtime,
         "containerProfile": spec.container_profile,
         "user": {"name": spec.user.name, "uid": spec.user.uid, "home": spec.user.home},
         "git": None if spec.repository is None else "commits" if spec.git_write else "read-only",

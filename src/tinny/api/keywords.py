@@ -16,6 +16,7 @@ class BoxKeywords(TypedDict, total=False):
     publish: Sequence[int | str]
     draft: str
     backend: str
+    runtime: str
     container_profile: str
     profile: str
     config: str | os.PathLike[str]

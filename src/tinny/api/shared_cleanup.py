@@ -11,6 +11,7 @@ from typing import Any
 from tinny.api.drafts import unlanded_work
 from tinny.api.install import unnamed_installs
 from tinny.api.outside import need_host
+from tinny.backends.container_leftovers import clear_leftovers
 from tinny.base.digest import folder_name
 from tinny.base.files import list_folder, remove_tree
 from tinny.base.paths import cache_path, config_path, is_within, state_path
@@ -44,6 +45,9 @@ def cleanup(*, everything: bool = False, dry_run: bool = False) -> dict[str, Any
             if os.path.lexists(path)
         ]
         removed = [{"path": path, "bytes": size_of(path), "why": why} for path, goes, why in verdicts if goes]
+        removed += [
+            {"path": name, "why": "a container whose box has ended"} for name in clear_leftovers(dry_run=dry_run)
+        ]
         for path, goes, _ in () if dry_run else verdicts:
             if goes:
                 remove_tree(path)

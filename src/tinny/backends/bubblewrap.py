@@ -12,7 +12,7 @@ from tinny.backends.hostroot import HostRoot
 from tinny.backends.seccomp import seccomp_filter
 from tinny.base.cache import cached
 from tinny.base.paths import package_path
-from tinny.base.problem import Problem
+from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import LOOPBACKS, close_all, wire_pair
 from tinny.host.programs import need_program
@@ -34,6 +34,9 @@ _KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
 def start(spec: BoxSpec) -> BubblewrapBox:
     if sys.platform != "linux":
         raise Problem("platform_unsupported", "the bubblewrap back end needs Linux", fix="run tinny on Linux")
+    if spec.runtime:
+        message = f"the runtime {spec.runtime} needs a container engine"
+        raise Problem("backend_unable", message, fix="add --backend docker or --backend podman", status=BAD_INPUT)
     return BubblewrapBox(spec)
 
 

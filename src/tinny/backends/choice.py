@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tinny.backends.protocol import Backend
     from tinny.plan.image import Image
 
-NAMES = ("bubblewrap",)
+NAMES = ("bubblewrap", "docker", "podman")
 
 
 def backend_named(name: str) -> Backend:

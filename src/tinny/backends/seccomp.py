@@ -7,7 +7,7 @@ import sys
 
 from tinny.base.problem import Problem
 
-_ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # column below, AUDIT_ARCH
+ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # column below, AUDIT_ARCH
 
 _CALLS = {
     "acct": (163, 89), "add_key": (248, 217), "bpf": (321, 280), "chmod": (90, None), "clone": (56, 220),
@@ -22,7 +22,7 @@ _CALLS = {
 }  # fmt: skip
 
 # Parts of the kernel that no namespace divides (keyrings, its log), or that development does not need.
-_REFUSED = (
+REFUSED = (
     "acct", "add_key", "bpf", "delete_module", "finit_module", "fsopen", "init_module", "kexec_file_load",
     "kexec_load", "keyctl", "mount", "open_by_handle_at", "perf_event_open", "pivot_root", "reboot", "request_key",
     "setns", "swapon", "syslog", "userfaultfd",
@@ -48,10 +48,10 @@ _CREATE_FLAGS = 0o100 | 0o20000000  # O_CREAT, __O_TMPFILE: without one, the mod
 
 def seccomp_filter(machine: str, *, for_root: bool) -> bytes:
     """With `for_root`, the box's files belong to root on the host, so none may be made set-user-ID."""
-    if machine not in _ARCHITECTURES:
-        fix = f"run tinny on {' or '.join(_ARCHITECTURES)}"
+    if machine not in ARCHITECTURES:
+        fix = f"run tinny on {' or '.join(ARCHITECTURES)}"
         raise Problem("platform_unsupported", f"tinny has no system-call filter for {machine}", fix=fix)
-    column, architecture = _ARCHITECTURES[machine]
+    column, architecture = ARCHITECTURES[machine]
     allow, refuse, absent = (_step(_RETURN, verdict) for verdict in (_ALLOW, _FAIL | errno.EPERM, _FAIL | errno.ENOSYS))
 
     def argument(index: int) -> bytes:
@@ -61,7 +61,7 @@ def seccomp_filter(machine: str, *, for_root: bool) -> bytes:
         tests = [_step(test, value, len(values) - at) for at, value in enumerate(values)]
         return [argument(index), *tests, allow, refuse]
 
-    rules = {name: [refuse] for name in _REFUSED} | {name: [absent] for name in _ABSENT}
+    rules = {name: [refuse] for name in REFUSED} | {name: [absent] for name in _ABSENT}
     rules |= {name: refuse_if(index, test, values) for name, index, test, values in _BY_ARGUMENT}
     if for_root:
         rules |= {name: refuse_if(index, _ANY_BIT, (_S_ISUID,)) for name, index in _MODE_ARGUMENTS.items()}

@@ -27,6 +27,7 @@ def explain(call: Call) -> None:
             *([("Workspace", box["workspace"])] if box["workspace"] else []),
             *(("Project", project) for project in box["projects"]),
             ("Box", f"{box['backend']}, container profile {box['containerProfile']}"),
+            *([("Runtime", box["runtime"])] if box["runtime"] else []),
             ("User", f"{user['name']} (uid {user['uid']}), at home in {user['home']}"),
             ("Git", box["git"] or "not a repository"),
             ("Limits", ", ".join(limits) or "none"),

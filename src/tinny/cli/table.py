@@ -21,6 +21,7 @@ BOX_OPTIONS = (
     Option("publish", "Make a port of the box answer on the host's loopback", "[HOST_PORT:]PORT", None, True),
     Option("draft", "Work in a private copy of the project, which lasts until it is landed or dropped", "NAME"),
     Option("backend", "What makes the box", "NAME"),
+    Option("runtime", "The container engine's runtime, such as runsc for gVisor", "NAME"),
     Option("container-profile", "The box's root file system", "NAME"),
     Option("profile", "Use a separate home for the box", "NAME"),
     CONFIG,

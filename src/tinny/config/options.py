@@ -30,6 +30,7 @@ class BoxOptions(Record):
     publish: tuple[Publish, ...] = ()
     draft: str | None = None
     backend: str | None = None
+    runtime: str | None = None
     container_profile: str | None = None
     profile: str | None = None
     config: str | None = None

@@ -167,6 +167,7 @@ READERS: dict[str, tuple[str, Callable[[object], object]]] = {
     "publish": ("publish", read_publish),
     "draft": ("draft", read_draft_name),
     "backend": ("backend", read_name),
+    "runtime": ("runtime", read_name),
     "container_profile": ("container_profile", read_name),
     "profile": ("profile", read_name),
     "config": ("config", read_text),

@@ -24,9 +24,9 @@ DEFAULTS: dict[str, Any] = {
     "sshd": False,
     "attach": "shell",
 }
-_BOX_OPTIONS = {name: name for name in "allow network secret publish backend cpus memory unprotected".split()} | {
-    "noCheckpoint": "no_checkpoint"
-}
+_BOX_OPTIONS = {
+    name: name for name in "allow network secret publish backend runtime cpus memory unprotected".split()
+} | {"noCheckpoint": "no_checkpoint"}
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 

@@ -37,5 +37,6 @@ def lifts(before: BoxOptions, now: BoxOptions, project: str) -> list[str]:
 def _choices(options: BoxOptions) -> list[str]:
     """These are neither wider nor narrower, but another home holds other logins, and another back end other walls."""
     named = {"back end": options.backend, "container profile": options.container_profile, "profile": options.profile}
+    named["runtime"] = options.runtime
     shared = ["one home for all work trees of the repository"] if options.state_scope == "repository" else []
     return [*(f"the {kind} {name}" for kind, name in named.items() if name), *shared]

@@ -74,6 +74,7 @@ def plan(facts: Facts) -> BoxSpec:
     return BoxSpec(
         backend=options.backend or "bubblewrap",
         container_profile=profile.name if profile else "host",
+        runtime=options.runtime,
         image=image,
         kept_in_home=profile.workspace_state if profile else (),
         user=facts.user,

@@ -163,6 +163,7 @@ class BoxSpec(Record):
     session_copies: tuple[SessionCopy, ...] = ()
     installs: tuple[Install, ...] = ()  # tinny's own installs of agents, held while the box runs
     logins: tuple[LoginStore, ...] = ()
+    runtime: str | None = None  # what an engine runs the container with, such as runsc
     image: Image | None = None  # the read-only root, or None for `host`. The guest is started with the image's ENV
     kept_in_home: tuple[str, ...] = ()  # paths from the home that a new image leaves as they are
     checkpoint: bool = True

@@ -45,6 +45,7 @@ apply:
     secret: {type: array, items: *text, description: "Each NAME=HOST[:PORT]; the gate adds the host's variable NAME to requests there"}
     publish: {type: array, items: {type: [string, integer]}, description: "Each [HOST_PORT:]PORT"}
     backend: {type: string, description: What makes the box}
+    runtime: {type: string, description: "The container engine's runtime, such as runsc for gVisor"}
     cpus: {type: number, description: A limit on processors}
     memory: &memory {type: string, description: "A limit such as 4g"}
     unprotected: {type: array, items: *text, description: Absolute paths that the box may write though no checkpoint holds them}

@@ -1,0 +1,34 @@
+"""Containers that outlived their keeper, as when the engine itself was stopped under them."""
+
+from __future__ import annotations
+
+import os
+
+from tinny.backends.container import LABEL
+from tinny.backends.container_stage import stage_lock, stages_folder, sweep_stages
+from tinny.backends.engine import Engine
+from tinny.base.digest import digest
+from tinny.base.problem import Problem
+from tinny.base.text import say
+
+_ENGINES = ("docker", "podman")
+
+
+def clear_leftovers(*, dry_run: bool) -> list[str]:
+    """`ENGINE NAME` for each. Only engines that this user's tinny has used are asked, and only for its own label."""
+    found: list[str] = []
+    for backend in (name for name in _ENGINES if os.path.isdir(stages_folder(name))):
+        try:
+            engine = Engine(backend)
+            ours = f"--filter=label={LABEL}={digest(stages_folder())}"
+            for name in engine.call("ps", "--all", ours, "--format={{.Names}}").split():
+                if (lock := stage_lock(backend, name)).acquire(wait=False):
+                    with lock:
+                        if not dry_run:
+                            engine.call("rm", "--force", "--volumes", name)
+                    found.append(f"{backend} {name}")
+        except Problem as problem:
+            say(f"left the containers of {backend} alone: {problem.message}")
+        if not dry_run:
+            sweep_stages(backend)
+    return found
