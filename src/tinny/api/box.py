@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from tinny.api.look import look
-from tinny.backends.choice import prepare_image
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import parse_options
@@ -53,14 +52,20 @@ class Box:
         self._keeper: Keeper | Visit | None = None
         self._running = False
 
-    def start(self, label: str = "tinny.Box", *, rebuild: bool = False) -> None:
-        """`label` stands for this run in the list of checkpoints. With `rebuild`, a shared box starts afresh."""
+    def start(self, label: str = "tinny.Box", *, rebuild: bool = False, previous_image: bool = False) -> None:
+        """`label` stands for this run in the list of checkpoints.
+
+        With `rebuild` the image is built again, and a shared box starts afresh. After the problem `build_failed`,
+        `previous_image` starts the box on the image that it last had.
+        """
         if self._preview:
             raise Problem("box_is_preview", "a preview cannot be started", fix="leave out preview=True")
         if self._running:
             return
         if self.spec.image:
-            prepare_image(self.spec.backend, self.spec.image, rebuild=rebuild)
+            from tinny.api.image_supply import supply_image
+
+            self.spec = supply_image(self.spec, rebuild=rebuild, previous=previous_image)
         if self.spec.workspace:
             from tinny.api.shared_opening import visit
             from tinny.api.supply import supply_tools

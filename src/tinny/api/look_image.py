@@ -51,4 +51,4 @@ def _bare(variable: str, image: str) -> ContainerProfile:
 
     fields = {"description": variable, "base_image": image, "user": "tinny"}
     profile: ContainerProfile = PROFILES.parse("image", Field(fields, variable))
-    return profile.replace(name=image)
+    return profile.replace(package_manager=profile.package_manager or "any", name=image)

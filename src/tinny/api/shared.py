@@ -65,7 +65,8 @@ def stop(name: str, *, force: bool = False, dry_run: bool = False, kill: bool = 
 
 
 def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
-    """Its definition, box, home and saved state. Its projects stay, with their checkpoints and drafts."""
+    """Its definition, box, home, saved state and own image. Its projects stay, with their checkpoints and drafts."""
+    from tinny.api.image_removal import delete_images
     from tinny.api.shared_cleanup import size_of
     from tinny.api.workspaces import workspaces
     from tinny.base.files import remove_tree
@@ -78,8 +79,12 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
     folders = [folder for folder in (saved_state(name), workspace_state(name)) if os.path.lexists(folder)]
     saved = [{"path": folder, "bytes": size_of(folder)} for folder in folders]
     result = {"name": name, "status": status.state, "sessions": _sessions(status), "file": file, "savedState": saved}
+
+    def images() -> dict[str, Any]:
+        return dict(zip(("images", "keptImages"), delete_images(name, dry_run=dry_run), strict=True))
+
     if dry_run:
-        return {"action": "delete", **result, "dryRun": True}
+        return {"action": "delete", **result, **images(), "dryRun": True}
     presence, deadline = Presence(name), time.monotonic() + 5
     while not presence.claim(Status(UNKNOWN)):  # as its keeper, so that nobody opens it meanwhile
         if not stop_box(name, even_if_held=False):
@@ -92,7 +97,7 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
                 remove_tree(path)
     finally:
         presence.close()
-    return {"action": "deleted", **result, "status": STOPPED}
+    return {"action": "deleted", **result, **images(), "status": STOPPED}
 
 
 def in_use(name: str) -> Problem:

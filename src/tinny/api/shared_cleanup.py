@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from tinny.api.drafts import unlanded_work
+from tinny.api.image_removal import clean_images
 from tinny.api.install import unnamed_installs
 from tinny.api.outside import need_host
 from tinny.backends.container_leftovers import clear_leftovers
+from tinny.backends.images import ledger
 from tinny.base.digest import folder_name
 from tinny.base.files import list_folder, remove_tree
 from tinny.base.paths import cache_path, config_path, is_within, state_path
@@ -48,10 +50,12 @@ def cleanup(*, everything: bool = False, dry_run: bool = False) -> dict[str, Any
         removed += [
             {"path": name, "why": "a container whose box has ended"} for name in clear_leftovers(dry_run=dry_run)
         ]
+        images, kept_images = clean_images(everything=everything, dry_run=dry_run)
         for path, goes, _ in () if dry_run else verdicts:
             if goes:
                 remove_tree(path)
-    kept = [{"path": path, "why": why} for path, goes, why in verdicts if not goes]
+    kept = [{"path": path, "why": why} for path, goes, why in verdicts if not goes] + kept_images
+    removed += images
     result = {"action": "cleanup" if dry_run else "cleaned", "all": everything, "removed": removed, "kept": kept}
     return result | ({"dryRun": True} if dry_run else {})
 
@@ -105,7 +109,7 @@ def _all() -> Iterator[Verdict]:
                 yield state, not reason, reason or _WIPE
         elif name in _GUARDS:
             yield state_path(name), False, "it says what boxes could write, which tinny must go on distrusting"
-        elif name != "locks":
+        elif name not in ("locks", ledger.FOLDER):  # which forgets each image once it is gone
             yield state_path(name), True, _WIPE
     if os.path.islink(config_path()):
         yield config_path(), False, "it is a link to a folder of yours"

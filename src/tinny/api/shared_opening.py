@@ -23,7 +23,7 @@ def visit(
     opening = Opening(
         label=label,
         linger=facts.workspace.definition.stop_after_seconds,
-        configuration=digest(repr(_configuration(facts))),
+        configuration=digest(repr((spec.image, _configuration(facts)))),
         options="" if own == BoxOptions() else digest(repr(own)),
         agents=tuple(each.name for each in facts.agents),
         agent=agent,

@@ -37,6 +37,10 @@ def prepare_image(name: str, image: Image, *, rebuild: bool) -> None:
     backend_named(name)
     if prepare := getattr(sys.modules[f"tinny.backends.{name}"], "prepare_image", None):
         prepare(image, rebuild=rebuild)
+    else:  # it is an engine, which runs what it builds
+        from tinny.backends.image_build import image_name
+
+        image_name(name, image, rebuild=rebuild)
 
 
 def can_overlay(name: str, folder: str) -> bool:

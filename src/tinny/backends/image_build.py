@@ -2,23 +2,41 @@
 
 from __future__ import annotations
 
-from tinny.guest.image import IMAGE_HOME, LOGIN_SHELL, STAMP
+from tinny.backends.images.ledger import forget, latest, new_build
+from tinny.base.files import write_atomic
+from tinny.base.locks import Lock
+from tinny.base.paths import state_path
+from tinny.base.text import say
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.image import Image
 
-# The last step of every build, for `sh -c` as root, with the user's name and home as $1 and $2.
-# A box's own home is mounted over the image's, and is furnished from this copy whenever the stamp is new.
-LAST_STEP = (
-    f'set -e; rm -rf {IMAGE_HOME} {LOGIN_SHELL}; mkdir -p "$2" {IMAGE_HOME}; cp -a "$2/." {IMAGE_HOME}; '
-    f"chmod -R a+rX {IMAGE_HOME}/..; "
-    "while IFS=: read -r name _ _ _ _ _ shell; do "
-    f'if [ "$name" = "$1" ] && [ -x "$shell" ]; then ln -sf "$shell" {LOGIN_SHELL}; fi; done < /etc/passwd; '
-    f"od -An -N16 -tx1 /dev/urandom > {STAMP}; chmod a+r {STAMP}"
-)
 
+def image_name(engine: str, image: Image, *, rebuild: bool = False, verify: bool = False) -> str:
+    """What `engine` (docker, podman, ...) calls the image, which is built first if need be.
 
-def image_name(engine: str, image: Image) -> str:
-    """What `engine` (docker, podman, ...) calls the image. A build ends with `LAST_STEP`."""
-    return image.base
+    The engine is not asked about an image that it has built, unless `verify` says that it may have lost it.
+    """
+    known = latest(engine, image.key)
+    if known and not (rebuild or verify):
+        return known.name
+    from tinny.backends.engine import Engine
+    from tinny.backends.images.builder import build
+    from tinny.backends.images.removal import has_image
+
+    program = Engine(engine)
+    if known and not rebuild and has_image(program, known):
+        return known.name
+    lock = Lock(state_path("locks", f"image-{image.key}-{engine}"))
+    if not lock.acquire(wait=False):
+        say(f"waiting for another tinny, which is building the image on {image.base}")
+    with lock:
+        if (now := latest(engine, image.key)) and now != known:
+            return now.name
+        built = new_build(engine, image.key)
+        build(program, image, built.name, afresh=rebuild)
+        write_atomic(built.file, "")
+        if known and not rebuild:
+            forget(known)
+    return built.name

@@ -29,7 +29,7 @@ _SECONDS = 3600  # to pull or export gigabytes
 def export(image: Image, *, rebuild: bool) -> None:
     """Hold the recipe's lock. It leads to its old image until the new one is whole."""
     engine = working_engine(image)
-    built = image_name(engine.name, image)
+    built = image_name(engine.name, image, rebuild=rebuild, verify=True)
     name = os.urandom(8).hex()
     with Lock(store_path(f"{name}.use"), shared=True):
         try:

@@ -32,7 +32,7 @@ def open_here(call: Call) -> int:
         choices = {"open": "Open it as it is, in a box of its own"} | choices
     action = choose("Choice", choices)
     if action == "open":
-        return run_words(["run", "--", *LOGIN_SHELL])
+        return run_words(["run", *(["--build"] if call.has("build") else []), "--", *LOGIN_SHELL])
     if action == "add" and (name := _pick("Add to", known)):
         return _add(call, name, options)
     return _open(create_workspace(None), options)

@@ -25,12 +25,12 @@ _OFFERS = {"trust_required": "trust:offer_trust", "agent_missing": "install:offe
 
 
 def run(call: Call) -> int:
-    return _attach(_plan(call), call.words)
+    return _attach(_plan(call), call.words, rebuild=call.has("build"))
 
 
 def agent(call: Call) -> int:
     box = _plan(call, call.command.name)
-    return _attach(box, box.agent_command(*call.words))
+    return _attach(box, box.agent_command(*call.words), rebuild=call.has("build"))
 
 
 def open_workspace(call: Call) -> int:
@@ -46,7 +46,8 @@ def box_keywords(call: Call) -> dict[str, Any]:
     def given(option: Option) -> object:
         return call.values[option.name] if option.repeats else call.value(option.name) if option.value else True
 
-    return {option.name.replace("-", "_"): given(option) for option in BOX_OPTIONS if call.has(option.name)}
+    planned = (option for option in BOX_OPTIONS if option.name != "build")  # that one is for `Box.start`
+    return {option.name.replace("-", "_"): given(option) for option in planned if call.has(option.name)}
 
 
 def _plan(call: Call, agent: str | None = None) -> Box:
@@ -61,11 +62,25 @@ def _plan(call: Call, agent: str | None = None) -> Box:
             getattr(__import__(f"tinny.cli.{module}", fromlist=[function]), function)(call, problem)
 
 
+def _start(box: Box, label: str, *, rebuild: bool) -> None:
+    try:
+        box.start(label, rebuild=rebuild)
+    except Problem as problem:
+        if not (problem.details.get("hasPrevious") and has_terminal()):
+            raise
+        from tinny.cli.output import ask, show_problem
+
+        show_problem(problem, as_json=False)
+        if not ask("Start on the previous image, without the changes to it?"):
+            raise Problem("cancelled", "no box was started", fix="mend the build, or answer y") from None
+        box.start(label, previous_image=True)
+
+
 def _attach(box: Box, argv: Sequence[str], *, rebuild: bool = False) -> int:
     is_shell = argv == LOGIN_SHELL
     for notice in box.spec.notices:
         say(notice)
-    box.start("a shell" if is_shell else " ".join(argv), rebuild=rebuild)
+    _start(box, "a shell" if is_shell else " ".join(argv), rebuild=rebuild)
     with box:
         for notice in box.notices:
             say(notice)

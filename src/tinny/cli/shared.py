@@ -54,16 +54,22 @@ def delete(call: Call) -> None:
     name = call.words[0]
     result = shared.delete(name, dry_run=True)
     parts = [result["file"], *(f"{each['path']} ({size_text(each['bytes'])})" for each in result["savedState"])]
-    what = f"{name}: {', '.join([*(['its running box'] if result['status'] == 'running' else []), *parts])}"
+    parts = [*(["its running box"] if result["status"] == "running" else []), *parts]
+
+    def what() -> str:
+        return f"{name}: {', '.join([*parts, *map(_named, result['images'])])}"
+
     if not call.has("dry-run"):
         if result["sessions"]:
             raise shared.in_use(name)
-        confirm(call, f"Delete {what}?")
+        confirm(call, f"Delete {what()}?")
         result = shared.delete(name)
     if call.json:
         print_json(result)
     else:
-        print(printable(f"{'Would delete' if call.has('dry-run') else 'Deleted'} {what}"))
+        print(printable(f"{'Would delete' if call.has('dry-run') else 'Deleted'} {what()}"))
+        for entry in result["keptImages"]:
+            print(f"Kept {_entry(entry)}")
 
 
 def cleanup(call: Call) -> None:
@@ -89,4 +95,8 @@ def cleanup(call: Call) -> None:
 
 def _entry(entry: dict[str, Any]) -> str:
     size = f" ({size_text(entry['bytes'])})" if "bytes" in entry else ""
-    return printable(f"{entry['path']}{size}: {entry['why']}")
+    return printable(f"{_named(entry)}{size}: {entry['why']}")
+
+
+def _named(entry: dict[str, Any]) -> str:
+    return f"{entry['engine']}'s image {entry['image']}" if "image" in entry else str(entry["path"])

@@ -25,12 +25,15 @@ class Status(Record):
     uses: tuple[str, ...] = ()  # folders in tinny's state
     sessions: int = 0
     stops_at: float | None = None  # by `time.monotonic`
+    image: str | None = None  # its recipe's key
 
 
 def status_of(spec: BoxSpec, sessions: int = 1, stops_at: float | None = None) -> Status:
     projects = tuple(member.project.root for member in spec.members) or (spec.project,)
     uses = (spec.home, *spec.states, *(install.folder for install in spec.installs))
-    return Status(RUNNING, spec.container_profile, projects, uses, sessions, stops_at)
+    return Status(
+        RUNNING, spec.container_profile, projects, uses, sessions, stops_at, spec.image.key if spec.image else None
+    )
 
 
 def box_file(key: str, kind: str) -> str:

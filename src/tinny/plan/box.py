@@ -32,8 +32,9 @@ def plan(facts: Facts) -> BoxSpec:
     profile, image = facts.profile, None
     if profile:
         from tinny.plan.image import image_of
-        from tinny.plan.image_box import with_image
+        from tinny.plan.image_box import with_image, with_musl_needs
 
+        profile = with_musl_needs(profile, [each.definition for each in facts.agents])
         image, grant = image_of(profile), with_image(_user_grant(facts), profile, facts.user.home)
     else:
         grant = _user_grant(facts) + tools_grant(facts)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _OWN_LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,tinny,.localhost,127.0.0.0/8"
 _PROXY_VARIABLES = "HTTP_PROXY HTTPS_PROXY http_proxy https_proxy".split()
 # NODE_EXTRA_CA_CERTS is not among them: Node parses that file at every start, so it gets only what it lacks.
-_BUNDLE_VARIABLES = (
+BUNDLE_VARIABLES = (
     "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT CODEX_CA_CERTIFICATE CARGO_HTTP_CAINFO "
     "AWS_CA_BUNDLE NIX_SSL_CERT_FILE DENO_CERT GRPC_DEFAULT_SSL_ROOTS_FILE_PATH npm_config_cafile"
 ).split()
@@ -20,7 +20,7 @@ _BUNDLE_VARIABLES = (
 def gate_grant(facts: Facts) -> Grant:
     route = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{GATE_PORT}")
     route |= {"NO_PROXY": _OWN_LOOPBACK, "no_proxy": _OWN_LOOPBACK, "NODE_USE_ENV_PROXY": "1"}
-    trust = dict.fromkeys(_BUNDLE_VARIABLES, CA_BUNDLE) | {"NODE_EXTRA_CA_CERTS": f"{CA_FOLDER}/extra.pem"}
+    trust = dict.fromkeys(BUNDLE_VARIABLES, CA_BUNDLE) | {"NODE_EXTRA_CA_CERTS": f"{CA_FOLDER}/extra.pem"}
     connect = " ".join(f'"{word}"' for word in guest_command("connect", str(GATE_PORT)))
     ssh_config = (
         "Host localhost 127.0.0.1 ::1\n  ProxyCommand none\n"

@@ -16,7 +16,7 @@ class Image(Record):
     """All that decides what a build makes, and nothing else. See docs/container-profiles.md for the fields."""
 
     base: str
-    package_manager: str | None
+    package_manager: str | None  # `any` has the build look for one
     user: str  # who runs `post_setup`. A box runs as `BoxSpec.user`, with the host user's uid
     packages: tuple[str, ...] = ()
     global_tools: tuple[str, ...] = ()

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from tinny.config.agent import Agent
     from tinny.config.container_profile import ContainerProfile
     from tinny.host.user import User
 
@@ -25,6 +26,14 @@ def image_user(user: User, profile: ContainerProfile, projects: Sequence[str]) -
     home = image_of(profile).home
     taken = any(is_within(path, home) or is_within(home, path) for path in (user.host_home, *projects))
     return user.replace(name="tinny" if profile.user == "root" else profile.user, home=user.home if taken else home)
+
+
+def with_musl_needs(profile: ContainerProfile, agents: Sequence[Agent]) -> ContainerProfile:
+    """What the agents' own binaries need on Alpine. The profile's variables win."""
+    natives = [agent.native for agent in agents if agent.native and profile.package_manager == "apk"]
+    packages = (package for native in natives for package in native.musl_packages)
+    env = dict(sorted(pair for native in natives for pair in native.musl_env if pair[0] not in dict(profile.env)))
+    return profile.replace(packages=(*profile.packages, *packages), env=(*env.items(), *profile.env))
 
 
 def with_image(grant: Grant, profile: ContainerProfile, home: str) -> Grant:

@@ -1,0 +1,123 @@
+"""Have an engine build a recipe, and show how far it is."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+from tinny.backends.engine import Engine
+from tinny.backends.images.context import BUILD_FILE, context_of
+from tinny.backends.images.settings import Settings, look_settings
+from tinny.base.files import write_atomic
+from tinny.base.paths import cache_path, package_path
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+from tinny.base.text import printable, say
+from tinny.gate.trust import HOST_CAS, trust_folder
+from tinny.plan.image import Image
+
+_CARRIER = "ftp_proxy"  # see scripts/step.sh
+_SHOWN_LINES, _MAX_LINE, _LOG_SECONDS = 15, 4096, 10.0
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_STEP = re.compile(r'/step\.sh"?,? ?"?(\w+)')
+_CHATTER = re.compile(
+    r"^(#\d+ )?( ?--+>|Removing intermediate|DEPRECATED|\s+Install the buildx|\s+https://docs\.|\s*$)"
+)
+
+
+class Dialect(Record):
+    """How an engine's `build` is asked. An engine that is not listed gets the flags that all have."""
+
+    flags: tuple[str, ...] = ()
+    reads_variables: bool = False  # whether `--build-arg NAME` takes the value from there, out of sight of `ps`
+    registry: str = ""  # for a base whose name has none, if the engine would ask or refuse
+
+
+# The host's network, so that a proxy on its loopback and a mirror behind its VPN answer.
+_LIKE_DOCKER = Dialect(("--network", "host", "--force-rm"), reads_variables=True)
+DIALECTS = {"docker": _LIKE_DOCKER, "podman": _LIKE_DOCKER}
+
+
+def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
+    """There is no deadline. `afresh` repeats the steps that the engine has in its cache."""
+    dialect = DIALECTS.get(engine.name, Dialect())
+    scripts = Path(package_path("backends", "images", "scripts"))
+    shared = {path.name: path.read_text() for path in (*scripts.glob("*.sh"), Path(trust_folder(), HOST_CAS))}
+    files = context_of(image.replace(base=_base(engine, dialect, image.base)), shared)
+    settings = look_settings()
+    carried = base64.b64encode(os.fsencode(settings.code)).decode()
+    env = engine.env | settings.proxies | {_CARRIER: carried, "BUILDKIT_PROGRESS": "plain"}
+    env |= {each: os.environ[each] for each in ("DOCKER_BUILDKIT",) if each in os.environ}
+    words = [*dialect.flags, *(["--no-cache"] if afresh else []), "--tag", name]
+    words += ["--build-arg", _CARRIER if dialect.reads_variables else f"{_CARRIER}={carried}"]
+    log = cache_path("build-logs", f"{image.key}.log")
+    write_atomic(log, "", durable=False)
+    say(f"building the image on {image.base} with {engine.name}")
+    with tempfile.TemporaryDirectory(prefix="tinny-build-") as folder:
+        for file, content in files.items():
+            Path(folder, file).write_bytes(os.fsencode(content))
+            os.chmod(f"{folder}/{file}", 0o644)
+        argv = [engine.program, "build", *words, "--file", f"{folder}/{BUILD_FILE}", folder]
+        status, step, last = _follow(argv, env, settings.replace(secrets=(carried, *settings.secrets)), log)
+    if status:
+        if (problem := engine.failure("build", "\n".join(last).encode())).code == "engine_unreachable" and not step:
+            raise problem
+        cause = f"the image on {image.base} could not be built" + (f", at `{step}`:" if step else ":")
+        fix = f"mend the container profile or the network, and try again; all of the output is in {log}"
+        raise Problem("build_failed", "\n  ".join([cause, *last]), fix=fix, log=log)
+
+
+def _base(engine: Engine, dialect: Dialect, base: str) -> str:
+    first, slash, _ = base.partition("/")
+    has_registry = slash and ("." in first or ":" in first or first == "localhost")
+    if has_registry or not dialect.registry or engine.attempt("image", "inspect", base).returncode == 0:
+        return base
+    return f"{dialect.registry}/{base}"
+
+
+def _follow(argv: list[str], env: dict[str, str], settings: Settings, log: str) -> tuple[int, str, list[str]]:
+    """The exit status, the last step that was begun, and the last lines."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(argv, env=env, cwd="/", **streams) as process:  # type: ignore[call-overload]
+        try:
+            step, last = _show(iter(lambda: process.stdout.readline(1 << 20), b""), settings, log)
+        except BaseException:
+            process.terminate()
+            raise
+        finally:
+            if os.isatty(2):
+                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    return process.returncode, step, last
+
+
+def _show(output: Iterable[bytes], settings: Settings, log: str) -> tuple[str, list[str]]:
+    """One line that is redrawn on a terminal, and elsewhere a line now and then."""
+    step, last, began = "", deque[str](maxlen=_SHOWN_LINES), time.monotonic()
+    due = began + _LOG_SECONDS
+    with open(log, "a", encoding="utf-8", buffering=1) as file:
+        for raw in output:
+            text = _COLOUR.sub("", settings.hide(raw.decode(errors="replace"))).rstrip()
+            line = printable(text.rpartition("\r")[2][:_MAX_LINE].expandtabs())
+            file.write(f"{line}\n")
+            if found := _STEP.search(line):
+                step = found[1]
+            if found or _CHATTER.match(line):
+                continue
+            last.append(line[:400])
+            status = f"{step or 'base'}, {(now := time.monotonic()) - began:.0f} s: {line}"
+            if os.isatty(2):
+                width = shutil.get_terminal_size().columns - 1
+                print(f"\r{f'tinny: {status}'[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
+            elif now >= due:
+                say(status[:200])
+                due = now + _LOG_SECONDS
+    return step, list(last)
