@@ -161,7 +161,8 @@ class BubblewrapBox:
                 raise self._failure from None
             raise explain_failure(self._bwrap, output or str(self._failure or error)) from None
         pid = int(os.read(self._info, 4096).partition(b'"child-pid":')[2].split()[0].rstrip(b","))
-        self._init = os.pidfd_open(pid)
+        if sys.platform == "linux":
+            self._init = os.pidfd_open(pid)
         if self._limits:
             self._limits.confine(pid)
         topmost = {mount.target: mount for mount in self._spec.mounts}.values()
@@ -218,8 +219,11 @@ class BubblewrapBox:
             os.close(theirs)
         return ours.socket.detach()
 
+    def clock_lag(self) -> int:
+        return 0
+
     def stop(self) -> None:
-        if self._init is not None:
+        if sys.platform == "linux" and self._init is not None:
             try:
                 signal.pidfd_send_signal(self._init, signal.SIGKILL)
             except ProcessLookupError:

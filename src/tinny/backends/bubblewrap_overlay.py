@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,7 +40,7 @@ def probe(folder: str) -> bool:
         with mounted(Mount(f"{trial}/draft/upper", "", True, layers=(f"{trial}/lower",))) as path:
             os.rmdir(f"{path}/inner")
             os.mkdir(f"{path}/inner")
-        return os.getxattr(f"{trial}/draft/upper/inner", "user.overlay.opaque") == b"y"
+        return sys.platform == "linux" and os.getxattr(f"{trial}/draft/upper/inner", "user.overlay.opaque") == b"y"
     except (OSError, Problem):
         return False
     finally:

@@ -147,6 +147,9 @@ class ContainerBox:
     def open_session(self) -> int:
         return self._link.open_session()
 
+    def clock_lag(self) -> int:
+        return self._link.clock_lag()
+
     def stop(self) -> None:
         try:
             self._link.stop()

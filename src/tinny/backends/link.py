@@ -11,6 +11,7 @@ import select
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 
 from tinny.backends.link_ports import MAX_CONNECTIONS, Ports
@@ -25,6 +26,7 @@ from tinny.guest.wire import Wire, close_all, join_fields
 from tinny.plan.spec import Seed
 
 ANSWER_SECONDS = 60
+_CLOCK_SECONDS = 5
 _NUMBERS_A_CHANNEL = 8  # a session's streams take those after its own
 _KEPT_OUTPUT = 1 << 13
 
@@ -92,6 +94,15 @@ class LinkedBox:
 
     def open_session(self) -> int:
         return self._open("session")
+
+    def clock_lag(self) -> int:
+        before = int(time.time())
+        try:
+            with contextlib.closing(Wire(self._open("clock"))) as wire:
+                wire.socket.settimeout(_CLOCK_SECONDS)
+                return before - int(wire.receive()[0][1][:12])
+        except (OSError, ValueError, IndexError):
+            return 0
 
     def stop(self) -> None:
         self._refuse_requests()

@@ -26,6 +26,9 @@ class RunningBox(Protocol):
     def open_session(self) -> int:
         """A socket that speaks the protocol of `tinny.guest.session`."""
 
+    def clock_lag(self) -> int:
+        """How many seconds the box's clock is behind the host's, as a VM's can be after the host has slept."""
+
     def stop(self) -> None:
         """End the box. When this returns, none of its processes remain."""
 

@@ -2,11 +2,17 @@
 
 import os
 import stat
+import sys
 
 from tinny.base.paths import parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.host.writable import box_could_write
 from tinny.plan.spec import Mount
+
+if sys.platform == "linux":
+    _O_PATH = os.O_PATH
+else:
+    _O_PATH = os.O_RDONLY
 
 
 def refuse_swapped(mounts: list[Mount], box_root: str) -> None:
@@ -26,10 +32,10 @@ def refuse_swapped(mounts: list[Mount], box_root: str) -> None:
 
 def _look(root: str, path: str) -> tuple[os.stat_result, bool]:
     """What is at `path`, reached through no link, and whether something is mounted there."""
-    opened = [os.open(root, os.O_PATH)]
+    opened = [os.open(root, _O_PATH)]
     try:
         for name in path.split("/")[1:]:
-            opened.append(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=opened[-1]))
+            opened.append(os.open(name, _O_PATH | os.O_NOFOLLOW, dir_fd=opened[-1]))
         return os.fstat(opened[-1]), _mount_id(opened[-1]) != _mount_id(opened[-2])
     finally:
         for descriptor in opened:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # File times are coarse: a file changed this lately could change again and keep its stamp.
 SETTLE_NS = 20_000_000
 MAX_ENTRIES = 512
+FLEETING = "<fleeting>"  # watch this, and the result is not remembered
 
 
 def stamp(path: str) -> tuple[int, int, int] | None:
@@ -58,7 +59,7 @@ def cached(name: str, key: object, compute: Callable[[Watch], T]) -> T:
     settled = time.time_ns() - SETTLE_NS
     watch(package_path("__init__.py"))
     value = compute(watch)
-    if all(then is None or then[0] < settled for then in stamps.values()):
+    if FLEETING not in stamps and all(then is None or then[0] < settled for then in stamps.values()):
         write_atomic(path, marshal.dumps((stamps, to_plain(value))), durable=False)
         _prune(os.path.dirname(path))
     return value

@@ -93,7 +93,7 @@ def remove_tree(path: str) -> None:
 
     # Not shutil.rmtree, which a box can defeat with a read-only folder or a thousand nested ones.
     if os.path.isdir(path) and not os.path.islink(path):
-        subprocess.run(["/bin/chmod", "-R", "u+rwX", "--", path], capture_output=True)
+        subprocess.run(["/bin/chmod", "-R", "--", "u+rwX", path], capture_output=True)
     removal = subprocess.run(["/bin/rm", "-rf", "--", path], capture_output=True, text=True, errors="replace")
     if removal.returncode:
         raise Problem("remove_failed", removal.stderr.strip(), fix=f"remove {path} by hand")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import socket
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -64,7 +65,7 @@ class Gate:
             for listener in self._listeners:
                 with contextlib.suppress(OSError):
                     listener.socket.shutdown(socket.SHUT_RDWR)  # wakes `accept`
-                if not listener.waiting:
+                if not listener.waiting or sys.platform == "darwin":  # where only closing wakes it
                     listener.socket.close()
         if self._policy.renewals:
             self._policy.renewals.close()

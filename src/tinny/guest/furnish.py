@@ -4,6 +4,8 @@ A note there has the stamp of the last image, and a digest of each file that cam
 removes what the last one brought, and keeps as PATH.old a file that the box has changed too.
 """
 
+from __future__ import annotations
+
 import fcntl
 import hashlib
 import json

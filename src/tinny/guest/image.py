@@ -3,6 +3,8 @@
 A back end starts the guest with the image's own ENV and nothing of the host's, as an engine does.
 """
 
+from __future__ import annotations
+
 import os
 
 IMAGE_HOME = "/usr/local/share/tinny/home"

@@ -3,6 +3,7 @@
 The keeper opens a channel with one of these. All but `session` are answered on it with `ok` or `error TEXT`.
 
 seed HOME (PATH ACTION CONTENT)...   prepare the home
+clock                                answer `ok SECONDS`, the time in the box
 listen PORT                          open a channel, with the port as its body, for each connection to it
 dial PORT                            after `ok`, the channel is that connection
 session                              see `tinny.guest.link_session`
@@ -15,6 +16,7 @@ import errno
 import os
 import resource
 import select
+import time
 
 from tinny.guest.link_frames import DATA, FIRST_ACCEPTED, OPEN
 from tinny.guest.link_loop import Loop
@@ -75,6 +77,8 @@ class _Guest:
         try:
             if verb == b"session":
                 GuestSession(self.loop, number, self._fork_session())
+            elif verb == b"clock":
+                self._conclude(number, "ok", str(int(time.time())))
             elif verb == b"dial":
                 self._dial(number, int(arguments[0]), 0)
             else:

@@ -101,7 +101,8 @@ class Loop:
             if len(self._unsent) > _MAX_UNSENT:
                 raise ConnectionError("the other side does not read") from None
         while self.waiting_for_room and not self.crowded:
-            del self.waiting_for_room[resume := next(iter(self.waiting_for_room))]
+            resume = next(iter(self.waiting_for_room))
+            del self.waiting_for_room[resume]
             resume()
         if self._unsent:
             self.watch(self._sink, select.POLLOUT, lambda _: None)

@@ -4,6 +4,8 @@ The changes are a JSON list of [keys, value]. A value is set when the host's is 
 set lasts until then. When the host no longer has a value, the one that it displaced comes back.
 """
 
+from __future__ import annotations
+
 import json
 
 TYPE_CHECKING = False
@@ -37,9 +39,9 @@ def merge(current: bytes, note: bytes, changes: str, *, toml: bool) -> tuple[byt
     return text.encode() if table else b"", next_note.encode() if changes else b""
 
 
-def _parse(data: bytes, toml: bool) -> "Table":
+def _parse(data: bytes, toml: bool) -> Table:
     text = data.decode("utf-8-sig")
-    if toml:
+    if toml and text:
         import tomllib
 
         return tomllib.loads(text)
@@ -49,17 +51,17 @@ def _parse(data: bytes, toml: bool) -> "Table":
     return table
 
 
-def _values(changes: bytes | str) -> "dict[Place, Any]":
+def _values(changes: bytes | str) -> dict[Place, Any]:
     return {tuple(keys): value for keys, value in json.loads(changes or "[]")}
 
 
-def _get(value: "Any", place: "Place") -> "Any":
+def _get(value: Any, place: Place) -> Any:
     for key in place:
         value = value.get(key, _NOTHING) if isinstance(value, dict) else _NOTHING
     return value
 
 
-def _put(table: "Table", place: "Place", value: object) -> None:
+def _put(table: Table, place: Place, value: object) -> None:
     """`_NOTHING` removes the value, and the tables that this empties."""
     key = place[0]
     if len(place) > 1:
@@ -74,7 +76,7 @@ def _put(table: "Table", place: "Place", value: object) -> None:
         table[key] = value
 
 
-def _toml_lines(table: "Table", place: "Place") -> list[str]:
+def _toml_lines(table: Table, place: Place) -> list[str]:
     lines = [f"{_toml_key(key)} = {_toml(value)}\n" for key, value in table.items() if not isinstance(value, dict)]
     if place and (lines or not table):
         lines.insert(0, f"\n[{'.'.join(map(_toml_key, place))}]\n")
@@ -93,6 +95,6 @@ def _toml(value: object) -> str:
         return "{" + ", ".join(f"{_toml_key(key)} = {_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, str | bool):
+    if isinstance(value, (str, bool)):
         return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
     return str(value)  # numbers, dates and times

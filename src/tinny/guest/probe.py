@@ -1,5 +1,7 @@
 """Look around from inside a box, for `tinny doctor`. Prints what it finds as JSON."""
 
+from __future__ import annotations
+
 import http.client
 import json
 import os

@@ -68,7 +68,7 @@ def _merge(path: str, changes: str) -> None:
     toml = path.endswith(".toml")
     try:
         merged, note = merge(_read(path), note, changes, toml=toml)
-    except (ValueError, TypeError, RecursionError):
+    except (ValueError, TypeError, RecursionError, ImportError):  # before 3.11, Python reads no TOML
         set_aside(path)
         merged, note = merge(b"", b"", changes, toml=toml)
     for target, data in ((path, merged), (note_path, note)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
@@ -33,4 +34,20 @@ def resolve(path: str, writable: tuple[str, ...]) -> str:
             raise Problem("link_loop", f"{path} is a loop of links", fix="repair the links", status=BAD_INPUT)
         real = "/" if target.startswith("/") else real
         ahead += target.split("/")[::-1]
-    return real
+    return _as_stored(real)
+
+
+def _as_stored(path: str) -> str:
+    """A Mac takes ~/.SSH for ~/.ssh, and every rule about paths compares names."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            descriptor = os.open(path, os.O_EVTONLY | os.O_NONBLOCK | os.O_NOFOLLOW_ANY)
+        except OSError:
+            return path
+        try:
+            return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
+        finally:
+            os.close(descriptor)
+    return path

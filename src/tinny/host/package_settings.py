@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tinny.base.cache import FLEETING
 from tinny.base.files import read_text
 from tinny.base.paths import home, package_path
 from tinny.base.problem import Problem
@@ -119,7 +120,7 @@ class Reader:
                 if urls := [url for recipe in choice for url in default_urls(recipe, self.environ, self.watch)]:
                     return any(found and found.host == endpoint.host for found in map(endpoint_of, urls))
             except TimeoutExpired:
-                self.watch("/proc/self")  # never the same twice, so this answer is not remembered
+                self.watch(FLEETING)
         return bool(tools)
 
     def netrc(self, rules: dict[str, dict[str, Any]]) -> str:

@@ -15,7 +15,7 @@ _SYSTEM_TREES = "/bin /boot /etc /lib /lib32 /lib64 /libx32 /nix /sbin /snap /us
 _SOURCE_TREES = ("/usr/src/", "/usr/local/src/")
 _SHARED_FOLDERS = frozenset(
     "/media /mnt /opt /srv /tmp /var /var/cache /var/lib /var/log /var/spool /var/tmp "
-    "/Applications /Library /Volumes /private /private/tmp /private/var".split()
+    "/Applications /Library /Volumes /private /private/tmp /private/var /private/var/tmp".split()
 )
 _rules: list[tuple[str, str]] = []
 _names: list[str] = []
@@ -52,7 +52,7 @@ def has_private_name(name: str, *, is_folder: bool) -> bool:
 
 def is_system_folder(path: str) -> bool:
     """Whether the real path `path` is the system's, or a folder that every program shares. No box writes those."""
-    if path in _SHARED_FOLDERS:
+    if path in _SHARED_FOLDERS or is_within(path, "/private/etc"):
         return True
     return not path.startswith(_SOURCE_TREES) and "/" + path.split("/")[1] in _SYSTEM_TREES
 

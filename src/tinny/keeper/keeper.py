@@ -14,6 +14,7 @@ from tinny.gate.trust import trust_folder
 from tinny.guest.wire import Wire, close_all
 from tinny.host.allowed import remembered_hosts
 from tinny.host.writable import note_writable
+from tinny.keeper.clock import clock_notices
 from tinny.keeper.presence import Presence, status_of
 from tinny.keeper.run import Run
 from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
@@ -125,6 +126,7 @@ class Keeper:
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
         views.follow(self._run_for_git)
         self._endings.append(views.finish)
+        self.notices += clock_notices(self._box.clock_lag())
         self._listen(GATE_PORT)
         self._reload()
         self._doorbell.on_call(self._control.listener.fileno(), self._answer_control)
@@ -156,6 +158,7 @@ class Keeper:
             self.sync_git()
             run = Run(self._run_spec, label)
             run.git_before = self.git_outcomes
+            run.notices += clock_notices(self._box.clock_lag())
             if unsaved := sorted({path for kept in run.kept.values() for path in kept.unsaved} - self._guarded):
                 named = printable(unsaved[0]) + (" and more" if unsaved[1:] else "")
                 run.notices.append(f"in no checkpoint, and writable until the box restarts: {named}")

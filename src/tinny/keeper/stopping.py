@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import struct
+import sys
 import time
 
 from tinny.guest.wire import Wire
@@ -15,6 +16,7 @@ from tinny.keeper.presence import STOPPED, read_status
 from tinny.keeper.visit import GREETING_SECONDS, RETRY_SECONDS, call, no_answer
 
 KILL_AFTER_SECONDS = 5
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # from <sys/un.h> of macOS
 _PATIENCE_SECONDS = 600  # for the last commits to come back
 
 
@@ -53,7 +55,10 @@ def _reach(key: str) -> Wire | None:
 
 def _kill_keeper(key: str, wire: Wire) -> None:
     """The kernel says who listens, and the box dies with it. What it leaves is recovered as after any kill."""
-    pid = struct.unpack("3i", wire.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+    if sys.platform == "darwin":
+        pid = wire.socket.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+    else:
+        pid = struct.unpack("3i", wire.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
     if pid <= 0:  # it is in another PID namespace
         raise no_answer(key)
     with contextlib.suppress(ProcessLookupError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,19 +86,26 @@ class Inflow:
 
 def pump(flows: Iterable[Inflow | Outflow], others: dict[int, int], timeout: float | None = None) -> list[int]:
     """Wait once, move what can move, and return those of the `others` that are ready."""
-    poller = select.poll()
-    waiting = {}
+    waiting, events = {}, {}
     for flow in flows:
         if wanted := flow.waits_for():
             waiting[wanted[0]] = flow
-            poller.register(*wanted)
-    for descriptor, event in others.items():
-        poller.register(descriptor, event)
-    ready = [descriptor for descriptor, _ in poller.poll(None if timeout is None else timeout * 1000)]
+            events[wanted[0]] = wanted[1]
+    ready = _wait(events | others, timeout)
     for descriptor in ready:
         if descriptor in waiting:
             waiting[descriptor].step()
     return [descriptor for descriptor in ready if descriptor in others]
+
+
+def _wait(events: dict[int, int], timeout: float | None) -> list[int]:
+    if sys.platform == "darwin":  # whose poll() refuses devices, terminals among them
+        reads, writes = ([fd for fd in events if events[fd] == kind] for kind in (select.POLLIN, select.POLLOUT))
+        return [descriptor for ready in select.select(reads, writes, [], timeout) for descriptor in ready]
+    poller = select.poll()
+    for descriptor, event in events.items():
+        poller.register(descriptor, event)
+    return [descriptor for descriptor, _ in poller.poll(None if timeout is None else timeout * 1000)]
 
 
 def write_all(descriptor: int, data: bytes) -> None:

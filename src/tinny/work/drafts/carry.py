@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import sys
 
 from tinny.work.saved.leaving import MAX_DEPTH, open_folder
 from tinny.work.saved.snapshot import stamp
@@ -83,13 +84,14 @@ def _copy(folder: int, name: str, target: str, progress: Progress, depth: int) -
 
 def _copy_bytes(source: int, target: int, size: int) -> None:
     try:
-        # Where the file system has reflinks, this shares the blocks.
-        while size and (moved := os.copy_file_range(source, target, size)):
-            size -= moved
-    except (AttributeError, OSError):  # not Linux, or not between these two file systems
-        with open(target, "wb", closefd=False) as copy:
-            while size and (block := os.read(source, min(size, _BLOCK_BYTES))):
-                size -= copy.write(block)
+        if sys.platform == "linux":  # where the file system has reflinks, this shares the blocks
+            while size and (moved := os.copy_file_range(source, target, size)):
+                size -= moved
+    except (AttributeError, OSError):
+        pass  # not in this build of Python, or not between these two file systems
+    with open(target, "wb", closefd=False) as copy:
+        while size and (block := os.read(source, min(size, _BLOCK_BYTES))):
+            size -= copy.write(block)
 
 
 def _take_over(facts: os.stat_result, target: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 import time
 
 from tinny.base.locks import Lock
@@ -83,7 +84,7 @@ class DraftSnapshots(Snapshots):
         try:
             folder = open_below(self.root, path)
             try:
-                return os.getxattr(folder, "user.overlay.opaque") == b"y"
+                return sys.platform == "linux" and os.getxattr(folder, "user.overlay.opaque") == b"y"
             finally:
                 os.close(folder)
         except OSError:
