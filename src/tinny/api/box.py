@@ -66,11 +66,13 @@ class Box:
             from tinny.api.image_supply import supply_image
 
             self.spec = supply_image(self.spec, rebuild=rebuild, previous=previous_image)
-        if self.spec.workspace:
-            from tinny.api.shared_opening import visit
+        if self._facts.agents and (self.spec.workspace or self.spec.image):
             from tinny.api.supply import supply_tools
 
-            supply_tools(self._facts.agents)
+            supply_tools(self._facts.agents, needed=not self.spec.workspace)
+        if self.spec.workspace:
+            from tinny.api.shared_opening import visit
+
             self._keeper = visit(self.spec, self._facts, *self._asked, label, rebuild=rebuild)
         else:
             from tinny.keeper.keeper import Keeper

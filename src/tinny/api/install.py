@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tinny.api.box import Box
+from tinny.api.image_cleanup import is_system
+from tinny.api.keywords import BoxKeywords
 from tinny.base.files import list_folder, make_folder, read_bytes, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.problem import Problem
@@ -17,6 +19,7 @@ from tinny.base.text import printable
 from tinny.config.agent import Agent, catalogue
 from tinny.config.workspace import Workspace, all_workspaces
 from tinny.host.agent import find_agent
+from tinny.host.image import OnImage
 from tinny.host.installs import CURRENT, Install, installs_folder
 from tinny.host.node import node_problem, numbers_of, own_node, own_node_prefix
 from tinny.host.writable import forget_writable
@@ -40,28 +43,32 @@ def install_agent(name: str) -> Installed:
     return Installed(name, f"{Install.of(agent).versions}/{CURRENT}")
 
 
-def installer_lock(agent: Agent) -> Lock:
-    return Lock(f"{Install.of(agent).folder}/lock")
+def installer_lock(agent: Agent, on: OnImage | None = None) -> Lock:
+    return Lock(f"{Install.of(agent, on).folder}/lock")
 
 
-def install(agent: Agent, *, only_news: bool = False) -> None:
+def install(agent: Agent, on: OnImage | None = None, *, only_news: bool = False) -> None:
     """Hold `installer_lock`. With `only_news`, an npm package whose version has not changed is left as it is."""
-    own = Install.of(agent)
+    own = Install.of(agent, on)
     version, new, record = own.next_version(), f"{own.folder}/new", f"{own.folder}/release"
     place = f"{install_place(agent)}/{version}"
     own.prune()
     remove_tree(new)
     try:
-        with _installer_box(agent, make_folder(new), place) as box:
-            release = b""
-            if agent.native:
+        with _installer_box(agent, make_folder(new), place, on) as box:
+            release, linked = b"", ""
+            if on and _link_the_images(box, agent, install_bin(agent, version)):
+                if only_news:
+                    return
+                linked = on.key
+            elif agent.native:
                 command = f"export HOME={shlex.quote(place)} && cd && {agent.native.install_command}"
                 _run(box, agent, ["sh", "-c", command])
             else:
                 npm = [*_npm(box, agent), "--no-update-notifier"]
                 viewed = box.run([*npm, "view", agent.package, "version"], timeout=_SECONDS)
                 release = b"" if viewed.returncode else viewed.stdout.strip()
-                if only_news and release and release == read_bytes(record):
+                if only_news and own.is_ready() and release and release == read_bytes(record):
                     return
                 _run(
                     box,
@@ -73,6 +80,8 @@ def install(agent: Agent, *, only_news: bool = False) -> None:
                 raise Problem("install_failed", message, fix=f"correct `binary` in {agent.source}")
         own.land(new, version)
         write_atomic(record, release)
+        if on:
+            write_atomic(f"{own.folder}/linked", linked)
         own.note_checked()
         own.prune()
     finally:
@@ -80,14 +89,14 @@ def install(agent: Agent, *, only_news: bool = False) -> None:
 
 
 @contextmanager
-def _installer_box(agent: Agent, folder: str, place: str) -> Iterator[Box]:
+def _installer_box(agent: Agent, folder: str, place: str, on: OnImage | None) -> Iterator[Box]:
     with tempfile.TemporaryDirectory(prefix="tinny-install-") as empty:
         # Nobody can say which hosts a vendor's own installer needs, and this box holds nothing of the user's.
-        box = Box(
-            empty, network="open" if agent.native else "allowlist", allow=list(agent.install_hosts), no_checkpoint=True
-        )
+        root: BoxKeywords = {"backend": on.backend, "container_profile": on.profile} if on else {}
+        network: BoxKeywords = {"network": "open" if agent.native else "allowlist", "allow": list(agent.install_hosts)}
+        box = Box(empty, **(root | network | {"no_checkpoint": True}))
         mounts = [Mount(folder, place, writable=True, why="the install")]
-        if own_node():
+        if own_node() and not on:
             mounts.append(Mount(os.path.realpath(own_node_prefix()), NODE_PLACE, why="tinny's Node"))
         box.spec = box.spec.replace(mounts=(*box.spec.mounts, *mounts))
         try:
@@ -100,6 +109,16 @@ def _installer_box(agent: Agent, folder: str, place: str) -> Iterator[Box]:
             forget_writable(folder)
 
 
+def _link_the_images(box: Box, agent: Agent, folder: str) -> bool:
+    """Where the image has the agent, the install is only a link to it."""
+    script = 'found=$(command -v "$1") && mkdir -p "$2" && ln -s "$found" "$2/$1"'
+    return (
+        not agent.pinned
+        and bool(agent.binary)
+        and not box.run(["sh", "-c", script, "sh", agent.binary, folder]).returncode
+    )
+
+
 def _npm(box: Box, agent: Agent) -> list[str]:
     """The host's npm, or else tinny's. Asking in the box is safe for any Node, and right for a shim too."""
     found = None
@@ -109,7 +128,7 @@ def _npm(box: Box, agent: Agent) -> list[str]:
         if version and version >= numbers_of(agent.node or ""):
             return [*start, "npm"]
         found = found or ".".join(map(str, version))
-    raise node_problem(agent, found)
+    raise node_problem(agent, found, box.spec.container_profile if box.spec.image else None)
 
 
 def _run(box: Box, agent: Agent, argv: list[str]) -> None:
@@ -131,4 +150,9 @@ def unnamed_installs() -> list[str]:
     tools = (known.by_package(tool.package) for workspace in readable for tool in workspace.tools)
     named = {Install.of(agent).folder for agent in (*known.agents.values(), *tools) if agent}
     top = installs_folder()
-    return [folder for name in list_folder(top) if (folder := f"{top}/{name}") not in named]
+    found = (name.partition("@") for name in list_folder(top))
+    return [
+        f"{top}/{name}{at}{key}"
+        for name, at, key in found
+        if f"{top}/{name}" not in named or (key and not is_system(key))
+    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tinny.api.look_image import look_profile
+from tinny.api.look_image import is_chosen_for_agent, look_profile
 from tinny.api.policy import settle_options
 from tinny.backends.choice import default_backend
 from tinny.base.paths import package_path, state_path
@@ -42,22 +42,25 @@ def look(
     for path in (*(each.root for each in projects), *(mount.source for mount in options.mounts if mount.writable)):
         refuse_if_anothers(path)
     options = options.replace(backend=(backend := options.backend or default_backend()))
-    user = look_user()
+    user, on = look_user(), None
     if profile := look_profile(options.container_profile, backend, agent, environ):
+        from tinny.host.image import OnImage
+        from tinny.plan.image import image_of
         from tinny.plan.image_box import image_user
 
+        on = OnImage(backend, profile.name, profile.base_image, image_of(profile).key, is_chosen_for_agent(profile))
         user = image_user(user, profile, [each.root for each in projects])
     tools = Tools() if profile else look_tools(environ, project.root)
     agents: tuple[AgentFacts, ...] = ()
     if named and (agent or named.definition.tools):
         from tinny.host.agent import look_workspace_agents
 
-        agents, notices = look_workspace_agents(named.definition, agent, tuple(projects), environ, tools.path)
+        agents, notices = look_workspace_agents(named.definition, agent, tuple(projects), environ, tools.path, on)
         options = options.replace(notices=(*options.notices, *notices))
     elif agent:
         from tinny.host.agent import look_agent
 
-        agents = (look_agent(agent, project, environ, tools.path),)
+        agents = (look_agent(agent, project, environ, tools.path, on),)
     states = (*([named.state] if named else []), *(each.state for each in projects))
     identities: tuple[Identity, ...] = ()
     if (profiles := named.definition.agent_profiles if named else ()) or agents:

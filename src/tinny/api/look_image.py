@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 SLIM = "slim"
+_CHOSEN = "image:"  # no profile's own name has a colon
 IMAGE_VARIABLES = {"pi": "AGENT_SANDBOX_PI_IMAGE", "claude": "AGENT_SANDBOX_CLAUDE_IMAGE"}
 
 
@@ -39,6 +40,10 @@ def look_profile(
     return profile
 
 
+def is_chosen_for_agent(profile: ContainerProfile) -> bool:
+    return profile.name.startswith(_CHOSEN)
+
+
 def _install_shipped(watch: Watch) -> None:
     from tinny.api.container_profiles import container_profiles
 
@@ -51,4 +56,4 @@ def _bare(variable: str, image: str) -> ContainerProfile:
 
     fields = {"description": variable, "base_image": image, "user": "tinny"}
     profile: ContainerProfile = PROFILES.parse("image", Field(fields, variable))
-    return profile.replace(package_manager=profile.package_manager or "any", name=image)
+    return profile.replace(package_manager=profile.package_manager or "any", name=_CHOSEN + image)

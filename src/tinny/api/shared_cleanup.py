@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tinny.api.drafts import unlanded_work
+from tinny.api.image_cleanup import unneeded_roots
 from tinny.api.image_removal import clean_images
 from tinny.api.install import unnamed_installs
 from tinny.api.outside import need_host
@@ -89,6 +90,7 @@ def _unneeded(statuses: dict[str, Status]) -> Iterator[Verdict]:
             yield state_path("boxes-1", name), True, "left by a box that was killed"
     for name in sorted(set(list_folder(state_path("workspaces-1"))) - set(WORKSPACES.files())):
         yield state_path("workspaces-1", name), True, f"the workspace {name} no longer exists"
+    yield from unneeded_roots()
     for folder in unnamed_installs():
         yield folder, True, "no agent or workspace needs this install"
     drafts = (

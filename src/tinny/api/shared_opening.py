@@ -45,6 +45,7 @@ def _configuration(facts: Facts) -> tuple[object, ...]:
     secrets = (*(key.name for key in workspace.keys), *(name for name, _ in options.secrets))
     return (
         workspace.definition.replace(stop_after_seconds=0),
+        facts.profile and facts.profile.replace(description=""),
         [(member.project.root, member.project.repository is None) for member in workspace.members],
         options.replace(env=tuple(variable for variable in options.env if variable[0] in urls), notices=()),
         [(name, facts.environ.get(name)) for name in secrets],

@@ -12,18 +12,20 @@ if TYPE_CHECKING:
     from tinny.host.agent import AgentFacts
 
 
-def supply_tools(agents: Sequence[AgentFacts]) -> None:
-    """Install those that are missing, and have the others updated in the background. No failure stops the open."""
+def supply_tools(agents: Sequence[AgentFacts], *, needed: bool = False) -> None:
+    """Install those that are missing, and have the others updated in the background. Only what is `needed` can fail."""
     own = [(found.definition, found.own_install) for found in agents if found.own_install]
-    if missing := [agent for agent, install in own if not install.exists()]:
-        from tinny.api.supply_work import install_missing
+    on = next((install.on for _, install in own), None)
+    if missing := [agent for agent, install in own if not install.is_ready()]:
+        from tinny.api.supply_work import install_missing, install_needed
 
-        install_missing(missing)
+        (install_needed if needed else install_missing)(missing, on)
     if due := [(agent, install) for agent, install in own if install.exists() and install.is_due(agent)]:
         for _, install in due:
             install.note_checked()  # first, so that a registry that is down is not asked at every open
         # The shell ends at once, so the update is nobody's child and outlives the terminal.
         argv = ["/bin/sh", "-c", 'cd / && "$@" &', "sh", sys.executable, "-Pm", "tinny.api.supply_work"]
+        argv += [on.backend, on.profile, on.base, on.key] if on else ["", "", "", ""]
         argv += [agent.package for agent, _ in due]
         quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
         os.waitpid(os.posix_spawn(argv[0], argv, os.environ, file_actions=quiet, setsid=True), 0)

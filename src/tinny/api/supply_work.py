@@ -1,4 +1,4 @@
-"""The slow part of `tinny.api.supply`. As a program, it updates the packages that it is given."""
+"""The slow part of `tinny.api.supply`. As a program, it updates the packages that follow an `OnImage`."""
 
 from __future__ import annotations
 
@@ -12,25 +12,33 @@ from tinny.base.elapsed import elapsed_time
 from tinny.base.problem import Problem
 from tinny.base.text import say
 from tinny.config.agent import Agent, catalogue
+from tinny.host.image import OnImage
 from tinny.host.installs import Install
 
 
-def install_missing(agents: Iterable[Agent]) -> None:
+def install_needed(agents: Iterable[Agent], on: OnImage | None) -> None:
+    for agent in agents:
+        with elapsed_time(f"installing {agent.title}"), installer_lock(agent, on):
+            if not Install.of(agent, on).is_ready():
+                install(agent, on)
+
+
+def install_missing(agents: Iterable[Agent], on: OnImage | None) -> None:
     try:
         for agent in agents:
-            _install(agent)
+            _install(agent, on)
     except KeyboardInterrupt:
         say("skipped the installs; the next open tries again")
 
 
-def _install(agent: Agent) -> None:
-    lock = installer_lock(agent)
+def _install(agent: Agent, on: OnImage | None) -> None:
+    lock = installer_lock(agent, on)
     try:
         if not lock.acquire(wait=False):
             say(f"another tinny is installing {agent.title}; it appears in the box when that is done")
-        elif not Install.of(agent).exists():
+        elif not Install.of(agent, on).is_ready():
             with elapsed_time(f"installing {agent.title} (Ctrl-C skips it)"):
-                install(agent)
+                install(agent, on)
             say(f"installed {agent.title}")
     except Problem as problem:
         say(f"{problem.message}\n  fix: {problem.fix}\n  going on without {agent.title}")
@@ -40,13 +48,14 @@ def _install(agent: Agent) -> None:
         lock.release()
 
 
-def _update(packages: Iterable[str]) -> None:
+def _update(packages: Iterable[str], on: OnImage | None) -> None:
     os.nice(10)
     for agent in filter(None, map(catalogue().by_package, packages)):
-        if (lock := installer_lock(agent)).acquire(wait=False):
+        if (lock := installer_lock(agent, on)).acquire(wait=False):
             with lock, contextlib.suppress(Problem, OSError):
-                install(agent, only_news=True)
+                install(agent, on, only_news=True)
 
 
 if __name__ == "__main__":
-    _update(sys.argv[1:])
+    backend, profile, base, key, *packages = sys.argv[1:]
+    _update(packages, OnImage(backend, profile, base, key) if profile else None)

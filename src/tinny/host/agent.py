@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
     from tinny.config.workspace import Workspace
     from tinny.host.agent_files import AgentFiles
+    from tinny.host.image import OnImage
     from tinny.host.project import Project
 
 
@@ -52,10 +53,12 @@ class AgentFacts(Record):
     isolated: bool = False  # it has an agent profile of its own, and nothing of the user's set-up
 
 
-def look_agent(name: str, project: Project, environ: Mapping[str, str], box_path: Sequence[str]) -> AgentFacts:
+def look_agent(
+    name: str, project: Project, environ: Mapping[str, str], box_path: Sequence[str], on: OnImage | None
+) -> AgentFacts:
     """For a box of its own."""
     known = catalogue()
-    return _look(find_agent(name, known), (project,), environ, box_path).replace(warnings=known.warnings)
+    return _look(find_agent(name, known), (project,), environ, box_path, on).replace(warnings=known.warnings)
 
 
 def _look(
@@ -63,19 +66,22 @@ def _look(
     projects: tuple[Project, ...],
     environ: Mapping[str, str],
     box_path: Sequence[str],
+    on: OnImage | None,
     *,
     typed: bool = False,
     prompts: bool = False,
 ) -> AgentFacts:
-    """One that is `typed` need not be installed yet, and its facts are the same once it is."""
+    """One that is `typed` or `on` an image need not be installed yet, and its facts are the same once it is."""
     agent = agent.adjusted(prompts=prompts)
     roots = tuple(project.root for project in projects)
-    on_path = on_host(agent, environ)
-    own_install = None if on_path else Install.of(agent)
-    if own_install and not typed and not own_install.exists():
+    on_path = None if on else on_host(agent, environ)
+    own_install = None if on_path or (on and on.has_agent) else Install.of(agent, on)
+    if own_install and not typed and not on and not own_install.exists():
         fix = f"run `tinny install {agent.name}`, or put your own {agent.binary} on PATH"
         raise Problem("agent_missing", f"{agent.name} is not installed", fix=fix, status=NOT_FOUND, agent=agent.name)
-    if own_install is None:
+    if on:
+        needs_node = False  # it is the image's to bring
+    elif own_install is None:
         needs_node = is_node_script(on_path or "")
     elif typed:
         needs_node = not agent.native
@@ -123,6 +129,7 @@ def look_workspace_agents(
     projects: tuple[Project, ...],
     environ: Mapping[str, str],
     box_path: Sequence[str],
+    on: OnImage | None,
 ) -> tuple[tuple[AgentFacts, ...], tuple[str, ...]]:
     """Its agents and tools, with the one that is `asked` for first, and what is wrong with those that are left out."""
     known, packages = catalogue(), (tool.package for tool in workspace.tools)
@@ -131,7 +138,7 @@ def look_workspace_agents(
     found, notices, prompts = [], list(known.warnings), not workspace.skip_permissions
     for agent in agents.values():
         try:
-            facts = _look(agent, projects, environ, box_path, typed=True, prompts=prompts)
+            facts = _look(agent, projects, environ, box_path, on, typed=True, prompts=prompts)
             found.append(facts.replace(in_tools=agent.name in tools))
         except Problem as problem:
             if agent.name == asked:

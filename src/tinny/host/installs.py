@@ -5,6 +5,7 @@ versions/current  a link to the newest, so a running box gets an update in its n
 in-use            locked by each box that began since the newest landed
 in-use.N.M        the same, of boxes that began while N was the newest, before M
 release           what the registry last said was the package's version
+linked            on an image that has the agent, the key of its recipe
 checked           touched whenever an update is looked for
 lock              held by the installer
 """
@@ -15,10 +16,11 @@ import os
 import time
 
 from tinny.base.digest import digest
-from tinny.base.files import list_folder, make_folder, remove_tree, write_atomic
+from tinny.base.files import list_folder, make_folder, read_bytes, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.record import Record
+from tinny.host.image import OnImage, system_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,11 +49,13 @@ def installs_folder() -> str:
 
 class Install(Record):
     folder: str
+    on: OnImage | None = None  # it is made in a box on that image, and serves no other
 
     @staticmethod
-    def of(agent: Agent) -> Install:
+    def of(agent: Agent, on: OnImage | None = None) -> Install:
         source = agent.native.install_command if agent.native else agent.package.removesuffix("@latest")
-        return Install(f"{installs_folder()}/{agent.name}-{digest(source, 4)}")
+        system = f"@{system_of(on.profile, on.base)}" if on else ""
+        return Install(f"{installs_folder()}/{agent.name}-{digest(source, 4)}{system}", on)
 
     @property
     def versions(self) -> str:
@@ -59,6 +63,11 @@ class Install(Record):
 
     def exists(self) -> bool:
         return os.path.isdir(f"{self.versions}/{CURRENT}")
+
+    def is_ready(self) -> bool:
+        """One that only links to an image's own agent must be made again for another recipe."""
+        linked = self.on and read_bytes(f"{self.folder}/linked")
+        return self.exists() and not (self.on and linked and linked != self.on.key.encode())
 
     def is_due(self, agent: Agent) -> bool:
         """A vendor's installer cannot be asked whether there is news, so it is run less often."""

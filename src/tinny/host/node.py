@@ -49,10 +49,12 @@ def choose_node(agent: Agent, on_path: str | None, projects: tuple[str, ...]) ->
     raise node_problem(agent, found)
 
 
-def node_problem(agent: Agent, found: str | None) -> Problem:
+def node_problem(agent: Agent, found: str | None, profile: str | None = None) -> Problem:
     wanted = f"Node {agent.node} or later" if agent.node else "Node"
     by_hand = f"put {wanted} and its npm on PATH"
     fix = by_hand if own_node() else f"run `tinny doctor --fix`, which installs one for agents only, or {by_hand}"
+    if profile:
+        fix = f"add {wanted} and npm to the container profile {profile}"
     if found:
         return Problem("node_too_old", f"{agent.name} needs {wanted}, and the one on PATH is {found}", fix=fix)
     return Problem("node_missing", f"{agent.name} needs {wanted} with npm, and PATH has none", fix=fix)
