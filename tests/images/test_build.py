@@ -27,7 +27,7 @@ import sys
 from tinny.backends.image_build import image_name
 from tinny.config.container_profile import PROFILES
 from tinny.plan.image import image_of
-print(image_name(sys.argv[1], image_of(PROFILES.load("own")), verify="verify" in sys.argv))
+print(image_name(sys.argv[1], image_of(PROFILES.load("own"))))
 """
 
 
@@ -42,8 +42,8 @@ def use(machine, builder):
     return engine
 
 
-def build(machine, engine, *words, **keywords):
-    return machine.host(sys.executable, "-c", BUILD, engine, *words, **keywords)
+def build(machine, engine, **keywords):
+    return machine.host(sys.executable, "-c", BUILD, engine, **keywords)
 
 
 def has(machine, engine, name):
@@ -108,7 +108,8 @@ def test_a_step_that_would_keep_a_password_fails_and_does_not_show_it(machine):
     engine = use(machine, "podman")
     machine.env["https_proxy"] = "http://me:proxy-password-1@127.0.0.1:9"
     define(machine, post_setup=['echo "$https_proxy" | tee ~/.settings'])
-    said = machine.box("true", "--container-profile", "own", env={"DOCKER_HOST": "unix:///none"}, status=1).stderr
+    no_docker = {"DOCKER_HOST": "unix:///none"}  # so bubblewrap has Podman build it
+    said = machine.box("true", "--container-profile", "own", env=no_docker, status=1).stderr
     assert f"with {engine}" in said
     assert "at `post_setup`" in said
     assert "would be left in the image, in: /home/dev/.settings" in said
@@ -137,17 +138,18 @@ def test_simultaneous_starts_build_once_and_a_warm_one_needs_no_engine(machine):
     assert {build(machine, engine, env={"DOCKER_HOST": "unix:///none"}).stdout} == names
 
     machine.host(engine, "image", "rm", lost := names.pop().strip())
-    again = build(machine, engine, "verify").stdout.strip()
-    assert has(machine, engine, again)
-    assert images(answer(machine, "cleanup", "--dry-run")["removed"]) == [again] != [lost]
+    assert machine.box("echo ran", "--backend", engine, "--container-profile", "own").stdout == "ran\n"
+    planned = answer(machine, "cleanup", "--dry-run")
+    (again,) = images(planned["kept"])
+    assert (again != lost, has(machine, engine, again), images(planned["removed"])) == (True, True, [])
 
 
 def test_a_workspace_shares_rebuilds_falls_back_on_and_deletes_its_image(machine):
     engine = use(machine, "docker")
     define(machine, post_install=["od -An -N8 -tx8 /dev/urandom > /made", 'chsh -s /bin/dash "$USERNAME"'])
     with Workspace(machine) as work, Workspace(machine, "other") as other:
-        work.define(profile="own")
-        other.define(profile="own")
+        work.define(profile="own", backend=engine)
+        other.define(profile="own", backend=engine)
         first = work.run("cat /made; echo $SHELL").stdout
         assert first.endswith("\n/bin/dash\n")
         shared = other.run("cat /made; echo $SHELL")
@@ -183,7 +185,7 @@ def test_a_workspace_shares_rebuilds_falls_back_on_and_deletes_its_image(machine
         assert images(answer(machine, "delete", "--dry-run", "other")["images"]) == [new]
         unreachable = answer(machine, "cleanup", "--all", "--force", env={"DOCKER_HOST": "unix:///none"})
         assert images(unreachable["kept"]) == [new]
-        other.define(profile="own")
+        other.define(profile="own", backend=engine)
         define(machine, post_install=["od -An -N8 -tx8 /dev/urandom > /made", 'chsh -s /bin/dash "$USERNAME"'])
         assert other.run("cat /made").stdout == second
         assert images(answer(machine, "delete", "--force", "other")["images"]) == [new]

@@ -119,10 +119,21 @@ class ContainerBox:
         except Problem:
             pass  # the link is closed, so the container ends as soon as its engine answers again
 
+    def _rebuilt(self) -> bool:
+        """Start again if the engine had lost the image, as after a prune."""
+        assert self.spec.image
+        lost, self._image = self._image, image_name(self.spec.backend, self.spec.image, verify=True)
+        if self._image != lost:
+            self._link.stop()
+            self._link = self._launch()
+        return self._image != lost
+
     def wait_ready(self) -> None:
         try:
             self._link.wait_ready()
         except Problem as problem:
+            if problem.code == "engine_failed" and self._rebuilt():
+                return self.wait_ready()
             if problem.code != "engine_user" or os.getuid() == 0:
                 raise
             self._as_root = not self._as_root

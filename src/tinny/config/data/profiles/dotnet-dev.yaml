@@ -6,8 +6,8 @@ extra_packages: [dotnet-sdk-10.0, nodejs, npm]
 post_install:
   - ln -sf /usr/bin/fdfind /usr/local/bin/fd && ln -sf /usr/bin/batcat /usr/local/bin/bat
   - chsh -s /usr/bin/zsh "$USERNAME"
-  # The distribution's Node is too old for some agents.
-  - npm install --global --prefix /usr/local node@24
+  # The distribution's Node is too old for some agents, and its npm runs on no other.
+  - npm install --global --prefix /usr/local node@24 npm@11
 post_setup:
   - git clone --depth 1 https://github.com/ohmyzsh/ohmyzsh.git ~/.oh-my-zsh
   - printf '%s\n' 'ZSH=~/.oh-my-zsh ZSH_THEME=robbyrussell DISABLE_AUTO_UPDATE=true' 'plugins=(git zoxide)' '. $ZSH/oh-my-zsh.sh' > ~/.zshrc

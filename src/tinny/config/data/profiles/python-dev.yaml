@@ -6,8 +6,8 @@ extra_packages: [build-essential, pkg-config, nodejs, npm]
 post_install:
   - ln -sf /usr/bin/fdfind /usr/local/bin/fd && ln -sf /usr/bin/batcat /usr/local/bin/bat
   - chsh -s /usr/bin/zsh "$USERNAME"
-  # The distribution's Node is too old for some agents.
-  - npm install --global --prefix /usr/local node@24
+  # The distribution's Node is too old for some agents, and its npm runs on no other.
+  - npm install --global --prefix /usr/local node@24 npm@11
   - pip install --no-cache-dir uv
 post_setup:
   - git clone --depth 1 https://github.com/ohmyzsh/ohmyzsh.git ~/.oh-my-zsh
