@@ -28,7 +28,7 @@ def imports(layer):
 
 
 def test_every_package_is_a_known_layer():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*LAYERS, "guest"}
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*LAYERS, "guest", "pie"}
 
 
 def test_imports_point_down():
@@ -40,6 +40,10 @@ def test_imports_point_down():
         and name.split(".")[1] not in LAYERS[at:] + (["guest"] if layer in SPEAK_TO_THE_GUEST else [])
     ]
     assert wrong == []
+
+
+def test_pie_stands_on_base_alone():
+    assert {name.split(".")[1] for _, name in imports("pie") if name.startswith("tinny.")} <= {"base", "pie"}
 
 
 def test_the_guest_needs_only_the_standard_library():

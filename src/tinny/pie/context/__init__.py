@@ -1,0 +1,1 @@
+"""What the user's and the project's files tell the agent."""

@@ -1,0 +1,1 @@
+"""Models: what they are, and how each API is spoken."""

@@ -1,0 +1,1 @@
+"""A conversation on disk, as a tree of entries."""

@@ -1,0 +1,37 @@
+"""What a tool is. Built-in tools, extensions' and MCP servers' are all this one value."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, NotRequired, TypedDict
+
+from tinny.base.record import Record
+from tinny.pie.messages import Image, Json, Text, ToolDeclaration
+
+
+class ToolResult(TypedDict):
+    content: list[Text | Image]
+    details: NotRequired[Any]
+
+
+class ToolError(Exception):
+    """The call failed, and the model is told this."""
+
+
+class Call(Record):
+    id: str
+    arguments: Json  # checked against the tool's schema
+    cwd: str
+    env: Mapping[str, str]  # the `PI_*` variables for commands
+    update: Callable[[ToolResult], None]  # reports a partial result
+
+
+class Tool(Record):
+    """Aborting cancels `run`, which then ends whatever it started."""
+
+    declaration: ToolDeclaration
+    run: Callable[[Call], Awaitable[ToolResult]]
+    snippet: str = ""  # its line in the system prompt
+    guidelines: tuple[str, ...] = ()
+    prepare: Callable[[Json], Json] | None = None  # mends arguments before they are checked
+    sequential: bool = False  # a turn that calls it runs its calls one after another
