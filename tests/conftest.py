@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from support.machine import Machine
 
+pytest_plugins = ["support.sites"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 

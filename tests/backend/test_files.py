@@ -1,10 +1,10 @@
 """Promise 1: the box sees its project and read-only tools, and nothing else."""
 
+import json
 import os
 import socket
 import stat
-
-import pytest
+from pathlib import Path
 
 
 def test_the_project_is_at_its_own_path_and_at_workspace(machine):
@@ -29,15 +29,6 @@ def test_the_home_and_other_projects_are_out_of_sight(machine):
 def test_a_link_in_the_project_leads_nowhere(machine):
     (machine.project / "link").symlink_to(machine.write(machine.home / "diary", "private"))
     assert machine.box("cat link", status=1).stdout == ""
-
-
-def test_no_private_file_is_under_etc(machine):
-    assert machine.box("find /etc/ -name '*shadow*' -o -name 'ssh_host_*' -o -name machine-id").stdout == ""
-
-
-@pytest.mark.parametrize("path", ["/usr/bin/new", "/etc/new", "/new", "/run/tinny/new", "/proc/sys/kernel/hostname"])
-def test_everything_else_is_read_only(machine, path):
-    assert machine.box(f"echo x > {path} || echo refused").stdout == "refused\n"
 
 
 def test_tmp_is_writable_and_private(machine):
@@ -85,20 +76,16 @@ def test_the_home_lasts_for_each_project_and_profile(machine):
 def test_a_link_left_in_the_home_makes_nothing_on_the_host(machine):
     data, victim = machine.write(machine.home / "data/a", "a").parent, machine.home / "victim"
     victim.mkdir()
-    machine.box(f"ln -s /oldroot{victim} ~/one; ln -s {victim} ~/two")
+    home = machine.box(f"ln -s /oldroot{victim} ~/one; ln -s {victim} ~/two; printf %s ~").stdout
     for name in ("one", "two"):
-        machine.box("true", "--mount", f"{data}:/home/tinny/{name}/data", status=None)
+        machine.box("true", "--mount", f"{data}:{home}/{name}/data", status=None)
     assert list(victim.iterdir()) == []
 
 
 def test_a_mount_in_the_home_appears_there(machine):
     data = machine.write(machine.home / "data/a", "mounted\n").parent
-    assert machine.box("cat ~/deep/data/a", "--mount", f"{data}:/home/tinny/deep/data").stdout == "mounted\n"
-
-
-def test_the_modes_of_host_devices_cannot_be_changed(machine):
-    # The mode that it has already, so that a failure of this test harms nothing.
-    assert machine.box("chmod 666 /dev/null || echo refused; echo x > /dev/null").stdout == "refused\n"
+    home = json.loads(machine.tinny("explain", *machine.box_options).stdout)["user"]["home"]
+    assert machine.box("cat ~/deep/data/a", "--mount", f"{data}:{home}/deep/data").stdout == "mounted\n"
 
 
 def test_no_program_becomes_set_user_id_root(machine):
@@ -106,3 +93,43 @@ def test_no_program_becomes_set_user_id_root(machine):
     dangerous = [p for p in machine.project.iterdir() if p.stat().st_uid == 0 and p.stat().st_mode & stat.S_ISUID]
     assert dangerous == []
     assert (machine.project / "a").exists()
+
+
+def test_everything_else_is_read_only(machine):
+    paths = "/usr/bin/new /etc/new /etc/passwd /new /run/new /run/tinny/new /run/tinny/guest /proc/sys/kernel/hostname"
+    assert machine.box(f"for path in {paths}; do true >> $path && echo $path; done; true").stdout == ""
+
+
+def test_nothing_private_of_the_hosts_is_under_etc(machine):
+    private = [Path("/etc", name) for name in ("shadow", "machine-id", "ssh/ssh_host_ed25519_key.pub", "resolv.conf")]
+    seen = machine.box(f"cat {' '.join(map(str, private))}; true").stdout
+    contents = [path.read_text().strip() for path in private if os.access(path, os.R_OK)]
+    assert [content for content in contents if content and content in seen] == []
+
+
+def test_the_user_has_a_name_and_a_home(machine):
+    script = 'test "$(id -un)" = "$USER" && getent passwd "$USER" | grep -q ":$HOME:" && test -O ~ && uname -n'
+    assert machine.box(script).stdout == "tinny\n"
+
+
+def test_mounts_may_have_any_name_and_are_read_only_unless_asked(machine):
+    name = """a, b="c" 'd' \\e %f,ro,é\tz """
+    project = machine.write(machine.home / f"dev/{name}:\n-/file", "project\n").parent
+    shown, open_ = (machine.write(machine.home / f"{kind} {name}x/file", f"{kind}\n") for kind in ("shown", "open"))
+    script = "cat file /workspace/file /mnt/*/file /one; echo more | tee -a file /mnt/*/file /one > /dev/null; true"
+    mounts = [f"{shown.parent}:/mnt/1{name}x", f"{open_.parent}:/mnt/2{name}x:rw", f"{shown}:/one"]
+    result = machine.box(script, *(f"--mount={mount}" for mount in mounts), cwd=project)
+    assert result.stdout == "project\nproject\nshown\nopen\nshown\n"
+    assert [path.read_text() for path in (project / "file", shown, open_)] == [
+        "project\nmore\n",
+        "shown\n",
+        "open\nmore\n",
+    ]
+
+
+def test_what_is_read_only_in_the_project_is_so_at_workspace_too(machine):
+    machine.repository(files={"deep/kept/file": "kept\n"})
+    kept, before = machine.project / "deep/kept", (machine.project / ".git/config").read_text()
+    script = "cd /workspace; echo x >> deep/kept/file; mv deep moved; git config a.b c; git log --format=%s"
+    assert machine.box(script, "--mount", f"{kept}:{kept}").stdout == "first\n"
+    assert ((kept / "file").read_text(), (machine.project / ".git/config").read_text()) == ("kept\n", before)

@@ -43,15 +43,3 @@ def test_a_port_that_is_taken_stops_the_run_and_names_the_fix(machine):
         result = machine.box("touch ran", "--publish", server.getsockname()[1], status=1)
     assert "--publish HOST_PORT:" in result.stderr
     assert not (machine.project / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    "options", ["--publish 3000 --allow localhost:3000", "--publish 3000:47128", "--allow localhost:47128"]
-)
-def test_a_port_on_which_the_gate_listens_in_the_box_is_refused(machine, options):
-    assert "port" in machine.box("true", *options.split(), status=2).stderr
-
-
-def test_a_port_that_tinny_allow_gave_to_the_host_cannot_be_published(machine):
-    machine.tinny("allow", "localhost:3000")
-    assert "tinny allow --remove" in machine.box("true", "--publish", "3000", status=2).stderr

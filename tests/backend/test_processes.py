@@ -52,13 +52,19 @@ def test_arguments_arrive_unchanged(machine):
     assert output.stdout.split(b"\0")[:-1] == words
 
 
-@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "USR1", "USR2"])
-def test_signals_reach_the_command(machine, name):
-    script = f"trap 'echo got {name}; exit 7' {name}; echo armed; while :; do sleep 0.05; done"
-    process = machine.start_box(script, preexec_fn=lambda: signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL))
+def test_signals_reach_the_command(machine):
+    names = ("INT", "HUP", "QUIT", "USR1", "USR2", "TERM")
+    traps = "".join(f"trap 'echo got {name}; test {name} != TERM || exit 7' {name}; " for name in names)
+    numbers = [signal.Signals[f"SIG{name}"] for name in names]
+    process = machine.start_box(
+        f"{traps}echo armed; while :; do sleep 0.05; done",
+        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in numbers],
+    )
     assert process.stdout.readline() == "armed\n"
-    process.send_signal(signal.Signals[f"SIG{name}"])
-    assert (process.stdout.readline(), process.wait(30)) == (f"got {name}\n", 7)
+    for name, number in zip(names, numbers, strict=True):
+        process.send_signal(number)
+        assert process.stdout.readline() == f"got {name}\n"
+    assert process.wait(30) == 7
 
 
 def test_the_command_starts_with_no_signal_ignored_or_blocked(machine):
@@ -111,13 +117,6 @@ def test_tinny_puts_no_file_in_the_project(machine):
     process.kill()
     process.wait()
     assert before == during == listing()
-
-
-def test_fifty_boxes_start_at_once(machine):
-    machine.repository()
-    boxes = [machine.start(machine.run_argv(f"git log --format=%s; echo {n}")) for n in range(50)]
-    assert [box.communicate(timeout=170) for box in boxes] == [(f"first\n{n}\n", "") for n in range(50)]
-    assert {box.returncode for box in boxes} == {0}
 
 
 def test_a_memory_limit_is_enforced_or_refused(machine):

@@ -9,6 +9,7 @@ STATE = Path(os.environ.get("TINNY_TEST_ENGINES", "/var/lib/tinny-engines"))
 BASE_TAR = TOOLS / "base.tar"
 BASE_IMAGE = "localhost/tinny-test-base:1"
 PROFILE = "test"
+PROFILE_TEXT = f"description: For tests\nbase_image: {BASE_IMAGE}\npackage_manager: apt\nuser: dev\n"
 
 
 def engine_env(engine):
@@ -32,5 +33,4 @@ def engine_env(engine):
 def use_engine(machine, engine):
     """Let a scratch machine reach the engine, and give it the container profile `PROFILE`."""
     machine.env |= engine_env(engine)
-    profile = f"description: For tests\nbase_image: {BASE_IMAGE}\npackage_manager: apt\nuser: dev\n"
-    machine.write(machine.home / f".config/tinny/profiles/{PROFILE}.yaml", profile)
+    machine.write(machine.home / f".config/tinny/profiles/{PROFILE}.yaml", PROFILE_TEXT)

@@ -12,10 +12,12 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tinny.api.box import Box
+from tinny.api.keywords import BoxKeywords
 from tinny.api.prerequisites import Check, check_prerequisites
+from tinny.backends.choice import default_backend, runs_host
 from tinny.base.files import read_bytes, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
@@ -28,12 +30,13 @@ _KEY_NAME = "TINNY_DOCTOR_KEY"
 _REPORT = "do not use tinny on this machine, and report this output to its maintainers"
 
 
-def examine() -> list[Check]:
-    checks = check_prerequisites()
+def examine(**options: Unpack[BoxKeywords]) -> list[Check]:
+    """`options` choose the kind of box."""
+    checks = check_prerequisites(runs_host(options.get("backend") or default_backend()))
     if all(check.ok or not check.required for check in checks):
         folder = Path(tempfile.mkdtemp(prefix="tinny-doctor-")).resolve()
         try:
-            checks += _check_promises(folder)
+            checks += _check_promises(folder, options)
         except Problem as problem:
             checks.append(Check("box", False, problem.message, problem.fix, code=problem.code))
         finally:
@@ -42,13 +45,13 @@ def examine() -> list[Check]:
     return checks
 
 
-def _check_promises(folder: Path) -> list[Check]:
+def _check_promises(folder: Path, options: BoxKeywords) -> list[Check]:
     project, beside = _make_project(folder)
     key = secrets.token_hex(16)
     git_config = read_bytes(f"{project}/.git/config")
     with _server() as (granted, heard), _server() as (withheld, overheard), _variable(_KEY_NAME, key):
-        box = Box(project, secret=[f"{_KEY_NAME}=localhost:{granted}"])
-        private = [str(beside), "/etc/shadow", state_path("projects")]
+        box = Box(project, **options | {"secret": [f"{_KEY_NAME}=localhost:{granted}"]})
+        private = [str(beside), state_path("projects"), *([] if box.spec.image else ["/etc/shadow"])]
         given = {"granted": granted, "withheld": withheld, "key_name": _KEY_NAME, "private": private}
         try:
             with box:

@@ -36,9 +36,10 @@ class Check(Record):
     code: str = ""
 
 
-def check_prerequisites() -> list[Check]:
+def check_prerequisites(on_host: bool) -> list[Check]:
+    """A back end that does not run on the host's own tools needs only git here, and finds its engine itself."""
     checks = []
-    for name, program, oldest, required in _NEEDS:
+    for name, program, oldest, required in (need for need in _NEEDS if on_host or need[0] == "git"):
         path = (own_node() if name == "node" else None) or find_program(program)
         version = _version(path) if path else ()
         if version >= oldest:

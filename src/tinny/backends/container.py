@@ -29,6 +29,7 @@ _HARDENING = (
     *("--network=none", "--ipc=private", "--userns=host", "--read-only", "--cap-drop=ALL", "--init=false"),
     *("--security-opt=no-new-privileges", "--no-healthcheck", "--pull=never", "--hostname=tinny", "--workdir=/"),
     "--security-opt=label=disable",  # SELinux would otherwise need the user's files relabelled
+    "--detach-keys=",  # or two bytes on the link would end it
     "--log-driver=none",  # a log would hold all that passes the link
     "--sysctl=net.ipv4.ip_unprivileged_port_start=0",  # the gate answers for localhost:80 too
     *(f"--env={name}=" for proxy in _PROXIES for name in (proxy, proxy.upper())),

@@ -15,7 +15,6 @@ class PodmanBox(ContainerBox):
 
     def own_words(self, *, as_root: bool) -> list[str]:
         return [
-            "--detach-keys=",  # or two bytes on the link would end it
             *("--pid=private", "--uts=private", "--no-hosts", "--read-only-tmpfs=false", "--image-volume=ignore"),
             *("--systemd=false", "--stop-timeout=0", "--pids-limit=-1"),
         ]

@@ -1,5 +1,7 @@
 """`tinny doctor`."""
 
+from typing import Any
+
 from tinny.api.doctor import examine
 from tinny.api.prerequisites import repair
 from tinny.base.problem import GENERAL
@@ -7,14 +9,16 @@ from tinny.base.text import printable
 from tinny.cli.grammar import Call
 from tinny.cli.output import print_json, print_table
 
+_KINDS = ("backend", "runtime", "container-profile")
 _ROUNDS = 2  # a box can show that AppArmor is in the way only once bubblewrap is there
 
 
 def doctor(call: Call) -> int:
-    checks = examine()
+    options: dict[str, Any] = {name.replace("-", "_"): call.value(name) for name in _KINDS if call.has(name)}
+    checks = examine(**options)
     for _ in range(_ROUNDS):
         if call.has("fix") and repair(checks):
-            checks = examine()
+            checks = examine(**options)
     healthy = all(check.ok or not check.required for check in checks)
     if call.json:
         print_json({"ok": healthy, "checks": [check.as_dict() for check in checks]})

@@ -58,7 +58,11 @@ COMMANDS = (
         "doctor",
         "Start a real box, check each promise and say what is missing",
         "doctor:doctor",
-        options=(Option("fix", "Install what is missing"), JSON),
+        options=(
+            *(option for option in BOX_OPTIONS if option.name in ("backend", "runtime", "container-profile")),
+            Option("fix", "Install what is missing"),
+            JSON,
+        ),
         data=True,
     ),
     Command(

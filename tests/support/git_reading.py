@@ -1,0 +1,29 @@
+"""Compare what git says in a box with what it says on the host."""
+
+READING = (
+    "git status --porcelain -b; git diff; git log --all --format='%H %s %D'; git show -s; git blame README.md; "
+    "git stash list; git describe --always --dirty; git submodule status --recursive; git for-each-ref"
+)
+
+
+def reads_the_same(machine, folder=None):
+    inside = machine.box(f"set -e; {READING}", cwd=folder)
+    assert inside.stdout == machine.host("sh", "-ec", READING, cwd=folder).stdout
+    assert inside.stderr == ""
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def submodule(machine, *words, cwd=None):
+    machine.git("-c", "protocol.file.allow=always", "submodule", *words, cwd=cwd)
+
+
+def with_submodules(machine):
+    leaf, library = (machine.repository(machine.home / name) for name in ("leaf", "library"))
+    for parent, child, path in ((library, leaf, "leaf"), (machine.repository(), library, "third/party/library")):
+        submodule(machine, "add", child, path, cwd=parent)
+        machine.git("commit", "-qm", "add a submodule", cwd=parent)
+    submodule(machine, "update", "--init", "--recursive")
+    return machine.project / "third/party/library"
