@@ -7,7 +7,7 @@ import pytest
 
 import tinny
 from support.backends import use_backend
-from support.engines import BASE_IMAGE, engine_env
+from support.engines import BASE_IMAGE, PROFILE, use_engine
 from support.machine import SYSTEM_PATH, eventually, need
 from tinny.backends.container_layout import lay_out
 from tinny.backends.engine import Engine
@@ -87,8 +87,9 @@ def test_the_engines_own_proxy_stays_outside(machine, docker):
     assert "hunter2" not in machine.box("env; cat /proc/*/environ; true").stdout
 
 
-def test_a_docker_that_is_rootless_or_really_podman_works_too(machine, docker):
-    machine.env |= engine_env("podman")
+def test_a_docker_that_is_rootless_or_really_podman_works_too(machine):
+    use_engine(machine, "podman")
+    machine.box_options = ("--backend", "docker", "--container-profile", PROFILE)
     in_place_of_docker(machine, f'exec {need("podman")} "$@"')
     for name in ("first", "second"):
         assert machine.box(f"touch {name}; id -u").stdout != "0\n"
