@@ -1,6 +1,9 @@
 """Imports point down, plans do no I/O, and the start path stays light."""
 
 import ast
+import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,9 +15,12 @@ LAYERS = ["cli", "api", "keeper", "work", "backends", "gate", "plan", "host", "c
 # Both ends of the channel share its framing, so what speaks to a box may import the guest.
 SPEAK_TO_THE_GUEST = {"cli", "api", "keeper", "work", "backends", "gate"}
 SLOW = {
-    "argparse", "asyncio", "collections", "contextlib", "cryptography", "dataclasses", "enum", "functools", "hashlib",
-    "httptools", "json", "pathlib", "re", "ruamel", "socket", "ssl", "subprocess", "threading", "tomllib", "typing",
+    "argparse", "asyncio", "collections", "contextlib", "cryptography", "ctypes", "dataclasses", "enum", "functools",
+    "hashlib", "httptools", "importlib", "json", "pathlib", "re", "ruamel", "shutil", "signal", "socket",
+    "sqlite3", "ssl", "struct", "subprocess", "threading", "tomllib", "typing",
 }  # fmt: skip
+# Of tinny's own modules. Before raising one, import the newcomer where it is used, or while the box boots.
+MAX_BEFORE_BOOT, MAX_LOADED = 82, 100
 
 
 def imports(layer):
@@ -56,12 +62,38 @@ def test_plans_import_nothing_that_does_io():
     assert [f"{path} imports {name}" for path, name in imports("plan") if name in doers] == []
 
 
-def test_a_warm_start_loads_no_slow_module(machine):
+def test_a_warm_start_loads_little(machine):
     def loaded(*argv):
         lines = machine.host(sys.executable, "-X", "importtime", *argv).stderr.splitlines()
-        return {line.rpartition("|")[2].strip().split(".")[0] for line in lines}
+        return [line.rpartition("|")[2].strip() for line in lines]
 
     machine.repository()
     for _ in range(3):  # what changed a moment ago is not cached at once
         machine.box("sleep 0.05")
-    assert (loaded(TINNY, "run", "--", "true") - loaded("-c", "pass")) & SLOW == set()
+    names = loaded(TINNY, "run", "--", "true")
+    assert {name.split(".")[0] for name in {*names} - {*loaded("-c", "pass")}} & SLOW == set()
+    own = [name for name in names if name.startswith("tinny.")]
+    booting = own.index("tinny.guest.session")  # the first that is loaded once bubblewrap has started
+    assert booting <= MAX_BEFORE_BOOT, own[:booting]
+    assert len(own) <= MAX_LOADED, own[booting:]
+    assert {"tinny.guest.init", "tinny.guest.seed"} <= {*own}  # or a box may find no bytecode for them
+
+
+def test_a_changed_module_is_not_taken_from_old_bytecode(tmp_path):
+    shutil.copytree(PACKAGE / "base", tmp_path / "tinny/base", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "tinny/__init__.py").touch()
+    module = tmp_path / "tinny/base/sample.py"
+    code = """from tinny.base.loading import load_directly; load_directly()
+from tinny.base import sample; print(sample.VALUE, type(sample.__loader__).__name__, sample.__file__)"""
+
+    def load():
+        return subprocess.check_output([sys.executable, "-ESc", code], cwd=tmp_path, text=True).split()
+
+    for value, changed_at in (("1", 1000), ("2", 2000), ("33", 2000)):
+        module.write_text(f"VALUE = {value}")
+        os.utime(module, (changed_at, changed_at))
+        assert load() == [value, "SourceFileLoader", str(module)]
+        assert load() == [value, "_Importer", str(module)]
+    (compiled,) = tmp_path.glob("tinny/base/__pycache__/sample.*")
+    compiled.write_bytes(b"")
+    assert load()[0] == "33"

@@ -9,7 +9,6 @@ import os
 import sys
 
 from tinny.backends.hostroot import HostRoot
-from tinny.backends.seccomp import seccomp_filter
 from tinny.base.cache import cached
 from tinny.base.paths import package_path
 from tinny.base.problem import BAD_INPUT, Problem
@@ -83,6 +82,16 @@ def arguments(spec: BoxSpec, mounts: Sequence[Mount], links: Sequence[Link], *, 
     ]
 
 
+def _seccomp_rules(machine: str, *, for_root: bool) -> bytes:
+    def assemble(watch: Watch) -> bytes:
+        from tinny.backends import seccomp
+
+        watch(seccomp.__file__)
+        return seccomp.seccomp_filter(machine, for_root=for_root)
+
+    return cached("seccomp", (machine, for_root), assemble)
+
+
 class BubblewrapBox:
     def __init__(self, spec: BoxSpec) -> None:
         self._spec, self._for_root = spec, os.getuid() == 0
@@ -91,8 +100,7 @@ class BubblewrapBox:
         self._failure: Exception | None = None
         self._init: int | None = None
         self._limits: Limits | None = None
-        machine = os.uname().machine
-        rules = cached("seccomp", (machine, self._for_root), lambda _: seccomp_filter(machine, for_root=self._for_root))
+        rules = _seccomp_rules(os.uname().machine, for_root=self._for_root)
         if spec.image:
             from tinny.backends.imageroot import ImageRoot
 
@@ -120,6 +128,8 @@ class BubblewrapBox:
         handed = {2: errors, _KEEPER: theirs, _FILTER: rules_in, _INFO: info}
         _thread.start_new_thread(self._parent_bwrap, (command, handed, launched))
         launched.acquire()
+        # A box cannot write bytecode. Unless we do, it compiles these at every start where no installer has.
+        from tinny.guest import init, seed  # noqa: F401
 
     def _parent_bwrap(self, command: list[str], handed: dict[int, int], launched: _thread.LockType) -> None:
         """--die-with-parent watches the starting thread, so this thread lives as long as bwrap."""

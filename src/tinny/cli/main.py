@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from tinny.base.loading import load_directly, put_off_collecting
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
 from tinny.base.text import did_you_mean, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
@@ -15,6 +16,8 @@ _WRAPPER_OPTIONS = {"pi": ("profile", "config"), "claude": ("profile", "config")
 
 
 def main() -> None:
+    put_off_collecting()
+    load_directly()
     _fill_closed_streams()
     words = sys.argv[1:]
     as_json = "--json" in words or not os.isatty(1)  # until the command is known

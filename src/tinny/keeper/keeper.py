@@ -106,9 +106,11 @@ class Keeper:
         self._endings.append(self._box.stop)
 
         # The box is booting on another core, so all that follows is free until `wait_ready`.
-        from tinny.keeper import attach, session  # noqa: F401
+        from tinny.keeper import attach, session, summary  # noqa: F401
         from tinny.keeper.control import ControlSocket
         from tinny.keeper.doorbell import Doorbell
+        from tinny.work import git_search  # noqa: F401
+        from tinny.work.git import follower  # noqa: F401
 
         views.seed()
         self._control = ControlSocket()

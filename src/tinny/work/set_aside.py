@@ -11,7 +11,6 @@ from tinny.base.paths import cache_path, config_path, is_within, parents, state_
 from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.host.git_trust import exposed_since
-from tinny.work.git_search import MAX_FOLDERS, GitSearch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +36,8 @@ class SetAside(Record):
         if self.failed:
             lines.append(f"could not be made harmless, so do not run git there: {_named(self.failed, workdir)}")
         if self.unsearched:
+            from tinny.work.git_search import MAX_FOLDERS
+
             where = _named(self.unsearched, workdir)
             lines.append(f"only the first {MAX_FOLDERS:,} folders in {where} were searched for repositories")
         return lines
@@ -88,6 +89,8 @@ def _duties() -> str:
 
 
 def _carry_out(lock: Lock, roots: dict[str, str]) -> SetAside:
+    from tinny.work.git_search import GitSearch
+
     try:
         since = os.stat(lock.path).st_mtime_ns
         searches = {root: GitSearch(root, since, lambda path: exposed_since(path, since)) for root in sorted(roots)}

@@ -14,11 +14,8 @@ from tinny.host.git_ledger import LedgerEntry
 from tinny.host.git_nested import repositories_in
 from tinny.plan.pins import PIN
 from tinny.plan.spec import BoxSpec, Mount
-from tinny.work.git.follower import Follower
 from tinny.work.git.store import ViewStore, claim_slot
-from tinny.work.git.sync import Sync
 from tinny.work.placing import place
-from tinny.work.view_layout import view_layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +23,9 @@ if TYPE_CHECKING:
     from tinny.host.git import Repository
     from tinny.work.drafts.record import Draft
     from tinny.work.git.far_side import RunInBox
+    from tinny.work.git.follower import Follower
     from tinny.work.git.outcome import GitOutcome
+    from tinny.work.git.sync import Sync
 
 NESTED_DEPTH = 2
 _IN_BOX = "/run/tinny/git"
@@ -81,6 +80,8 @@ class View:
         return []
 
     def seed(self) -> None:
+        from tinny.work.view_layout import view_layout
+
         layout = view_layout(self.repository, self.place, self._borrowed, writable=self.writable)
         try:
             self.store.seed(self.repository, layout)
@@ -147,6 +148,9 @@ class GitViews:
 
     def follow(self, run: RunInBox) -> None:
         """Keep the views in step with the host from now on. The box is ready, and has run nothing yet."""
+        from tinny.work.git.follower import Follower
+        from tinny.work.git.sync import Sync
+
         syncs = self._syncs
         for view in (view for view in self.views if view.writable):
             syncs.append(Sync(view.repository, view.store, view.place, run))

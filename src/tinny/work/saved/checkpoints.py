@@ -6,7 +6,7 @@ import os
 import time
 from _json import encode_basestring_ascii
 
-from tinny.base.files import list_folder, make_folder, read_text, write_atomic
+from tinny.base.files import list_folder, make_folder, read_bytes, read_text, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.record import Record
 from tinny.work.saved.git_marks import own_repository, take_marks
@@ -92,7 +92,7 @@ class Checkpoints:
 
     def prune_if_due(self) -> None:
         """Once a day, and when the store has grown much."""
-        size = read_text(self.pruned_path)
+        size = read_bytes(self.pruned_path)
         if not size:  # nothing is old yet
             write_atomic(self.pruned_path, str(self.size()), durable=False)
         elif (
