@@ -209,3 +209,16 @@ def test_a_worktree_of_a_killed_box_comes_back(machine):
     at_once(machine, "git worktree add inner; cd inner; echo x > a; git add a; cd ..").kill()
     machine.box("true")
     assert machine.git("status", "--porcelain", "-b", cwd=machine.project / "inner") == "## inner\nA  a"
+
+
+def test_a_branch_that_the_host_deletes_and_prunes_at_once_stays_readable_in_the_box(machine):
+    machine.repository()
+    machine.host("sh", "-ec", f"git switch -qc topic; {EMPTY} borrowed; git switch -q main")
+    tip, shell = machine.git("rev-parse", "topic"), Shell(machine)
+    eventually(lambda: tip in machine.git("for-each-ref", "refs/tinny/pins"))
+    shell.process.send_signal(signal.SIGSTOP)
+    machine.host("sh", "-ec", "git branch -D topic; git reflog expire --expire=now --all; git gc -q --prune=now")
+    shell.process.send_signal(signal.SIGCONT)
+    assert shell(f"git log -1 --format=%s {tip}") == "borrowed"
+    shell.end()
+    assert machine.git("for-each-ref", "refs/tinny") == ""

@@ -76,3 +76,19 @@ def test_a_run_in_a_draft_ends_with_the_way_to_land_it(machine):
     assert said[-3:-2] == ["tinny: in the draft, 1 file changed: 1 added"]
     assert said[-2].startswith("tinny: in the draft, 1 commit on main: ")
     assert said[-1] == "tinny: see it with `tinny diff try`, take it with `tinny land try`"
+
+
+@pytest.mark.parametrize(
+    ("script", "lost"),
+    [
+        ("rm -r node_modules .venv __pycache__", ".venv, node_modules"),
+        ("rm -r node_modules; mkdir -p node_modules/a", "node_modules"),
+        ("rm -r .venv/*; touch .venv/pyvenv.cfg", ".venv"),
+        ("mkdir node_modules/b", None),
+    ],
+)
+def test_a_run_that_destroys_installed_packages_says_that_this_cannot_be_undone(machine, script, lost):
+    for path in ("node_modules/a/index.js", ".venv/pyvenv.cfg", "__pycache__/a.pyc"):
+        machine.write(path, "")
+    lines = machine.box(script).stderr.splitlines()
+    assert [line.rpartition(": ")[2] for line in lines if "cannot be undone" in line] == ([lost] if lost else [])

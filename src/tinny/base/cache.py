@@ -8,7 +8,7 @@ import sys
 import time
 
 from tinny.base.digest import digest
-from tinny.base.files import write_atomic
+from tinny.base.files import list_folder, remove_file, write_atomic
 from tinny.base.paths import cache_path, package_path
 from tinny.base.record import Record
 
@@ -86,6 +86,13 @@ def cached_each(folder: str, paths: list[str], compute: Callable[[str], T]) -> d
         kept = {path: value for path, value in known.items() if stamp(path) == value[0]}
         write_atomic(entry, marshal.dumps(kept | fresh), durable=False)
     return results
+
+
+def forget(name: str) -> None:
+    """Have all that `cached` keeps under this name computed again."""
+    for entry in list_folder(folder := cache_path("facts")):
+        if entry.startswith(f"{name}-"):
+            remove_file(f"{folder}/{entry}")
 
 
 def _entry(name: str, key: object) -> str:

@@ -26,6 +26,9 @@ def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
     changed = bool(lines)
     lines = [f"in the draft, {line}" if summary.draft else line for line in lines]
     lines += [line for outcome in summary.git for line in outcome.warnings]
+    if summary.lost:
+        lost = _briefly([f"{project}/{path}" for path in summary.lost], workdir)
+        lines.append(f"deleted or replaced, and in no checkpoint, so this cannot be undone: {lost}")
     for why in dict.fromkeys(why for _, why in summary.host_runs):
         paths = [f"{project}/{path}" for path, its in summary.host_runs if its == why]
         lines.append(f"check what is run unasked by {why}: {_briefly(paths, workdir)}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tinny.base.cache import cached
+from tinny.base.cache import cached, forget
 from tinny.base.paths import home, is_within, parents
 from tinny.base.record import Record
 
@@ -49,6 +49,7 @@ class Repository(Record):
     suspect_remotes: bool = False  # it has some that a box could have written, which are not in `remotes`
     contested: bool = False  # a running box can move its work tree
     submodules: tuple[Repository, ...] = ()  # at any depth
+    vacant: tuple[str, ...] = ()  # the folders of the other gitlinks in its index
     inner_work_trees: tuple[str, ...] = ()  # its other work trees that lie inside this one
 
     @property
@@ -87,6 +88,11 @@ def repository_at(work_tree: str, *, accept_foreign: bool = False) -> Repository
         return inspect_repository(work_tree, watch, accept_foreign=accept_foreign)
 
     return cached("git-repository", (work_tree, accept_foreign, _config_variables()), inspect)
+
+
+def forget_repositories() -> None:
+    """After tinny has put a gitlink into an index, which changes too often to be watched."""
+    forget("git-repository")
 
 
 def look_git_settings() -> GitSettings:

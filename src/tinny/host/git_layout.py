@@ -75,7 +75,7 @@ def inspect_repository(
         contested=contested(dot_git, watch),
         inner_work_trees=() if foreign else _inner_work_trees(work_tree, common_dir, watch),
     )
-    return repository.replace(submodules=_submodules(repository, watch))
+    return _with_submodules(repository, watch)
 
 
 def _without(entries: list[Entry], users: list[Entry]) -> list[Entry]:
@@ -167,7 +167,7 @@ def _object_folders(common_dir: str, watch: Watch) -> tuple[str, ...]:
     return tuple(folders)
 
 
-def _submodules(repository: Repository, watch: Watch) -> tuple[Repository, ...]:
+def _with_submodules(repository: Repository, watch: Watch) -> Repository:
     listing = watch(f"{repository.work_tree}/.gitmodules")
     if repository.foreign:  # only says where to look, inside the work tree
         names = [entry.value for entry in parse_config(listing, watch) if entry.kind == "submodule.*.path"]
@@ -178,6 +178,7 @@ def _submodules(repository: Repository, watch: Watch) -> tuple[Repository, ...]:
         index = index or host_git(*words[:-2], "-z", git_dir=repository.git_dir, may_fail=True)  # before git 2.35
         names = [line.partition("\t")[2] for line in index.split("\0") if line.startswith(_GITLINK_MODE)]
     found: list[Repository] = []
+    vacant = []
     for work_tree in (f"{repository.work_tree}/{name}" for name in dict.fromkeys(names)):
         if os.path.realpath(work_tree) != work_tree or ".git" in work_tree.removeprefix(repository.work_tree).split(
             "/"
@@ -185,6 +186,9 @@ def _submodules(repository: Repository, watch: Watch) -> tuple[Repository, ...]:
             watch(work_tree)
         elif not has_dot_git(work_tree):
             watch(f"{work_tree}/.git")
+            vacant.append(work_tree)
         elif module := inspect_repository(work_tree, watch, accept_foreign=True, parent=repository):
             found += [module.replace(submodules=()), *module.submodules]
-    return tuple(found)
+        else:
+            vacant.append(work_tree)
+    return repository.replace(submodules=tuple(found), vacant=() if repository.foreign else tuple(vacant))

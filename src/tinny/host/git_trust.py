@@ -49,7 +49,7 @@ def untouched(path: str, watch: Watch) -> bool:
     ends = [_last_end(page) for page in _exposing_pages(path, watch) if not _is_older_link(path, page)]
     if not ends:
         return True
-    made = vouched_at(path, watch) or _birth(path)
+    made = vouched_at(path, watch) or birth_time(path)
     return all(end is not None and end < made for end in ends)
 
 
@@ -93,7 +93,7 @@ def _exposing_pages(path: str, watch: Watch) -> list[str]:
 def _is_older_link(path: str, page: str) -> bool:
     """A link cannot be edited, and moving it shows, so one at the top that is older than the page is as it was."""
     at_top = os.path.dirname(page) == ledger_of(os.path.dirname(path))
-    return at_top and os.path.islink(path) and os.lstat(path).st_ctime_ns < _birth(page)
+    return at_top and os.path.islink(path) and os.lstat(path).st_ctime_ns < birth_time(page)
 
 
 def _last_end(page: str) -> int | None:
@@ -114,10 +114,10 @@ def _record_of(git_dir: str, kind: str) -> str:
 
 
 def _identity(path: str) -> str:
-    return f"{os.lstat(path).st_ino}:{_birth(path)}" if os.path.lexists(path) else ""
+    return f"{os.lstat(path).st_ino}:{birth_time(path)}" if os.path.lexists(path) else ""
 
 
-def _birth(path: str) -> int:
+def birth_time(path: str) -> int:
     """No program can set this time. It is 0 where the file system does not keep it."""
     if sys.platform != "linux":
         return int(getattr(os.lstat(path), "st_birthtime", 0) * 1e9) if os.path.lexists(path) else 0

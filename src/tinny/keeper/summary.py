@@ -29,6 +29,7 @@ class Summary(Record):
     set_aside: SetAside = SetAside()
     draft: str | None = None  # the one that was worked in; `checkpoint` is then its own
     unknown: str = ""  # why the files could not be compared
+    lost: tuple[str, ...] = ()  # folders such as `node_modules`, in no checkpoint, that were deleted or replaced
 
 
 def summarise(run: Run) -> dict[str, Summary]:
@@ -56,6 +57,8 @@ def _with_files(summary: Summary, safekeeping: Safekeeping, project: str) -> Sum
     before, after, root = safekeeping.before, safekeeping.after, safekeeping.checkpoints.snapshots.root
     if after is None:
         return summary.replace(unknown="they could not be saved; is the disk full?")
+    if not summary.draft:
+        summary = summary.replace(lost=safekeeping.lost())
     host_runs: dict[str, str] = {}
     if rebuilt := [path for path, why in after.left_out.items() if why == REBUILT]:
         from tinny.work.host_runs import among_rebuilt

@@ -7,10 +7,11 @@ import os
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.base.text import printable
+from tinny.host.git_trust import birth_time
 from tinny.plan.spec import BoxSpec, Mount
 from tinny.work.placing import place
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints
-from tinny.work.saved.tree import GIT, LARGE, UNREADABLE
+from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,6 +60,21 @@ class Safekeeping:
                 named = ", ".join(map(printable, paths[:_NAMED])) + (" and more" if paths[_NAMED:] else "")
                 notices.append(f"read-only in the box, being {reason}: {named}; `--unprotected PATH` lifts that")
         return notices
+
+    def lost(self) -> tuple[str, ...]:
+        """The installed packages and builds that the run deleted or replaced. A cache is no loss."""
+        rebuilt = (path for path, why in sorted(self.before.left_out.items()) if why == REBUILT)
+        return tuple(path for path in rebuilt if "cache" not in os.path.basename(path) and self._is_lost(path))
+
+    def _is_lost(self, path: str) -> bool:
+        folder, began = f"{self._spec.project}/{path}", self.began.before.time_ns
+        try:
+            if os.lstat(folder).st_ctime_ns < began:
+                return False
+            # By what it holds, since `npm ci` and `venv --clear` keep the folder itself.
+            return all(birth_time(f"{folder}/{name}") > began for name in os.listdir(folder) if name[0] != ".")
+        except OSError:
+            return True
 
     def close(self) -> None:
         """The box has ended."""

@@ -99,6 +99,8 @@ class GitViews:
         self._follower: Follower | None = None
         self._syncs: list[Sync] = []
         self.late: list[GitOutcome] = []  # of what came back after the box had ended
+        self._with_vacant: set[str] = set()  # slots
+        self._refused: list[GitOutcome] = []
         self._entries: list[LedgerEntry] = []
         try:
             self.mounts = self._prepare(spec)
@@ -137,9 +139,19 @@ class GitViews:
                 mounts |= {mount.target: mount for mount in (*placed, *view.cover_spare(placed))}
                 if not view.repository.contested:
                     guarded.add(path)
+        for view in hosted:
+            for path in (path for path in view.repository.vacant if path not in repositories):
+                mounts = {mount.target: mount for mount in self._keep_out(path, view, spec)} | mounts
         for folder in writable:
             self._entries.append(LedgerEntry(folder, {path for path in guarded if is_within(path, folder)}))
         return tuple(mounts.values())
+
+    def _keep_out(self, path: str, view: View, spec: BoxSpec) -> list[Mount]:
+        from tinny.work.git.vacant import stand_in
+
+        self._with_vacant.add(slot := os.path.dirname(view.folder))
+        mount = stand_in(path, slot)
+        return place(mount, spec, pin=not view.repository.contested) if mount else []
 
     def seed(self) -> None:
         """Fill the views. This runs while the box boots."""
@@ -174,7 +186,7 @@ class GitViews:
 
     @property
     def outcomes(self) -> list[GitOutcome]:
-        return [*(sync.outcome for sync in self._syncs if sync.outcome), *self.late]
+        return [*(sync.outcome for sync in self._syncs if sync.outcome), *self._refused, *self.late]
 
     @property
     def left_behind(self) -> bool:
@@ -184,6 +196,10 @@ class GitViews:
         """The box has ended."""
         while self._entries:
             self._entries.pop().close()
+        while self._with_vacant:
+            from tinny.work.git.vacant import bring_in
+
+            self._refused += bring_in(self._with_vacant.pop())
         for slot in self._slots.values():
             slot.release()
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import tempfile
 from dataclasses import dataclass, field
+from functools import partial
 
 from tinny.guest.git_side import Change, State
 from tinny.work.drafts.history import Bridge, DraftHistory
 from tinny.work.drafts.merge import merge, merge_entry
+from tinny.work.drafts.merge_renames import find_renames
 from tinny.work.drafts.merge_text import MAX_MERGED_BYTES, merge_text
 from tinny.work.saved import tree
 from tinny.work.saved.tree import Entry
@@ -69,7 +71,12 @@ def _new_tip(name: str, history: DraftHistory, bridge: Bridge, landing: GitLandi
         return ours
     if bridge.holds(theirs, ours):
         return theirs
-    merged = merge(bridge.changes(base, ours), bridge.changes(base, theirs), lambda *sides: _content(bridge, *sides))
+    merged = merge(
+        bridge.changes(base, ours),
+        bridge.changes(base, theirs),
+        partial(_content, bridge),
+        partial(find_renames, read=bridge.read_blob),
+    )
     landing.conflicts |= {path: f"{why}, in commits" for path, why in merged.conflicts.items()}
     if merged.conflicts:
         return ours

@@ -5,18 +5,22 @@ from __future__ import annotations
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.guest.git_side import GitError, Side
+from tinny.host.git import forget_repositories
 from tinny.work.drafts.contents import Contents
 from tinny.work.drafts.export import write_all
 from tinny.work.drafts.history import Bridge
 from tinny.work.drafts.land_branch import GITLINK, plan_branch
 from tinny.work.drafts.land_git import GitLanding, plan_git
 from tinny.work.drafts.merge import merge
+from tinny.work.drafts.merge_renames import find_renames
 from tinny.work.drafts.merge_text import MAX_MERGED_BYTES, merge_text
+from tinny.work.drafts.trees import folders_above
 from tinny.work.drafts.withheld import withheld
 from tinny.work.git.host_side import host_side, turn_at
 from tinny.work.saved.git_marks import own_repository
@@ -35,6 +39,7 @@ class Landing:
         self.changes: tuple[Change, ...] = ()  # to the checkout
         self.git: dict[str, GitLanding] = {}  # by folder
         self.conflicts: dict[str, str] = {}
+        self._first: set[str] = set()  # or a kill could leave the user's edit of a renamed file at neither path
         self.withheld: list[str] = []
         self.left_behind = [*contents.unsaved, *contents.stranded]  # work that only the draft will have
 
@@ -43,7 +48,13 @@ class Landing:
         with Store(contents.store_folder) as store:
             held = withheld(store, contents.top, contents.changes)
             theirs = (change for change in contents.changes if change.path not in held)
-            merged = merge(changes(store, draft.base, checkout), theirs, lambda *sides: _content(store, *sides))
+            merged = merge(
+                changes(store, draft.base, checkout),
+                theirs,
+                partial(_content, store),
+                partial(find_renames, read=store.read),
+            )
+        self._first = {path for new in merged.moved_to for path in (new, *folders_above(new))}
         self.changes, self.conflicts = merged.changes, dict(merged.conflicts)
         self.withheld = sorted(path for path in held if path.rpartition("/")[0] not in held)
         for folder, history in contents.histories.items():
@@ -85,12 +96,14 @@ class Landing:
                 sides.append((bridge.side, landing))
             store = bridges.enter_context(Store(self._contents.store_folder))
             way_back.callback(restore, store, self._draft.root, [Change(c.path, c.new, c.old) for c in self.changes])
-            write_all(store, self._draft.root, self.changes)
+            write_all(store, self._draft.root, [change for change in self.changes if change.path in self._first])
+            write_all(store, self._draft.root, [change for change in self.changes if change.path not in self._first])
             for side, landing in sides:
                 with turn_at(side):
                     side.apply(landing.change, f"tinny land {self._draft.name}")
                 way_back.callback(_take_back, side, landing)
             way_back.pop_all()
+        forget_repositories()
 
     def _has_repository(self, folder: str) -> bool:
         if own_repository(self._draft.root, folder) is None:

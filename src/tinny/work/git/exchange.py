@@ -11,7 +11,7 @@ from tinny.base.digest import digest
 from tinny.base.files import write_atomic
 from tinny.guest.git_names import SPARE
 from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Side, State, lines
-from tinny.host.git import Repository
+from tinny.host.git import Repository, forget_repositories
 from tinny.host.git_trust import contested
 from tinny.work.git.far_side import FarSide, Report
 from tinny.work.git.host_side import checked_out_elsewhere, host_side, side_at, turn_at
@@ -25,6 +25,8 @@ PINS = "refs/tinny/pins/"
 _WHY = "tinny: from a box"
 _MAX_COMMITS = 1000
 _MAX_DEPTH = 64
+_MAX_HELD = 200
+_HELD = "held/"
 _GITLINK = "\n160000 "
 
 
@@ -38,6 +40,7 @@ class Exchange:
         self._commits: dict[str, str] = {}
         self._moved: dict[str, str] = {}
         self._pinned = self._has_offspring = self._links_wait = False
+        self.holds_tips = False  # whether it pins what the host still has, too
         self.outcome = GitOutcome(repository.work_tree)
 
     @property
@@ -63,7 +66,8 @@ class Exchange:
             elif report.modules:
                 kept = "a submodule that was set up in a box works in boxes only"
                 self.outcome = self.outcome.replace(unfinished=(*self.outcome.unfinished, kept))
-            self._has_offspring = False
+            # The files of a submodule that was vacant arrive only once the box has ended.
+            self._has_offspring = bool(report.modules and self._repository.vacant) and not abandoned
         if not (to_box or self.outcome.unfinished):
             self._unpin()
 
@@ -108,6 +112,8 @@ class Exchange:
                 result.halfway.shallow = box.shallow
                 self._change_host(side, result, base, host)
                 waiting = self._pin(side, base, host, box, hold=hold)
+                if self.holds_tips and to_box and is_checkout(self._repository):
+                    self._hold(side, host)
         held = _held(base, host, box, waiting, self._repository) if busy else []
         self.outcome = self.outcome.replace(unfinished=tuple(held))
         self._save(result.halfway)
@@ -185,6 +191,8 @@ class Exchange:
         old = {host.tip, *(value for name, value in host.refs.items() if not name.startswith(PINS))} - {""}
         commits = _subjects(side, set(moved.values()), old)
         side.apply(result.host, _WHY)
+        if any(_GITLINK in f"\n{entry}" for entry in result.host.index.values()):
+            forget_repositories()
         self._commits |= commits
         self._moved |= moved
         if moved and self._commits.keys() - commits.keys():  # some may have been amended since
@@ -203,12 +211,22 @@ class Exchange:
         if hold:
             tips |= {box.tip, box.refs.get(box.rebasing, ""), *offered(base, box).values()} - {""}
         if tips:
-            words = ("rev-list", "--missing=allow-any", "--ignore-missing", "--stdin", "--not", "--all")
-            tips &= set(side.git(*words, feed=lines(tips)).split())
+            words = ("rev-list", "--missing=allow-any", "--ignore-missing", "--stdin", "--not")
+            tips &= set(side.git(*words, f"--exclude={PINS}*/{_HELD}*", "--all", feed=lines(tips)).split())
             side.move_refs({self._pins + tip[:12]: ("", tip) for tip in tips}, _WHY)
         self._pinned = self._pinned or bool(tips) or any(name.startswith(self._pins) for name in host.refs)
         pin = self._pins + box.tip[:12]
         return pin if box.tip in tips or pin in host.refs else ""
+
+    def _hold(self, side: Side, host: State) -> None:
+        """Pin the host's own tips before it drops one, since its gc can follow sooner than the next round."""
+        branches = (tip for name, tip in host.refs.items() if name.startswith(BRANCHES))
+        tips = [tip for tip in dict.fromkeys((host.tip, *branches, *host.stashes)) if tip][:_MAX_HELD]
+        wanted = {f"{self._pins}{_HELD}{tip[:12]}": tip for tip in tips}
+        held = {name: tip for name, tip in host.refs.items() if name.startswith(self._pins + _HELD)}
+        self._pinned = self._pinned or bool(wanted)
+        side.move_refs({name: ("", tip) for name, tip in wanted.items() if name not in held}, _WHY)
+        side.move_refs({name: (tip, "") for name, tip in held.items() if name not in wanted}, _WHY)
 
 
 def _subjects(side: Side, tips: set[str], known: set[str]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from tinny.work.git.far_side import RunInBox
 from tinny.work.git.outcome import GitOutcome
 from tinny.work.git.store import ViewStore, stores_in
 from tinny.work.git.sync import Sync
+from tinny.work.git.vacant import bring_in
 from tinny.work.view import View
 
 StartBox = Callable[[Sequence[Mount]], AbstractContextManager[RunInBox]]
@@ -21,6 +22,7 @@ StartBox = Callable[[Sequence[Mount]], AbstractContextManager[RunInBox]]
 
 def recover_slot(slot: str, start_box: StartBox) -> Iterator[GitOutcome]:
     """The caller holds the slot's lock."""
+    yield from bring_in(slot)
     for store in filter(ViewStore.due, stores_in(slot)):
         repository = store.repository
         needed = (repository.git_dir, *repository.object_folders)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tinny.work.mirror import Layout
 
 NOTE = ".note"
+VACANT = "vacant"  # in a slot; see `vacant.py`
 _SLOTS = "views-2"
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 PATIENCE_SECONDS = 2.0  # for a lock to go
 _RETRY_SECONDS = 30.0
+_HOLD_AFTER_SECONDS = 2.0  # so that a short run starts no git
 
 
 class Sync:
@@ -29,6 +30,7 @@ class Sync:
         self._exchange: Exchange | None = None
         self._stuck: tuple[Signs, float] = ({}, 0)
         self._races = 0
+        self._hold_at, self._holds = time.monotonic() + _HOLD_AFTER_SECONDS, False
         self._held = {path: os.open(path, os.O_RDONLY) for path in {repository.git_dir, repository.common_dir}}
         self.failure, self._destroyed = "", False
 
@@ -47,7 +49,9 @@ class Sync:
         signs, until = self._stuck
         if not patience and time.monotonic() < until and still(signs):
             return
-        if abandoned or self._store.box_changed() or self._store.host_changed():
+        begins_to_hold = not self._holds and time.monotonic() >= self._hold_at
+        self._holds |= begins_to_hold
+        if abandoned or begins_to_hold or self._store.box_changed() or self._store.host_changed():
             self._rounds(patience, to_box=True, abandoned=abandoned)
 
     def finish(self, *, abandoned: bool = False) -> None:
@@ -75,6 +79,7 @@ class Sync:
 
         repository, store, deadline = self._repository, self._store, time.monotonic() + patience
         self._exchange = self._exchange or Exchange(repository, store.folder, FarSide(self._place, self._run))
+        self._exchange.holds_tips = self._holds
         while True:
             host, box = signs_of(repository.git_dir, repository.common_dir), signs_of(store.folder, store.folder)
             late, self._destroyed = time.monotonic() >= deadline, False

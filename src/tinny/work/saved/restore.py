@@ -12,6 +12,7 @@ from tinny.base.digest import digest
 from tinny.base.problem import Problem
 from tinny.base.progress import Progress
 from tinny.base.text import printable
+from tinny.work.saved.discarding import Discarding
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import SPECIAL, Change, Entry
 
@@ -36,10 +37,13 @@ def restore(store: Store, root: str, changes: Iterable[Change]) -> dict[str, str
             wanted.append(change)
         else:
             failed[change.path] = NOT_SAVED
-    with OpenFolders(root) as folders, Progress("writing files") as progress:
+    with OpenFolders(root) as folders, Progress("writing files") as progress, Discarding() as discarding:
 
         def attempt(step: Callable[[Store, OpenFolders, Change], None], change: Change) -> None:
             try:
+                if change.old and stat.S_ISREG(change.old.mode):
+                    with suppress(OSError):
+                        discarding.defer(*folders.around(change.path))
                 step(store, folders, change)
             except OSError as error:
                 if error.errno in _DISK_FAILED:

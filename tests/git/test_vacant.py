@@ -1,0 +1,56 @@
+"""A submodule that is not set up gives a box no way to have the host's git run something."""
+
+import pytest
+
+from support.shell import Shell
+
+PLANT = "cd lib; git init -q; git commit -q --allow-empty -m x; git config core.fsmonitor 'touch {}; false'"
+
+
+@pytest.fixture
+def library(machine):
+    library = machine.repository(machine.home / "library")
+    machine.git("config", "--global", "protocol.file.allow", "always")
+    machine.repository()
+    machine.git("submodule", "add", library, "lib")
+    machine.git("commit", "-qm", "add a submodule")
+    machine.host("sh", "-ec", "git submodule deinit -f lib; rm -rf .git/modules")
+    return "--mount", f"{library}:{library}:ro"
+
+
+@pytest.mark.parametrize("how", ["empty", "missing", "staged by an earlier box"])
+def test_the_hosts_status_obeys_no_config_that_a_running_box_puts_there(machine, library, how):
+    if how == "missing":
+        (machine.project / "lib").rmdir()
+    elif how != "empty":
+        machine.git("rm", "-q", "lib")
+        machine.box("mkdir lib; git update-index --add --cacheinfo 160000,$(git rev-parse @),lib")
+    shell, marker = Shell(machine), machine.home / "marker"
+    shell(f"mv lib moved; mkdir -p lib; {PLANT.format(marker)}")
+    machine.git("status")
+    assert not marker.exists()
+    assert "what the box put there is kept at" in shell.end()
+    machine.git("status")
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_one_that_the_box_sets_up_becomes_the_hosts(machine, library, killed):
+    shell = Shell(machine, *library)
+    shell("git -c protocol.file.allow=always submodule -q update --init")
+    shell("cd lib; echo new > new; git add new; git commit -qm inside")
+    if killed:
+        shell.kill()
+        machine.box("true")
+    else:
+        assert "kept at" not in shell.end()
+    assert machine.git("log", "--format=%s", cwd=machine.project / "lib") == "inside\nfirst"
+    assert machine.git("status", "--porcelain", cwd=machine.project / "lib") == ""
+
+
+def test_the_host_wins_if_it_sets_one_up_meanwhile(machine, library):
+    shell = Shell(machine)
+    shell("echo box > lib/README.md")
+    machine.git("submodule", "update", "--init")
+    assert "filled on the host too" in shell.end()
+    assert machine.git("status", "--porcelain") == ""
