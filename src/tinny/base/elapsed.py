@@ -11,12 +11,14 @@ from tinny.base.text import printable, say
 
 
 @contextmanager
-def elapsed_time(doing: str) -> Iterator[None]:
+def elapsed_time(doing: str, *, usually_brief: bool = False) -> Iterator[None]:
     """One line that is redrawn on a terminal, and elsewhere a line now and then."""
     began, done, drawn = time.monotonic(), threading.Event(), os.isatty(2)
+    shown = False
 
     def show() -> None:
-        line = f"{doing}: {time.monotonic() - began:.0f}s"
+        nonlocal shown
+        shown, line = True, f"{doing}: {time.monotonic() - began:.0f}s"
         if drawn:
             print(f"\rtinny: {printable(line)}\x1b[K", end="", file=sys.stderr, flush=True)
         else:
@@ -26,12 +28,13 @@ def elapsed_time(doing: str) -> Iterator[None]:
         while not done.wait(1 if drawn else 30):
             show()
 
-    show()
+    if not usually_brief:
+        show()
     (ticker := threading.Thread(target=tick, daemon=True)).start()
     try:
         yield
     finally:
         done.set()
         ticker.join()
-        if drawn:
+        if drawn and shown:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
