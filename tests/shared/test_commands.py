@@ -1,10 +1,14 @@
 """`list`, `stop`, `delete` and `cleanup`."""
 
+import json
 import shutil
 import signal
 
+import pytest
+
+import tinny
 from support.config import answer, config, refusal
-from support.machine import TINNY
+from support.machine import TINNY, eventually
 from support.terminal import Terminal
 from support.workspace import Workspace
 
@@ -93,3 +97,61 @@ def test_a_full_wipe_waits_for_boxes_and_spares_unlanded_work_and_the_users_file
     assert (answer(machine, "list"), list(config(machine).iterdir())) == ([], [notes])
     machine.tinny("land", "idea", "--force")
     assert (machine.project / "file").read_text() == "work\n"
+
+
+def test_a_full_wipe_takes_its_refs_out_of_repositories_and_spares_what_was_set_aside(machine):
+    machine.repository()
+    machine.box("git commit -q --amend -m other; git init -q new; git -C new config core.pager precious")
+    assert machine.git("for-each-ref", "refs/tinny-undo")
+    kept = [entry["path"] for entry in answer(machine, "cleanup", "--all", "-f")["kept"] if "set aside" in entry["why"]]
+    assert machine.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+    assert "precious" in machine.host("grep", "-rh", "pager", *kept, "/dev/null").stdout
+
+
+def test_a_full_wipe_from_python_first_disarms_what_a_killed_box_left(here, workspace):
+    shell = workspace.shell()
+    shell("git init -q new; git -C new config core.pager planted")
+    workspace.signal_keeper(signal.SIGKILL)
+    shell.process.wait()
+    eventually(lambda: tinny.list_boxes()[0]["status"] == "stopped")
+    tinny.cleanup(everything=True)
+    assert "planted" not in (here.project / "new/.git/config").read_text()
+    shell.end()
+
+
+@pytest.mark.parametrize("command", ["stop", "delete"])
+def test_stop_and_delete_bring_back_the_commits_of_a_killed_keeper(machine, workspace, command):
+    machine.repository()
+    shell = workspace.shell()
+    (lock := machine.project / ".git/refs/heads/main.lock").touch()
+    shell("git commit -q --allow-empty -m kept")
+    workspace.signal_keeper(signal.SIGKILL)
+    shell.end()
+    workspace.wait_for(status="stopped")
+    lock.unlink()
+    machine.tinny(command, "work", "-f")
+    assert machine.git("log", "-1", "--format=%s") == "kept"
+
+
+@pytest.mark.parametrize("words", ["list", "apply other", "agent-profile add me --agent claude"])
+def test_a_box_is_not_led_to_believe_that_it_has_the_hosts_workspaces(machine, words):
+    assert refusal(machine, *words.split(), input="{}", env={"TINNY": "1"}, status=1)["code"] == "inside_box"
+
+
+def test_a_command_in_a_project_that_the_box_lacks_does_not_run_in_another(machine, workspace):
+    shell, lib = workspace.shell(), machine.write(machine.home / "dev/lib/file", "").parent
+    machine.tinny("add", "work", cwd=lib)
+    result = workspace.run("pwd", cwd=lib)
+    assert (result.stdout, f"{lib} is not in the box yet" in result.stderr) == ("/workspace\n", True)
+    shell.end()
+    assert workspace.run("pwd", cwd=lib).stdout == f"{lib}\n"
+
+
+def test_apply_warns_of_what_a_workspace_names_in_vain(machine):
+    text = json.dumps({"projects": ["/no/such"], "profile": "nod-dev", "agent": {"profiles": ["me"]}})
+    assert machine.tinny("apply", "work", input=text).stderr.splitlines() == [
+        f"tinny: work names the {what}, which does not exist"
+        for what in ("folder /no/such", "agent profile me", "container profile nod-dev")
+    ]
+    text = json.dumps({"projects": [str(machine.project)], "profile": "node-dev"})
+    assert machine.tinny("apply", "work", input=text).stderr == ""

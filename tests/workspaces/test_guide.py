@@ -19,6 +19,9 @@ def test_the_guide_has_every_command_and_option(machine):
         assert command.usage in text
         assert all(option.usage in text for option in command.options)
         assert [flag["name"] for flag in described[command.name]["flags"]] == [f"--{o.name}" for o in command.options]
+    for task in guide["tasks"].values():
+        flags = {name for flag in described[task["command"]]["flags"] for name in (flag["name"], flag["short"])}
+        assert {word for word in task["argv"] if word.startswith("-")} <= {*flags, "--"}
     assert described["container-profile delete"]["destructive"]
     assert {"", "create"} <= {each["command"] for each in guide["interactiveOnly"]}
     assert [each["code"] for each in guide["exitCodes"]] == [0, 1, 2, 3, 4]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from tinny.api.outside import need_host
 from tinny.base.files import make_folder, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import home, state_path
@@ -22,6 +23,7 @@ from tinny.host.writable import forget_writable
 
 def add_profile(name: str, agent: str, *, host: bool = False) -> dict[str, Any]:
     """`agent` is its name or title."""
+    need_host("agent-profile add")
     definition, mode = _able_agent(agent, host=host), HOST if host else ISOLATED
     folder = f"{PROFILES.folder}/{read_name(name)}"
     with Lock(state_path("locks", PROFILES.folder_name)):

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from tinny.api.outside import need_host
 from tinny.base.files import write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
@@ -33,6 +34,7 @@ class Definitions:
 
     def apply(self, name: str, document: object, *, dry_run: bool = False, origin: str = "the input") -> Document:
         """Create or replace it, and say what changed."""
+        need_host("apply")
         text, root = as_yaml(document, origin)
         value = self.shelf.parse(name, root)
         with self.lock():

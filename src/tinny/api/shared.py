@@ -1,4 +1,4 @@
-"""List, start, stop and delete the shared boxes of workspaces. Results are what the commands print as JSON."""
+"""List, stop and delete the shared boxes of workspaces. Results are what the commands print as JSON."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import time
 
 from tinny.api.outside import need_host
 from tinny.base.problem import UNCONFIRMED, Problem
-from tinny.base.text import count
-from tinny.config.workspace import WORKSPACES, Workspace, all_workspaces
+from tinny.base.text import count, say
+from tinny.config.workspace import WORKSPACES, Workspace, all_workspaces, load_workspace
 from tinny.keeper.presence import OWN, RUNNING, STOPPED, UNKNOWN, Presence, Status, all_statuses, box_file, read_status
 
 TYPE_CHECKING = False
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 def list_boxes() -> list[dict[str, Any]]:
     """Every named workspace, and then the running boxes of implicit ones, which have no name."""
+    need_host("list")
     try:
         statuses, otherwise = all_statuses(), Status(STOPPED)
     except OSError:
@@ -41,14 +42,6 @@ def workspace_status(name: str) -> str:
     return _status(name).state
 
 
-def start_workspace(name: str) -> None:
-    """Start its box ahead of the first session. The countdown begins at once."""
-    from tinny.api.box import Box
-
-    with Box(workspace=name):
-        pass
-
-
 def stop(name: str, *, force: bool = False, dry_run: bool = False, kill: bool = False) -> dict[str, Any]:
     """Sessions are ended only with `force`. With `kill`, so is a keeper that takes more than five seconds."""
     from tinny.keeper.stopping import stop_box
@@ -61,6 +54,7 @@ def stop(name: str, *, force: bool = False, dry_run: bool = False, kill: bool = 
     if not stop_box(name, even_if_held=force, kill=kill):
         message = f"stopping {name} would end {count(max(status.sessions, 1), 'session')}"
         raise Problem("confirmation_required", message, fix="pass --force", status=UNCONFIRMED)
+    _finish_for_killed_keeper(name)
     return {"action": "none" if status.state == STOPPED else "stopped", **result, "status": STOPPED}
 
 
@@ -92,6 +86,7 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
         if time.monotonic() > deadline and read_status(name).state != STOPPED:
             raise no_answer(name)
     try:
+        _finish_for_killed_keeper(name)
         with workspaces.lock():
             for path in (*folders, box_file(name, "log"), file):
                 remove_tree(path)
@@ -103,6 +98,27 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
 def in_use(name: str) -> Problem:
     fix = f"end its sessions, or run `tinny stop {name}`"
     return Problem("workspace_in_use", f"{name} cannot be deleted while it is in use", fix=fix)
+
+
+def _finish_for_killed_keeper(name: str) -> None:
+    """Its commits would otherwise wait for a next box, which may never come."""
+    from tinny.api.recover import recover
+    from tinny.host.workspace import look_members
+    from tinny.work.set_aside import finish_duties
+
+    for line in finish_duties():  # first, as it decides which repositories are believed
+        say(line)
+    try:
+        members = look_members(load_workspace(name))[0]
+    except Problem:
+        return  # a box can outlive its workspace's file, and its projects
+    for member in members:
+        try:
+            lines = [line for outcome in recover(member.project) for line in outcome.warnings]
+        except Problem as problem:
+            lines = [str(problem)]
+        for line in lines:
+            say(line)
 
 
 def _status(name: str) -> Status:

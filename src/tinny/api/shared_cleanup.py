@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sqlite3
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -19,13 +20,16 @@ from tinny.base.digest import folder_name
 from tinny.base.files import list_folder, remove_tree
 from tinny.base.paths import cache_path, config_path, is_within, state_path
 from tinny.base.problem import Problem
+from tinny.base.text import say
 from tinny.config.workspace import WORKSPACES
+from tinny.host.project import state_of
 from tinny.host.writable import writable_folders
 from tinny.keeper.presence import OWN, STOPPED, UNKNOWN, Status, all_statuses, no_new_boxes
 from tinny.work.drafts.record import all_drafts
 from tinny.work.git.store import slots_of, stores_in
 from tinny.work.saved.checkpoints import Checkpoints
-from tinny.work.saved.pruning import MAX_AGE_NS
+from tinny.work.saved.pruning import MAX_AGE_NS, prune
+from tinny.work.set_aside import finish_duties
 
 Verdict = tuple[str, bool, str]  # a path, whether it goes, and why
 
@@ -41,6 +45,8 @@ def cleanup(*, everything: bool = False, dry_run: bool = False) -> dict[str, Any
         statuses = all_statuses()
         live = {key: status for key, status in statuses.items() if status.state != STOPPED}
         _refuse_if_running(live, everything=everything)
+        for line in () if dry_run else finish_duties():
+            say(line)
         used = [path for status in live.values() for path in status.uses]
         verdicts = [
             (path, False, "a running box uses it") if any(is_within(its, path) for its in used) else (path, goes, why)
@@ -52,9 +58,8 @@ def cleanup(*, everything: bool = False, dry_run: bool = False) -> dict[str, Any
             {"path": name, "why": "a container whose box has ended"} for name in clear_leftovers(dry_run=dry_run)
         ]
         images, kept_images = clean_images(everything=everything, dry_run=dry_run)
-        for path, goes, _ in () if dry_run else verdicts:
-            if goes:
-                remove_tree(path)
+        if not dry_run:
+            _remove({path for path, goes, _ in verdicts if goes})
     kept = [{"path": path, "why": why} for path, goes, why in verdicts if not goes] + kept_images
     removed += images
     result = {"action": "cleanup" if dry_run else "cleaned", "all": everything, "removed": removed, "kept": kept}
@@ -71,6 +76,15 @@ def size_of(path: str) -> int:
             else:
                 total += os.lstat(path).st_size
     return total
+
+
+def _remove(paths: set[str]) -> None:
+    for root in writable_folders():
+        if state_of(root) in paths and (checkpoints := Checkpoints(root, None, state_of(root))).ids():
+            with contextlib.suppress(OSError, ValueError, sqlite3.Error, Problem):  # a damaged store must go too
+                prune(checkpoints, max_age_ns=0)  # for their refs, which are in the repositories
+    for path in sorted(paths):
+        remove_tree(path)
 
 
 def _refuse_if_running(live: dict[str, Status], *, everything: bool) -> None:
@@ -97,7 +111,7 @@ def _unneeded(statuses: dict[str, Status]) -> Iterator[Verdict]:
         draft for name in list_folder(state_path("projects")) for draft in all_drafts(state_path("projects", name))
     )
     for root in sorted(filter(_is_gone, {*writable_folders(), *(draft.root for draft in drafts)})):
-        state = state_path("projects", folder_name(root))
+        state = state_of(root)
         reason = _only_copy(state) or _recent_checkpoint(root, state)
         for path in (state, state_path("homes", folder_name(root))):
             yield path, not reason, f"{root} is gone, but {reason}" if reason else f"{root} is gone"
@@ -111,6 +125,10 @@ def _all() -> Iterator[Verdict]:
                 yield state, not reason, reason or _WIPE
         elif name in _GUARDS:
             yield state_path(name), False, "it says what boxes could write, which tinny must go on distrusting"
+        elif name == "set-aside-1":
+            for each in list_folder(state_path(name)):
+                if each != "due":
+                    yield state_path(name, each), False, "it has the only copy of git files that were set aside"
         elif name not in ("locks", ledger.FOLDER):  # which forgets each image once it is gone
             yield state_path(name), True, _WIPE
     if os.path.islink(config_path()):

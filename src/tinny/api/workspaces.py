@@ -8,7 +8,9 @@ import os
 from tinny.api.definitions import Definitions
 from tinny.base.files import as_text, read_bytes
 from tinny.base.paths import is_within
-from tinny.base.text import say
+from tinny.base.text import printable, say
+from tinny.config.agent_profile import profile_names
+from tinny.config.container_profile import HOST
 from tinny.config.named import Fault
 from tinny.config.workspace import WORKSPACES, Workspace, all_workspaces, load_workspace
 from tinny.config.workspace_file import DEFAULTS
@@ -16,7 +18,21 @@ from tinny.config.yaml_edit import append_item
 from tinny.config.yamlfile import MAX_BYTES, Field, parse_yaml
 from tinny.host.project import find_project
 
-workspaces = Definitions(WORKSPACES, DEFAULTS)
+
+def _warn_of_missing(workspace: Workspace, _: Field) -> None:
+    """No refusal, since a script may make these next."""
+    missing = [f"folder {path}" for path in workspace.projects if not os.path.isdir(path)]
+    missing += [f"agent profile {name}" for name in workspace.agent_profiles if name not in profile_names()]
+    if workspace.profile != HOST:
+        from tinny.api.container_profiles import container_profiles
+
+        if all(row["name"] != workspace.profile for row in container_profiles.summaries()):
+            missing.append(f"container profile {workspace.profile}")
+    for what in missing:
+        say(f"{workspace.name} names the {printable(what)}, which does not exist")
+
+
+workspaces = Definitions(WORKSPACES, DEFAULTS, _warn_of_missing)
 
 
 def usable_workspaces() -> list[Workspace]:

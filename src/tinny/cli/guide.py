@@ -29,6 +29,7 @@ _CONTRACT = (
     'An error is then one line on stderr: {"error": {"code", "message", "remediation"}}. Branch on its code.',
     "Nothing prompts without a terminal. A command that needs one fails with the code interactive_only.",
     "Each `show` prints what its `apply` takes on stdin. `apply` replaces the whole definition, comments included.",
+    "Run these on the host. In a box, where TINNY=1, those about access fail with the code inside_box.",
     "`run` and agents exit with the status of what they ran. Their options end at the first other word, or at --.",
 )
 _ADVICE = (
@@ -43,6 +44,16 @@ _TASKS = {
     "read a workspace": ("show", ["NAME"], None),
     "change a workspace": ("apply", ["NAME"], "what `show` printed, edited"),
     "run in a workspace": ("run", ["-w", "NAME", "--", "COMMAND..."], None),
+    "run in this project, with no workspace": ("run", ["--", "COMMAND..."], None),
+    "see what a box would get": ("explain", ["-w", "NAME"], None),
+    "see which hosts were blocked": ("audit", ["--blocked"], None),
+    "open a host": ("allow", ["HOST"], None),
+    "see what the last run changed": ("diff", ["--stat", "--json"], None),
+    "put that back": ("undo", ["--force"], None),
+    "work on a copy of the project": ("run", ["--draft", "NAME", "--", "COMMAND..."], None),
+    "merge that copy": ("land", ["NAME", "--force"], None),
+    "give an agent a login of its own": ("agent-profile add", ["NAME", "--agent", "AGENT"], None),
+    "find why no box starts": ("doctor", [], None),
     "stop a workspace": ("stop", ["NAME", "--force"], None),
     "delete a workspace": ("delete", ["NAME", "--force"], None),
 }
@@ -103,7 +114,7 @@ def _as_data() -> Document:
         "advice": _ADVICE,
         "exitCodes": [{"code": code, "name": name, "meaning": meaning} for code, name, meaning in _EXIT_CODES],
         "tasks": {
-            task: {"command": name, "argv": ["tinny", name, *words], "stdin": stdin}
+            task: {"command": name, "argv": ["tinny", *name.split(), *words], "stdin": stdin}
             for task, (name, words, stdin) in _TASKS.items()
         },
         "commands": [_command(c, title) | {"stdinSchema": schemas.get(c.name)} for title, c in commands],

@@ -12,6 +12,7 @@ import time
 from tinny.base.address import Address
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
+from tinny.base.text import printable
 from tinny.guest.wire import Wire, close_all, wire_pair
 from tinny.keeper.opening import Joined, Opening, Report, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
@@ -44,6 +45,9 @@ class Visit:
         self.notices = list(joined.notices)
         if any(is_within(folder, project) for project in joined.folders):
             self.workdir = folder
+        elif any(is_within(folder, project.root) for project in spec.projects):
+            self.workdir = WORKSPACE  # what is meant for this project must not run in another
+            self.notices.append(f"{printable(folder)} is not in the box yet, so this starts in {WORKSPACE}")
         else:
             self.workdir = WORKSPACE if joined.folders[1:] else joined.folders[0]
         own = {variable.name: variable.value for variable in spec.variables if variable.per_session}
