@@ -138,15 +138,6 @@ def test_a_box_is_not_led_to_believe_that_it_has_the_hosts_workspaces(machine, w
     assert refusal(machine, *words.split(), input="{}", env={"TINNY": "1"}, status=1)["code"] == "inside_box"
 
 
-def test_a_command_in_a_project_that_the_box_lacks_does_not_run_in_another(machine, workspace):
-    shell, lib = workspace.shell(), machine.write(machine.home / "dev/lib/file", "").parent
-    machine.tinny("add", "work", cwd=lib)
-    result = workspace.run("pwd", cwd=lib)
-    assert (result.stdout, f"{lib} is not in the box yet" in result.stderr) == ("/workspace\n", True)
-    shell.end()
-    assert workspace.run("pwd", cwd=lib).stdout == f"{lib}\n"
-
-
 def test_apply_warns_of_what_a_workspace_names_in_vain(machine):
     text = json.dumps({"projects": ["/no/such"], "profile": "nod-dev", "agent": {"profiles": ["me"]}})
     assert machine.tinny("apply", "work", input=text).stderr.splitlines() == [

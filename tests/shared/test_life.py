@@ -42,7 +42,8 @@ def test_changed_settings_restart_the_box_only_when_it_is_idle(machine, workspac
     (other := machine.home / "dev/other").mkdir()
     workspace.define(machine.project, other)
     joined = workspace.run(f"{BOX_ID}; pwd", cwd=other)
-    assert joined.stdout == f"{first}{machine.project}\n"
+    assert joined.stdout == f"{first}/workspace\n"  # and not in the wrong project
+    assert f"{other} is not in the box yet" in joined.stderr
     assert "keeps the settings that it started with" in joined.stderr
     assert "started with other box options" in workspace.run("true", "--network", "none", status=1).stderr
 

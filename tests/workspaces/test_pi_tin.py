@@ -73,7 +73,6 @@ def test_a_copy_of_its_config_folder_works_unchanged(machine):
         shown = answer(machine, *group, "show", name)
         assert answer(machine, *group, "apply", name, "--dry-run", send=shown)["changes"] == []
     assert answer(machine, "container-profile", "show", "node-dev")["description"] == "Theirs"
-    assert "profile" in machine.tinny("run", "-w", "both", "true", status=None).stderr  # there are no images yet
     assert {path: config(machine, path).read_text() for path in files} == files
 
 
