@@ -1,5 +1,6 @@
 """The ways of making a box that tests/backend runs on, by their names in TINNY_TEST_BACKENDS."""
 
+from support.apple_container import StandIn
 from support.engines import PROFILE, use_engine
 from support.images import use_images
 from support.machine import Machine
@@ -24,6 +25,9 @@ def _set_up(machine, name, tmp_path_factory):
     if name == "bubblewrap-image":
         use_images(machine, tmp_path_factory)
         machine.box_options = ("--backend", "bubblewrap", "--container-profile", PROFILE)
+    elif name == "apple":
+        machine.apple = StandIn(machine)
+        machine.box_options = ("--backend", name, "--container-profile", PROFILE)
     else:
         use_engine(machine, _ENGINES[name][0])
         machine.box_options = ("--backend", *_ENGINES[name], "--container-profile", PROFILE)

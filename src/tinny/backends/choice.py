@@ -5,13 +5,16 @@ from __future__ import annotations
 import sys
 
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.host.programs import find_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tinny.backends.protocol import Backend
     from tinny.plan.image import Image
 
-NAMES = ("bubblewrap", "docker", "podman")
+NAMES = ("bubblewrap", "docker", "podman", "apple")
 
 
 def backend_named(name: str) -> Backend:
@@ -23,7 +26,15 @@ def backend_named(name: str) -> Backend:
 
 
 def default_backend() -> str:
-    return "bubblewrap"
+    return default_for(sys.platform, find_program)
+
+
+def default_for(platform: str, is_installed: Callable[[str], object]) -> str:
+    """On a Mac that has no engine it is Apple's, which then offers to be installed."""
+    if platform != "darwin":
+        return "bubblewrap"
+    programs = {"apple": "container", "docker": "docker", "podman": "podman"}
+    return next((name for name, program in programs.items() if is_installed(program)), "apple")
 
 
 def runs_host(name: str) -> bool:

@@ -49,15 +49,19 @@ class ContainerBox:
         """The options for these limits, or None if the engine would ignore one."""
         raise NotImplementedError
 
+    def find_engine(self) -> Engine:
+        return Engine(self.spec.backend)
+
     def __init__(self, spec: BoxSpec) -> None:
         assert spec.image
-        self.spec, self.engine = spec, Engine(spec.backend)
+        self.spec = spec
+        self.engine = self.find_engine()
         self._limits = self.limit_words(spec.cpus, spec.memory) if spec.cpus or spec.memory else []
         if self._limits is None:
             message = f"--cpus and --memory cannot be enforced by this {spec.backend} engine, so nothing was run"
             fix = "leave them out, or use an engine with cgroup v2 and systemd that has the cpu and memory controllers"
             raise Problem("limit_unenforceable", message, fix=fix)
-        self._image = image_name(spec.backend, spec.image)
+        self._image = image_name(self.engine.name, spec.image)
         # Asking the engine takes as long as a start. So the guest checks a guess, and a wrong one is remembered.
         self._wrong_guess = f"{stages_folder(spec.backend)}/wrong-guess-{digest(repr(self._engine_address()), 8)}"
         self._as_root = os.getuid() == 0 or self.root_is_likely != os.path.exists(self._wrong_guess)

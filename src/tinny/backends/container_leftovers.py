@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tinny.backends.apple_cli import apple_engine, labelled
 from tinny.backends.container import LABEL
 from tinny.backends.container_stage import stage_lock, stages_folder, sweep_stages
 from tinny.backends.engine import Engine
@@ -11,7 +12,7 @@ from tinny.base.digest import digest
 from tinny.base.problem import Problem
 from tinny.base.text import say
 
-_ENGINES = ("docker", "podman")
+_ENGINES = ("docker", "podman", "apple")
 
 
 def clear_leftovers(*, dry_run: bool) -> list[str]:
@@ -19,16 +20,24 @@ def clear_leftovers(*, dry_run: bool) -> list[str]:
     found: list[str] = []
     for backend in (name for name in _ENGINES if os.path.isdir(stages_folder(name))):
         try:
-            engine = Engine(backend)
-            ours = f"--filter=label={LABEL}={digest(stages_folder())}"
-            for name in engine.call("ps", "--all", ours, "--format={{.Names}}").split():
+            engine, names, removal = _look(backend)
+            for name in names:
                 if (lock := stage_lock(backend, name)).acquire(wait=False):
                     with lock:
                         if not dry_run:
-                            engine.call("rm", "--force", "--volumes", name)
+                            engine.call(*removal, name)
                     found.append(f"{backend} {name}")
         except Problem as problem:
             say(f"left the containers of {backend} alone: {problem.message}")
         if not dry_run:
             sweep_stages(backend)
     return found
+
+
+def _look(backend: str) -> tuple[Engine, list[str], tuple[str, ...]]:
+    """The engine, our containers in it, and the command that removes one."""
+    ours = digest(stages_folder())
+    if backend == "apple":
+        return (engine := apple_engine()), labelled(engine, LABEL, ours), ("delete", "--force")
+    names = (engine := Engine(backend)).call("ps", "--all", f"--filter=label={LABEL}={ours}", "--format={{.Names}}")
+    return engine, names.split(), ("rm", "--force", "--volumes")

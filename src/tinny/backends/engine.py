@@ -42,7 +42,8 @@ class Engine:
     def __init__(self, name: str, *, install: str = "", revive: str = "") -> None:
         """`install` and `revive` are the fixes for an engine that is missing, and for one that does not answer."""
         self.name = name
-        self._revive = revive or f"start {name}, and check that `{name} info` works for you"
+        self._report = f"{name} system status" if name == "container" else f"{name} info"
+        self._revive = revive or f"start {name}, and check that `{self._report}` works for you"
         program = find_program(name)
         if program is None:
             fix = install or f"install {name}, or choose another back end with --backend"
@@ -98,5 +99,5 @@ class Engine:
         said = printable(" ".join(errors[-2000:].decode(errors="replace").split())) or "it gave no reason"
         if any(sign in said.lower() for sign in _UNREACHABLE):
             return Problem("engine_unreachable", f"{self.name} cannot be reached: {said}", fix=self._revive)
-        fix = f"mend what it names; `{self.name} info` shows the engine's state"
+        fix = f"mend what it names; `{self._report}` shows the engine's state"
         return Problem("engine_failed", f"`{self.name} {verb}` failed: {said}", fix=fix)

@@ -7,7 +7,7 @@ import sys
 
 from tinny.base.loading import load_directly, put_off_collecting
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
-from tinny.base.text import did_you_mean, say
+from tinny.base.text import did_you_mean, has_terminal, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
 from tinny.cli.table import AGENT, COMMANDS, GUIDE, HERE
 
@@ -37,6 +37,10 @@ def main() -> None:
 
         show_problem(problem, as_json=as_json)
         status = problem.status
+        if isinstance(remedy := problem.details.get("remedyCommand"), list) and has_terminal() and not as_json:
+            from tinny.cli.remedy import offer_remedy
+
+            offer_remedy(remedy)
     except KeyboardInterrupt:
         status = _INTERRUPTED
     except BrokenPipeError:

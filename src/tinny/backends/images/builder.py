@@ -44,7 +44,11 @@ class Dialect(Record):
 
 # The host's network, so that a proxy on its loopback and a mirror behind its VPN answer.
 _LIKE_DOCKER = Dialect(("--network", "host", "--force-rm"), reads_variables=True)
-DIALECTS = {"docker": _LIKE_DOCKER, "podman": _LIKE_DOCKER}
+DIALECTS = {
+    "docker": _LIKE_DOCKER,
+    "podman": _LIKE_DOCKER,
+    "container": Dialect(("--progress", "plain")),
+}
 
 
 def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
