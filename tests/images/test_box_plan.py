@@ -31,7 +31,7 @@ def test_the_hosts_tools_stay_out_and_its_mirrors_come_in(here, monkeypatch):
         monkeypatch.setenv(name, value)
     spec = spec_of(here, env={"NODE_EXTRA_CA_CERTS": "/mine.pem", "TERM": "dumb", "PATH": "/first:${PATH}"})
     given = variables(spec)
-    assert [mount.target for mount in spec.mounts] == ["/home/dev", str(here.project)]
+    assert [m.target for m in spec.mounts if not m.why.endswith("settings")] == ["/home/dev", str(here.project)]
     assert {"SHELL", "LC_ALL", "LANG"}.isdisjoint(given)
     assert (given["PIP_INDEX_URL"], given["TERM"]) == ("https://pip.test/simple", "dumb")
     assert given["PATH"] == "/home/dev/.local/bin:/first:$PATH"

@@ -33,7 +33,8 @@ def explain(call: Call) -> None:
             ("Limits", ", ".join(limits) or "none"),
         ]
     )
-    _section("Files, besides the system's programs and a public copy of /etc", map(_mount, box["mounts"]))
+    root = "the system's programs and a public copy of /etc" if box["containerProfile"] == "host" else "the image"
+    _section(f"Files, besides {root}", map(_mount, box["mounts"]))
     _section("Hidden", [(cover["path"], cover["why"]) for cover in box["hidden"]])
     _section(f"Network: {_NETWORKS[box['network']]}", [(a["host"], a["why"]) for a in box["allowed"]], always=True)
     _section("Keys that the gate holds", [(s["name"], f"for {', '.join(s['hosts'])}") for s in box["secrets"]])
