@@ -67,7 +67,7 @@ class ContainerBox:
         self._as_root = os.getuid() == 0 or self.root_is_likely != os.path.exists(self._wrong_guess)
         self.stage = Stage(spec)
         try:
-            self._swaps = SwapWatch([mount for mount in self.stage.layout.mounts if mount.checked])
+            self._swaps = SwapWatch(list(self.stage.layout.mounts))
             self._furnish_stage()
             self._link = self._launch()
         except BaseException:

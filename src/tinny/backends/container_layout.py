@@ -10,6 +10,7 @@ from tinny.base.record import Record
 from tinny.plan.spec import WORKSPACE, BoxSpec, Link, Mount
 
 OWN = "/run/tinny"
+PART_OF_A_MOUNT = "a link leads here"
 _MAX_LINKS = 40
 
 
@@ -25,7 +26,8 @@ class Layout(Record):
 
 def lay_out(spec: BoxSpec, stage: str, host_mounts: list[str]) -> Layout:
     if layered := next((mount for mount in spec.mounts if mount.layers), None):
-        raise _refusal(spec, f"mount an overlay at {layered.target}", "use a draft that was made with this back end")
+        message = f"the {spec.backend} back end cannot mount an overlay at {layered.target}"
+        raise Problem("backend_unable", message, fix="use a draft that was made with this back end", status=BAD_INPUT)
     # An engine puts the host's name servers and subscriptions here, unless the place is taken.
     files = {"/etc/resolv.conf": ""} | {file.path: file.content for file in spec.files}
     files |= {cover.path: "" for cover in spec.covers if not cover.is_folder}
@@ -51,21 +53,20 @@ def lay_out(spec: BoxSpec, stage: str, host_mounts: list[str]) -> Layout:
 
     points = tuple(mount for mount in mounts.values() if is_staged(mount.target))
     links = tuple(link for link in spec.links if is_staged(link.path))
-    twins = [twin for link in spec.links if link not in links for twin in _twins(spec, link, mounts)]
+    twins = [twin for link in spec.links if link not in links for twin in _twins(link, spec.links, mounts)]
     ordered = sorted((*mounts.values(), *twins), key=lambda mount: mount.target.count("/"))
     return Layout(tuple(ordered), tuple(folders), tuple(files.items()), links, points)
 
 
-def _twins(spec: BoxSpec, link: Link, mounts: dict[str, Mount]) -> list[Mount]:
+def _twins(link: Link, links: tuple[Link, ...], mounts: dict[str, Mount]) -> list[Mount]:
     """No link can be made in an image's read-only root, so what it leads to is mounted there a second time."""
-    place = _follow(link.path, spec.links)
-    outer = next((mounts[path] for path in (place, *parents(place)) if path in mounts), None)
-    if outer is None:
-        raise _refusal(spec, f"link {link.path} to {place}, which is not mounted", "use the bubblewrap back end")
-    rest = place.removeprefix(outer.target)
-    top = outer.replace(source=outer.source + rest, target=link.path, checked=outer.checked or bool(rest))
-    inner = (mount for path, mount in mounts.items() if path != place and is_within(path, place))
-    return [top, *(mount.replace(target=link.path + mount.target.removeprefix(place)) for mount in inner)]
+    place = _follow(link.path, links)
+    inner = (mount for path, mount in mounts.items() if is_within(path, place))
+    twins = [mount.replace(target=link.path + mount.target.removeprefix(place)) for mount in inner]
+    if place not in mounts and (outer := next((mounts[path] for path in parents(place) if path in mounts), None)):
+        source = outer.source + place.removeprefix(outer.target)
+        twins.append(Mount(source, link.path, outer.writable, PART_OF_A_MOUNT, checked=True))
+    return twins
 
 
 def _follow(path: str, links: tuple[Link, ...]) -> str:
@@ -74,7 +75,3 @@ def _follow(path: str, links: tuple[Link, ...]) -> str:
             break
         path = os.path.normpath(os.path.join(os.path.dirname(link.path), link.target) + path.removeprefix(link.path))
     return path
-
-
-def _refusal(spec: BoxSpec, what: str, fix: str) -> Problem:
-    return Problem("backend_unable", f"the {spec.backend} back end cannot {what}", fix=fix, status=BAD_INPUT)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tinny.backends.container_layout import OWN, Layout, lay_out
+from tinny.backends.container_layout import OWN, PART_OF_A_MOUNT, lay_out
 from tinny.base.files import list_folder, remove_file
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path, package_path
@@ -38,7 +38,10 @@ class Stage:
         self.name = f"tinny-{os.urandom(8).hex()}"  # the container's too
         self._backend, self._lock = spec.backend, stage_lock(spec.backend, self.name)
         self.folder = self._lock.path.removesuffix(".lock")
-        self.layout: Layout = lay_out(spec, self.folder, _host_mounts())
+        layout = lay_out(spec, self.folder, _host_mounts())
+        # In the box, a link of the host's would lead nowhere. The engine would follow it.
+        sound = (mount for mount in layout.mounts if mount.why != PART_OF_A_MOUNT or _is_real(mount.source))
+        self.layout = layout.replace(mounts=tuple(sound))
 
     def make(self) -> None:
         self._lock.acquire()
@@ -95,6 +98,10 @@ def sweep_stages(backend: str) -> None:
             with lock:
                 _remove(lock.path[:-5])
                 remove_file(lock.path)
+
+
+def _is_real(path: str) -> bool:
+    return os.path.exists(path) and os.path.realpath(path) == path
 
 
 def _host_mounts() -> list[str]:

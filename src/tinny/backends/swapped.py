@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 
-from tinny.base.paths import parents
+from tinny.base.paths import is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.host.writable import box_could_write
 from tinny.plan.spec import Mount
@@ -54,7 +54,16 @@ class SwapWatch:
     """
 
     def __init__(self, mounts: list[Mount]) -> None:
-        paths = {path for mount in mounts for path in (mount.source, *parents(mount.source)[:-1])}
+        """`mounts` are all of the box's. Those that are `checked` are watched, and so are their mount points."""
+        checked = [mount for mount in mounts if mount.checked]
+        points = (
+            outer.source + mount.target.removeprefix(outer.target)
+            for mount in checked
+            for outer in mounts
+            if outer.writable and is_within(mount.target, outer.target)
+        )
+        ends = (*(mount.source for mount in checked), *filter(os.path.lexists, points))
+        paths = {path for end in ends for path in (end, *parents(end)[:-1])}
         self._before = {path: _stamps(path) for path in sorted(paths) if box_could_write(os.path.dirname(path))}
 
     def check(self) -> None:
