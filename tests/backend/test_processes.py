@@ -68,17 +68,15 @@ def test_signals_reach_the_command(machine):
 
 
 def test_the_command_starts_with_no_signal_ignored_or_blocked(machine):
-    output = machine.tinny("run", *machine.box_options, "grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status").stdout
-    masks = [int(line.split()[1], 16) & 0x7FFFFFFF for line in output.splitlines()]
-    assert masks == [0, 0]
+    assert machine.tinny("run", *machine.box_options, "env", "--list-signal-handling", "true").stderr == ""
 
 
 def test_the_box_has_no_privileges(machine):
-    status = dict(
-        line.split(":\t") for line in machine.box("cat /proc/self/status").stdout.splitlines() if ":\t" in line
-    )
-    assert {int(status[name], 16) for name in ("CapEff", "CapPrm", "CapBnd", "CapAmb")} == {0}
-    assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+    no_new_privileges = "python3 -c 'import ctypes; print(\"NoNewPrivs:\", ctypes.CDLL(None).prctl(39, 0, 0, 0, 0))'"
+    lines = machine.box(f"grep -E '^(Cap|Seccomp:)' /proc/self/status; {no_new_privileges}").stdout.splitlines()
+    status = {name: int(value, 16) for name, value in map(str.split, lines)}
+    assert {name: value for name, value in status.items() if value} == {"NoNewPrivs:": 1, "Seccomp:": 2}
+    assert {"CapEff:", "CapPrm:", "CapBnd:"} <= status.keys()
     assert machine.box("unshare --user --map-root-user id -u || echo refused").stdout == "refused\n"
 
 
