@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 from _blake2 import blake2b
-from collections.abc import Callable, Iterator
 
 from tinny.base.digest import digest
 from tinny.base.files import make_folder
 from tinny.base.locks import Lock
 from tinny.base.problem import Problem
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Callable, Iterator
+else:  # any edit between two runs puts this on the start path, and the package adds only dates to it
+    import _sqlite3 as sqlite3
 
 PIECE_BYTES = 4 << 20
 _KEY_BYTES = 20
