@@ -23,11 +23,11 @@ def code_of(mac):
     return mac.host(sys.executable, "-c", script).stdout.strip()
 
 
-def test_a_first_run_builds_runs_keeps_the_log_and_leaves_nothing(mac):
+def test_a_run_builds_keeps_the_log_and_leaves_nothing(mac):
     secrets = {"ANTHROPIC_API_KEY": "sk-secret", "OTHER": "sk-secret"}
     looks = "ls -A / | grep tinny; touch /etc/x /x /dev/x 2>&1 | grep -c Read-only; echo $(ls /dev)"
     devices = "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero"
-    assert mac.box(looks, "--cpus", "3", env=secrets).stdout == f"3\n{devices}\n"
+    assert mac.box(looks, "--build", "--cpus", "3", env=secrets).stdout == f"3\n{devices}\n"
     calls = mac.apple.calls()
     verbs = [" ".join(words[:2]) if words[0] in ("system", "builder") else words[0] for words, _ in calls]
     assert verbs == ["system version", "system status", "build", "builder stop", "run", "logs", "delete"]
@@ -93,5 +93,6 @@ def test_a_hang_at_the_end_does_not_cost_the_commands_status(mac):
     mac.apple.set(hang="logs")
     mac.box("exit 7", status=7)
     mac.apple.set()
-    mac.tinny("cleanup", "--force")
+    cleaned = mac.tinny("cleanup", "--force")
+    assert "apple tinny-" in cleaned.stdout, cleaned.stderr
     assert containers(mac) == []

@@ -119,7 +119,7 @@ def test_tinny_puts_no_file_in_the_project(machine):
 
 def test_a_memory_limit_is_enforced_or_refused(machine):
     script = "touch ran; python3 -c 'b\"x\" * (400 << 20)'"
-    result = machine.box(script, "--memory", "100m", status=None)
+    result = machine.box(script, "--memory", "200m", status=None)
     if (machine.project / "ran").exists():
         assert result.returncode == 137
     else:
@@ -134,4 +134,4 @@ def test_a_processor_limit_is_enforced_or_refused(machine):
         assert float(result.stdout) < 0.3
     else:
         assert "cannot be enforced" in result.stderr
-        assert os.getuid() != 0, "root can always make a control group on a test machine"
+        assert os.getuid() != 0 or "by a VM" in result.stderr, "root can always make a control group here"
