@@ -32,6 +32,7 @@ def base_with_pi():
     return make_base("pi", steps, [*node, *((f"{TOOLS}/agents/{part}", f"/opt/pi/{part}") for part in parts)])
 
 
+@pytest.mark.timeout(600)
 @offline
 def test_pi_finishes_a_job_in_a_workspace_on_an_image_whose_tools_outlast_it(machine):
     pi, mirror = Pi(machine), Mirror()

@@ -13,11 +13,10 @@ def test_an_unpacked_image_stays_for_as_long_as_a_box_is_on_it(machine):
     store = machine.home / ".cache/tinny/images-1"
     first, second = (machine.start(machine.run_argv("echo ready; read _; git --version")) for _ in range(2))
     assert [first.stdout.readline(), second.stdout.readline()] == ["ready\n"] * 2
-    (root,) = store.glob("*/root")
+    (root,) = {path.resolve() for path in store.glob("*/root")}
 
     config(machine, "profiles", f"{PROFILE}.yaml").unlink()
-    for _ in range(2):
-        answer(machine, "cleanup", "--force")
+    answer(machine, "cleanup", "--force")
     assert [box.communicate("\n")[0].split()[0] for box in (first, second)] == ["git"] * 2
     assert str(root.parent) in [entry.get("path") for entry in answer(machine, "cleanup", "--force")["removed"]]
     assert [name for name in os.listdir(store) if not name.endswith(".lock")] == []

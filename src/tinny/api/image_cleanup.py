@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from tinny.api.image_removal import user_exists
 from tinny.backends.imageroot_store import store_path
 from tinny.backends.images.ledger import all_users
 from tinny.base.files import list_folder
@@ -26,7 +27,8 @@ def unneeded_roots() -> Iterator[tuple[str, bool, str]]:
     names = list_folder(store_path())
     links = {name: os.readlink(store_path(name)) for name in names if name.endswith(".image")}
     profiles = (each for each in PROFILES.load_all().values() if not isinstance(each, Fault))
-    keys = {image.key for image in (*map(image_of, profiles), *all_users().values())}
+    last_used = (image for user, image in all_users().items() if user_exists(user))
+    keys = {image.key for image in (*map(image_of, profiles), *last_used)}
     needed = {folder for link, folder in links.items() if link.removesuffix(".image") in keys}
     for folder in sorted({name.removesuffix(".use") for name in names if name.endswith(".use")} - needed):
         use = Lock(store_path(f"{folder}.use"))

@@ -23,7 +23,7 @@ Entries = list[dict[str, Any]]
 def clean_images(*, everything: bool, dry_run: bool) -> tuple[Entries, Entries]:
     """Those that go, and those that stay, each with the reason."""
     users = {user: image.key for user, image in ledger.all_users().items()}
-    gone = [user for user in users if everything or not _exists(user)]
+    gone = [user for user in users if everything or not user_exists(user)]
     needs = {} if everything else _needs({user: key for user, key in users.items() if user not in gone})
     return _remove(ledger.all_builds(), needs, gone, dry_run=dry_run)
 
@@ -32,11 +32,11 @@ def delete_images(workspace: str, *, dry_run: bool) -> tuple[Entries, Entries]:
     """The same for the image of a workspace that is being deleted."""
     users = {user: image.key for user, image in ledger.all_users().items()}
     key = users.pop(User(workspace), None)
-    needs = _needs({user: key for user, key in users.items() if _exists(user)}, but=workspace)
+    needs = _needs({user: key for user, key in users.items() if user_exists(user)}, but=workspace)
     return _remove(ledger.builds_of(key) if key else [], needs, [User(workspace)], dry_run=dry_run, but=workspace)
 
 
-def _exists(user: User) -> bool:
+def user_exists(user: User) -> bool:
     if user.workspace:
         return user.workspace in WORKSPACES.files()
     # A name that is no file's is that of an image, from a variable.
