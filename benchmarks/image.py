@@ -20,7 +20,7 @@ with scratch_user() as env:
     subprocess.run(apply, input=profile, text=True, env=env, check=True, stdout=subprocess.DEVNULL)
     commands = {
         "image": [TINNY, "run", "--container-profile", "bench", "--", "true"],
-        "host": [TINNY, "run", "--", "true"],
+        "host": [TINNY, "run", "--container-profile", "host", "--", "true"],
         "docker": [peer("docker"), "run", "--rm", "--network", "none", BASE_IMAGE, "true"],
     }
     times = race(commands, 20, cwd=project, env=env)
