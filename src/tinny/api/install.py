@@ -24,6 +24,7 @@ from tinny.host.installs import CURRENT, Install, installs_folder
 from tinny.host.node import node_problem, numbers_of, own_node, own_node_prefix
 from tinny.host.writable import forget_writable
 from tinny.plan.agent import NODE_PLACE, install_bin, install_place
+from tinny.plan.image_box import with_musl_needs
 from tinny.plan.spec import Mount
 
 _SHOWN_LINES = 12
@@ -98,7 +99,8 @@ def _installer_box(agent: Agent, folder: str, place: str, on: OnImage | None) ->
         mounts = [Mount(folder, place, writable=True, why="the install")]
         if own_node() and not on:
             mounts.append(Mount(os.path.realpath(own_node_prefix()), NODE_PLACE, why="tinny's Node"))
-        box.spec = box.spec.replace(mounts=(*box.spec.mounts, *mounts))
+        image = box.spec.image and with_musl_needs(box.spec.image, [agent])
+        box.spec = box.spec.replace(mounts=(*box.spec.mounts, *mounts), image=image)
         try:
             with box:
                 yield box

@@ -9,10 +9,14 @@ from tinny.plan.spec import ON_IMAGE, File, Grant, Variable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import TypeVar
 
-    from tinny.config.agent import Agent
+    from tinny.config.agent import Agent, NativeInstall
     from tinny.config.container_profile import ContainerProfile
     from tinny.host.user import User
+    from tinny.plan.image import Image
+
+    Recipe = TypeVar("Recipe", ContainerProfile, Image)
 
 IMAGE_PATH = "$PATH"  # the guest puts the image's PATH in its place
 # They name programs and locales that the image may lack.
@@ -28,12 +32,14 @@ def image_user(user: User, profile: ContainerProfile, projects: Sequence[str]) -
     return user.replace(name="tinny" if profile.user == "root" else profile.user, home=user.home if taken else home)
 
 
-def with_musl_needs(profile: ContainerProfile, agents: Sequence[Agent]) -> ContainerProfile:
+def with_musl_needs(profile: Recipe, agents: Sequence[Agent]) -> Recipe:
     """What the agents' own binaries need on Alpine. The profile's variables win."""
-    natives = [agent.native for agent in agents if agent.native and profile.package_manager == "apk"]
-    packages = (package for native in natives for package in native.musl_packages)
-    env = dict(sorted(pair for native in natives for pair in native.musl_env if pair[0] not in dict(profile.env)))
-    return profile.replace(packages=(*profile.packages, *packages), env=(*env.items(), *profile.env))
+    if profile.package_manager != "apk":
+        return profile
+    natives: list[NativeInstall] = [agent.native for agent in agents if agent.native]
+    packages = {*profile.packages, *(package for native in natives for package in native.musl_packages)}
+    env = dict(sorted(pair for native in natives for pair in native.musl_env)) | dict(profile.env)
+    return profile.replace(packages=tuple(sorted(packages)), env=tuple(env.items()))
 
 
 def with_image(grant: Grant, profile: ContainerProfile, home: str) -> Grant:
