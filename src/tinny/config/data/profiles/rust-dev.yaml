@@ -15,4 +15,5 @@ post_setup:
 env:
   LANG: C.UTF-8
   LC_ALL: C.UTF-8
+  PATH: /home/dev/.cargo/bin:$PATH
 workspace_state: [.zsh_history, .local/share/zoxide]
