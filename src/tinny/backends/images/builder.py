@@ -32,6 +32,7 @@ _STEP = re.compile(r'/step\.sh"?,? ?"?(\w+)')
 _CHATTER = re.compile(
     r"^(#\d+ )?( ?--+>|Removing intermediate|DEPRECATED|\s+Install the buildx|\s+https://docs\.|\s*$)"
 )
+_INSTRUCTION = re.compile(r"(?i)(step \d+/\d+ ?:|#\d+ \[ ?\d+/\d+\]) (COPY|USER|RUN) ")
 
 
 class Dialect(Record):
@@ -114,7 +115,7 @@ def _show(output: Iterable[bytes], settings: Settings, log: str) -> tuple[str, l
             file.write(f"{line}\n")
             if found := _STEP.search(line):
                 step = found[1]
-            if found or _CHATTER.match(line):
+            if found or _CHATTER.match(line) or _INSTRUCTION.match(line):
                 continue
             last.append(line[:400])
             status = f"{step or 'base'}, {(now := time.monotonic()) - began:.0f} s: {line}"
