@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -86,7 +87,7 @@ def test_awkward_values_arrive_whole_and_passwords_serve_the_build_but_are_not_k
     fetch = 'curl -fsS "$(sed -n "s/^index-url *= *//p" ~/.pip/pip.conf)/page" > ~/fetched'
     define(
         machine,
-        env={"ODD": AWKWARD, "PATH": "/opt/it's here:$PATH"},
+        env={"ODD": AWKWARD, "PATH": "/opt/it's here:$PATH", "UNCACHED": os.urandom(8).hex()},
         post_install=['printf %s "$ODD" > /odd # \\', "cat <<EOF > /who\n$(id -un) $USERNAME ${PATH%%:*}\nEOF"],
         post_setup=[fetch, "id -un > who", 'grep -q "BEGIN CERTIFICATE" "$SSL_CERT_FILE"'],
     )
