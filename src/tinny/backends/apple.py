@@ -17,7 +17,7 @@ from tinny.backends.image_build import image_name
 from tinny.backends.images.ledger import latest
 from tinny.backends.link import LinkedBox
 from tinny.base.digest import digest
-from tinny.base.files import list_folder, write_atomic
+from tinny.base.files import list_folder, remove_file, write_atomic
 from tinny.base.paths import cache_path, is_within, state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.assemble import MOUNTS_FILE, SHARES
@@ -30,7 +30,7 @@ _MIB = 1 << 20
 _USUAL_MEMORY, _LEAST_MEMORY = 8192 * _MIB, 200 * _MIB  # pi-tin's default, and the least that Apple's takes
 _LOG_LINES = 2000
 # For `tinny.guest.assemble` and `tinny.guest.confine`, which give them up before any command runs.
-_POWERS = ("SYS_ADMIN", "DAC_OVERRIDE", "SETFCAP")
+_POWERS = ("SYS_ADMIN", "NET_ADMIN", "DAC_OVERRIDE", "SETFCAP")
 
 
 def start(spec: BoxSpec) -> AppleBox:
@@ -101,6 +101,7 @@ class AppleBox(ContainerBox):
     def _carry(self, mount: Mount, number: int) -> str:
         """Give a lone file a second name in the stage, so that the VM is not given the folder that it lies in."""
         place = f"{self.stage.folder}{'/writable' if mount.writable else ''}/file-{number}"
+        remove_file(place)  # of a first try
         try:
             os.link(mount.source, place, follow_symlinks=False)
         except OSError as error:

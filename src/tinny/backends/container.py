@@ -127,7 +127,7 @@ class ContainerBox:
     def _rebuilt(self) -> bool:
         """Start again if the engine had lost the image, as after a prune."""
         assert self.spec.image
-        lost, self._image = self._image, image_name(self.spec.backend, self.spec.image, verify=True)
+        lost, self._image = self._image, image_name(self.engine.name, self.spec.image, verify=True)
         if self._image != lost:
             self._link.stop()
             self._link = self._launch()

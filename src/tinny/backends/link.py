@@ -61,7 +61,7 @@ class LinkedBox:
         )
         allow_descriptors(4 * MAX_CONNECTIONS)
         self._ports, self._said, self._number = Ports(), b"", 0
-        self._turn = threading.Lock()
+        self._turn, self._stopped = threading.Lock(), False
         self._requests: list[tuple[bytes, int]] | None = []  # None once the link is down
         self._woken, self._wake = os.pipe()
         self._settled = threading.Event()  # the guest has answered, or never will
@@ -105,6 +105,9 @@ class LinkedBox:
             return 0
 
     def stop(self) -> None:
+        if self._stopped:
+            return
+        self._stopped = True
         self._refuse_requests()
         os.write(self._wake, b".")
         serving = self._threads[0]
