@@ -34,6 +34,7 @@ class ToolCall(TypedDict):
     id: str
     name: str
     arguments: Json
+    argumentsError: NotRequired[str]  # they were not a JSON object: do not run the tool, answer with this
     thoughtSignature: NotRequired[str]
 
 
@@ -43,6 +44,7 @@ class Cost(TypedDict):
     cacheRead: float
     cacheWrite: float
     total: float
+    totalFromProvider: NotRequired[bool]
 
 
 class Usage(TypedDict):

@@ -25,6 +25,8 @@ class Model(TypedDict):
     thinkingLevelMap: NotRequired[dict[str, str | None]]
     headers: NotRequired[dict[str, str]]
     compat: NotRequired[Json]
+    samplingParams: NotRequired[Json]
+    samplingParamsByThinkingLevel: NotRequired[dict[str, Json]]
 
 
 class Access(Record):
@@ -44,6 +46,7 @@ class Request(Record):
     messages: Sequence[ModelMessage]  # never changed once sent, so their encoding can be kept by identity
     tools: Sequence[ToolDeclaration] = ()
     thinking: ThinkingLevel = "off"
+    thinking_budgets: Mapping[str, int] = {}  # the setting `thinkingBudgets`
     max_tokens: int | None = None
     session_id: str | None = None  # for prompt caching
     idle_seconds: float = 300  # with no event for this long, keep-alives aside, the request fails
