@@ -1,25 +1,23 @@
 """Exit statuses, signals, privileges, and promise 7: nothing is left."""
 
-import fcntl
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 
 from support.machine import TINNY, eventually
 
-HOLD_LOCK = "setsid flock lock sh -c 'touch held; exec sleep 300' </dev/null >/dev/null 2>&1 & "
-WAIT_UNTIL_HELD = "until [ -e held ]; do sleep 0.01; done; "
+# Not a lock, which a box with a kernel of its own would hold unseen.
+DETACH = "setsid sh -c 'while :; do : > alive; sleep 0.02; done' </dev/null >/dev/null 2>&1 & "
+DETACH += "until [ -e alive ]; do sleep 0.01; done; "
 
 
-def is_free(path):
-    with open(path) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
+def has_ended(machine):
+    (machine.project / "alive").unlink(missing_ok=True)
+    time.sleep(0.5)
+    return not (machine.project / "alive").exists()
 
 
 @pytest.mark.parametrize(
@@ -91,16 +89,15 @@ def test_killing_every_python_in_the_box_spares_the_session(machine):
 
 
 def test_a_detached_process_ends_with_the_box(machine):
-    machine.box(HOLD_LOCK + WAIT_UNTIL_HELD)
-    assert is_free(machine.project / "lock")
+    machine.box(DETACH)
+    assert has_ended(machine)
 
 
 def test_a_detached_process_ends_when_tinny_is_killed(machine):
-    process = machine.start_box(HOLD_LOCK + "sleep 300")
-    eventually((machine.project / "held").exists)
-    assert not is_free(machine.project / "lock")
+    process = machine.start_box(DETACH + "sleep 300")
+    eventually((machine.project / "alive").exists)
     process.kill()
-    eventually(lambda: is_free(machine.project / "lock"))
+    eventually(lambda: has_ended(machine))
 
 
 def test_tinny_puts_no_file_in_the_project(machine):
@@ -128,10 +125,17 @@ def test_a_memory_limit_is_enforced_or_refused(machine):
 
 
 def test_a_processor_limit_is_enforced_or_refused(machine):
-    spin = "import time; end = time.monotonic() + 1.5\nwhile time.monotonic() < end: pass\nprint(time.process_time())"
-    result = machine.box(f"touch ran; python3 -c '{spin}'", "--cpus", "0.1", status=None)
+    # The seconds in which it was let run. gVisor's own count includes those in which it was held back.
+    spin = """
+import time
+ran, end = 0, (last := time.monotonic()) + 1.5
+while last < end:
+    step, last = (now := time.monotonic()) - last, now
+    ran += step if step < 0.005 else 0
+print(ran)"""
+    result = machine.box(f"touch ran; python3 -ISc '{spin}'", "--cpus", "0.25", status=None)
     if (machine.project / "ran").exists():
-        assert float(result.stdout) < 0.3
+        assert float(result.stdout) < 0.6
     else:
         assert "cannot be enforced" in result.stderr
         assert os.getuid() != 0 or "by a VM" in result.stderr, "root can always make a control group here"
