@@ -74,7 +74,10 @@ def _adjust(terminal: int, verb: bytes, value: bytes) -> None:
 
     try:
         if verb == b"size":
+            before = fcntl.ioctl(terminal, termios.TIOCGWINSZ, bytes(8))
             fcntl.ioctl(terminal, termios.TIOCSWINSZ, value)
+            if before[:4] != value[:4]:
+                os.killpg(os.tcgetpgrp(terminal), signal.SIGWINCH)  # gVisor sends none itself
         else:
             modes.apply(terminal, value.decode())
     except (OSError, termios.error):
