@@ -25,6 +25,7 @@ def elapsed_time(doing: str, *, usually_brief: bool = False) -> Iterator[None]:
             say(line)
 
     def tick() -> None:
+        done.wait(10 if usually_brief else 0)
         while not done.wait(1 if drawn else 30):
             show()
 
