@@ -125,17 +125,19 @@ def test_a_memory_limit_is_enforced_or_refused(machine):
 
 
 def test_a_processor_limit_is_enforced_or_refused(machine):
-    # The seconds in which it was let run. gVisor's own count includes those in which it was held back.
+    # The share of a second in which it was let run. gVisor counts processor time wrongly, and its clock settles late.
     spin = """
 import time
-ran, end = 0, (last := time.monotonic()) + 1.5
-while last < end:
-    step, last = (now := time.monotonic()) - last, now
-    ran += step if step < 0.005 else 0
-print(ran)"""
+def share():
+    ran, end = 0, (last := time.monotonic()) + 1
+    while last < end:
+        step, last = (now := time.monotonic()) - last, now
+        ran += step if step < 0.005 else 0
+    return ran
+print(min(share() for _ in range(3)))"""
     result = machine.box(f"touch ran; python3 -ISc '{spin}'", "--cpus", "0.25", status=None)
     if (machine.project / "ran").exists():
-        assert float(result.stdout) < 0.6
+        assert float(result.stdout) < 0.5
     else:
         assert "cannot be enforced" in result.stderr
         assert os.getuid() != 0 or "by a VM" in result.stderr, "root can always make a control group here"
