@@ -6,12 +6,18 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NotRequired, TypedDict
 
 from tinny.base.record import Record
-from tinny.pie.messages import Image, Json, Text, ToolDeclaration
+from tinny.pie.messages import Image, Json, Text, ToolDeclaration, text_block
 
 
 class ToolResult(TypedDict):
     content: list[Text | Image]
     details: NotRequired[Any]
+    structuredContent: NotRequired[Any]  # for programs; the model is not shown it
+    isError: NotRequired[bool]  # a failure that has more to say than a `ToolError` can
+
+
+def text_result(text: str, details: Json | None = None) -> ToolResult:
+    return {"content": [text_block(text)], "details": details} if details else {"content": [text_block(text)]}
 
 
 class ToolError(Exception):

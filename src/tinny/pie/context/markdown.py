@@ -1,0 +1,51 @@
+"""Read the user's Markdown files, and the YAML fields at the top of one."""
+
+import os
+import re
+
+from tinny.base.cache import cached_each
+from tinny.base.files import read_bytes
+from tinny.base.problem import Problem
+
+MAX_BYTES = 8 << 20
+Fields = dict[str, str | bool]
+
+
+def read_markdown(path: str) -> str:
+    return (read_bytes(path, MAX_BYTES) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def split_fields(text: str) -> tuple[str, str]:
+    """The YAML and the body."""
+    end = text.find("\n---", 3) if text.startswith("---") else -1
+    return ("", text) if end < 0 else (text[4:end], text[end + 4 :].strip())
+
+
+def fields_of(paths: list[str]) -> dict[str, Fields | str]:
+    """For each file, its fields or what is wrong with it. They are remembered, since loading YAML is slow."""
+    try:
+        return cached_each(os.path.commonpath(paths) + "#fields", paths, _fields) if paths else {}
+    except OSError:  # the cache is read-only
+        return {path: _fields(path) for path in paths}
+
+
+def _fields(path: str) -> Fields | str:
+    try:
+        source, _ = split_fields(read_markdown(path))
+    except Problem as problem:
+        return problem.message
+    if not source.strip():
+        return {}
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        fields = YAML(typ="safe", pure=True).load(source)
+    except (YAMLError, ValueError, RecursionError) as error:
+        return f"{path} starts with invalid YAML: " + re.sub(r"\s+", " ", str(error))
+    items = fields.items() if isinstance(fields, dict) else ()
+    return {str(name): value for name, value in items if isinstance(value, str | bool)}
+
+
+def text_field(fields: Fields, name: str) -> str:
+    return value if isinstance(value := fields.get(name), str) else ""
