@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from tinny.backends.container import ContainerBox, usual_limit_words
 from tinny.backends.seccomp import REFUSED
 from tinny.plan.spec import BoxSpec
@@ -15,15 +17,17 @@ class DockerBox(ContainerBox):
     root_is_likely = False
 
     def own_words(self, *, as_root: bool) -> list[str]:
+        # An older Docker takes ::1 away, where many a dev server listens.
+        words = ["--sysctl=net.ipv6.conf.lo.disable_ipv6=0"] if os.path.isdir("/proc/sys/net/ipv6") else []
         if not as_root:
-            return []
+            return words
         # Docker's own filter lets the guest leave root behind only with SYS_ADMIN, which no image should get.
         # This one holds until the guest has done so, and has put tinny's whole filter on top.
         names = ", ".join(f'"{name}"' for name in REFUSED if name != "mount")
         rules = (
             f'{{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{{"names": [{names}], "action": "SCMP_ACT_ERRNO"}}]}}'
         )
-        return [f"--security-opt=seccomp={self.stage.write('/seccomp.json', rules.encode())}"]
+        return [*words, f"--security-opt=seccomp={self.stage.write('/seccomp.json', rules.encode())}"]
 
     def limit_words(self, cpus: float | None, memory: int | None) -> list[str] | None:
         question = "{{.CgroupDriver}} {{.CPUCfsQuota}} {{.MemoryLimit}} {{.NCPU}}"
