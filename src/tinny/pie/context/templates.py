@@ -10,7 +10,7 @@ from tinny.pie.messages import Json
 
 TEMPLATES = Kind("prompts", files_ending(".md"))
 # A quote opens only at the start of a word, so an apostrophe is just a letter.
-WORD = r"""(?s)(["'])((?:\\\1|(?!\1).)*+)\1(\S*)|\S+"""
+WORD = r"""(?s)(["'])(.*?)(?<!\\)\1(\S*)|\S+"""
 PLACE = r"\$\{(\d{1,9}|@|ARGUMENTS):-([^}]*)\}|\$\{@:(\d{1,9})(?::(\d{1,9}))?\}|\$(\d{1,9}|@|ARGUMENTS)"
 
 
