@@ -42,7 +42,7 @@ def plan_compaction(context: Context, keep_recent: int = KEEP_RECENT_TOKENS) -> 
     """None if there is nothing to summarise, or nothing has happened since the last compaction."""
     last, start = context.compaction, 1 if context.compaction else 0
     entries, shown = context.entries[start:], context.shown[start:]
-    if not entries or (last and entries[-1]["id"] == last.get("parentId")):
+    if len(context.entries) == context.carried:
         return None
     cut = _cut(entries, shown, keep_recent)
     first = next((message for message in shown[cut:] if message and message["role"] != "system"), None)

@@ -21,6 +21,7 @@ class Context:
         self.model: tuple[str, str] | None = None  # provider and id
         self.thinking: str | None = None  # None if the branch never set a level
         self.compaction: Entry | None = None
+        self.carried = 0  # how many of `entries` are that compaction and what it kept
         self._fresh = 0  # usage reported before this message was for a context that has changed since
         self._counted = self._tokens = 0
         rewrites = [index for index, entry in enumerate(branch) if entry["type"] in REWRITING]
@@ -46,14 +47,7 @@ class Context:
 
     def is_measured(self) -> bool:
         """False from a compaction until the provider next reports a size."""
-        if self.compaction is None:
-            return True
-        for entry, message in zip(reversed(self.entries), reversed(self.shown), strict=True):
-            if entry["id"] == self.compaction.get("parentId"):
-                break
-            if message and reported_tokens(message):
-                return True
-        return False
+        return not self.compaction or any(map(reported_tokens, filter(None, reversed(self.shown[self.carried :]))))
 
     def _rewrite(self, branch: list[Entry]) -> None:
         at = None
@@ -68,14 +62,11 @@ class Context:
                 self.messages.append(checkpoint)
                 self.transcript.add(checkpoint)
             self._show(compaction, message_of(compaction))
-            branch = branch[first:at] + branch[at + 1 :]
-            superseded = {entry["id"] for entry in branch[: at - first] if role_of(entry) == "system"}
-        else:
-            superseded = set()
+            kept = [entry for entry in branch[first:at] if role_of(entry) != "system"]
+            branch, self.carried = kept + branch[at + 1 :], 1 + len(kept)
         edits = edits_in(branch)
         for entry in branch:
-            hidden = entry["type"] == "compaction" or entry["id"] in superseded
-            self._show(entry, None if hidden else message_of(entry, edits.get(entry["id"])))
+            self._show(entry, None if entry["type"] == "compaction" else message_of(entry, edits.get(entry["id"])))
         self._fresh = len(self.messages)
 
     def _show(self, entry: Entry, message: Message | None) -> None:

@@ -139,7 +139,7 @@ class Session:
         return path[::-1]
 
     def tree(self) -> list[Json]:
-        """The roots, as nodes of `entry`, `children` (oldest first) and perhaps `label`. It nests once an entry."""
+        """The roots, as nodes of `entry`, `children` (oldest first) and perhaps `label`. A branch nests deeply."""
         roots: list[Json] = []
         nodes: dict[str | None, Json] = {}
         for entry in self.entries:

@@ -54,10 +54,10 @@ def parse(data: bytes, origin: str) -> Parsed:
     data = data.removeprefix(codecs.BOM_UTF8)
     tail = data[data.rfind(b"\n") + 1 :]
     torn = tail if tail.strip() and decode(tail) is None else b""
-    rows = _rows(data[: len(data) - len(torn)].rstrip())
+    rows = _rows(data[: -len(torn)] if torn else data)
     if not rows and _HEADER_START.startswith(torn[: len(_HEADER_START)]):
         return Parsed(None, [], [], torn, False)
-    if not rows or not is_header(header := rows[0][1]):
+    if not rows or not is_header(header := next(iter(rows.values()))):
         fix = "give a .jsonl file that pie or Pi wrote"
         raise Problem("session_invalid", f"{origin} is not a session file", fix=fix, status=BAD_INPUT)
     version = header.get("version", 1)
@@ -65,11 +65,12 @@ def parse(data: bytes, origin: str) -> Parsed:
         message = f"{origin} is a session of version {version!r}, and pie reads 1 to {VERSION}"
         raise Problem("session_version", message, fix="upgrade tinny", status=BAD_INPUT)
     if version == 1:
-        _add_ids([value for _, value in rows if isinstance(value, dict)])
-    entries = [value for _, value in rows[1:] if _is_entry(value)]
+        _add_ids([value for value in rows.values() if isinstance(value, dict)])
+    del rows[next(iter(rows))]
+    entries = list(filter(_is_entry, rows.values()))
     damaged = []
-    if len(entries) < len(rows) - 1:
-        damaged = [number for number, value in rows[1:] if not _is_entry(value)]
+    if len(entries) < len(rows):
+        damaged = [number for number, value in rows.items() if not _is_entry(value)]
         _bridge_gaps(entries)
     if version < VERSION:
         header["version"] = VERSION
@@ -79,17 +80,16 @@ def parse(data: bytes, origin: str) -> Parsed:
     return Parsed(header, entries, damaged, torn, version < VERSION)
 
 
-def _rows(data: bytes) -> list[tuple[int, Any]]:
+def _rows(data: bytes) -> dict[int, Any]:
     """The number and value of each line that is not blank."""
-    lines = data.split(b"\n")
     collecting = gc.isenabled()
     gc.disable()  # JSON has no cycles, and looking for them takes as long as parsing
     try:
         # As one array the lines share their keys, which saves much time and memory.
-        values = decode(b"[%b]" % b",".join(lines))
-        if values is not None and len(values) == len(lines):
-            return list(enumerate(values, 1))
-        return [(number, decode(line)) for number, line in enumerate(lines, 1) if line.strip()]
+        values = decode(b"[%b0]" % data.replace(b"\n", b","))
+        if data.endswith(b"\n") and values is not None and len(values) == data.count(b"\n") + 1:
+            return dict(enumerate(values[:-1], 1))
+        return {number: decode(line) for number, line in enumerate(data.split(b"\n"), 1) if line.strip()}
     finally:
         if collecting:
             gc.enable()
