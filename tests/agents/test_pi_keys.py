@@ -17,8 +17,8 @@ from support.pi import EVERYTHING, KEY, Pi, in_box, warnings
 from support.scripted_model import ScriptedModel
 from support.servers import Authority, CompanyProxy, WebServer
 from tinny import Box
+from tinny.base.pi_auth import interpolate
 from tinny.base.problem import Problem
-from tinny.config.pi_values import interpolate
 from tinny.host.keys import reveal
 from tinny.host.pi_credentials import built_in_providers
 

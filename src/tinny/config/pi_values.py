@@ -1,15 +1,14 @@
-"""Find the keys in Pi's files, and read the values that stand for them as Pi does."""
+"""Find the keys in Pi's files."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from tinny.base.digest import digest
 from tinny.config.credentials import Span, credential_spans
 
-_REFERENCE = re.compile(r"\$(?:([$!])|(\w+)|\{(\w+)\}|\{[^}]*\})", re.ASCII)
 _SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
 _QUERY_VALUE = re.compile(r"[?&](?:[^=&#]*+=)?([^&#]+)")
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
@@ -48,20 +47,6 @@ def split_scheme(value: str) -> tuple[str, str]:
     """`Bearer abc` as the part that is no secret and the part that is."""
     scheme = _SCHEME.match(value)
     return (scheme[0], value[scheme.end() :]) if scheme else ("", value)
-
-
-def variables_in(value: str) -> tuple[str, ...]:
-    return () if value.startswith("!") else tuple(filter(None, map(_variable, _REFERENCE.finditer(value))))
-
-
-def interpolate(value: str, environ: Mapping[str, str]) -> str:
-    """`value` with its `$NAME`, `${NAME}`, `$$` and `$!` filled in. A variable that is not set is empty."""
-    return _REFERENCE.sub(lambda m: environ.get(name, "") if (name := _variable(m)) else m[1] or m[0], value)
-
-
-def _variable(reference: re.Match[str]) -> str:
-    name = reference[2] or reference[3] or ""
-    return name if name.isidentifier() else ""
 
 
 def without_user(url: str) -> str:

@@ -44,7 +44,7 @@ class AgentFiles:
             return empty.replace(notices=(f"{origin} is left out: it leads through a link that a box could change",))
         if not os.path.exists(real):
             return empty
-        from tinny.config.settings import read_settings
+        from tinny.base.settings import read_settings
         from tinny.config.settings_filter import SettingsFilter
 
         trusted = not self._in_reach(real)

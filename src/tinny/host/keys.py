@@ -49,7 +49,8 @@ def reveal(secret: Secret) -> str:
 
 def _read_setting(path: str, mark: str, start: str, end: str, *keys: str) -> str:
     """Only the key that was there at the start. One that replaced it may be meant for another host."""
-    from tinny.config.settings import read_settings, value_at
+    from tinny.base.settings import read_settings
+    from tinny.config.settings import value_at
 
     text = value_at(read_settings(path), keys)
     if not isinstance(text, str) or digest(text, len(mark) // 2) != mark:

@@ -12,7 +12,8 @@ from tinny.base.digest import digest
 from tinny.base.files import list_folder, read_bytes, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
-from tinny.config.settings import read_settings, value_at
+from tinny.base.settings import read_settings
+from tinny.config.settings import value_at
 
 _PREFIX = "tinny-login-"
 _TICKET = re.compile(rf"{_PREFIX}[0-9a-f]{{32}}")

@@ -8,7 +8,8 @@ import re
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from tinny.base.paths import package_path
+from tinny.base import catalog
+from tinny.base.pi_auth import copilot_proxy, copilot_url, variables_in
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.credentials import credential_spans, is_plain, is_secret_name
 from tinny.config.pi_values import (
@@ -17,11 +18,9 @@ from tinny.config.pi_values import (
     split_scheme,
     strings,
     urls_in,
-    variables_in,
     whereabouts,
     without_user,
 )
-from tinny.config.yamlfile import Field, read_yaml
 from tinny.host.pi import Key, Provider, key_prefix
 
 if TYPE_CHECKING:
@@ -37,25 +36,24 @@ _OPENAI_CLAIM = "https://api.openai.com/auth"
 
 
 def built_in_providers(watch: Watch) -> dict[str, Provider]:
-    def urls(hosts: Field) -> tuple[str, ...]:
-        return hosts.each(lambda host: f"https://{host.text()}")
+    def urls(hosts: list[str]) -> tuple[str, ...]:
+        return tuple(f"https://{host}" for host in hosts)
 
-    def template(url: Field) -> tuple[str, str, str]:
-        before, variable, after = re.split(r"\$\{|\}", url.text())
+    def template(url: str) -> tuple[str, str, str]:
+        before, variable, after = re.split(r"\$\{|\}", url)
         return before, variable, after
 
-    table = read_yaml(watch(package_path("config", "data", "pi-providers.yaml")))
-    assert table
+    watch(catalog.PROVIDERS_FILE)
     return {
         name: Provider(
             name,
-            urls=urls(row["hosts"]),
-            key_variables=row["keys"].each(Field.text),
-            url_variables=row["urls"].each(template),
-            settings=row["settings"].each(Field.text),
-            login_urls=urls(row["login"]),
+            urls=urls(row.get("hosts", [])),
+            key_variables=tuple(row.get("keys", ())),
+            url_variables=tuple(map(template, row.get("urls", ()))),
+            settings=tuple(row.get("settings", ())),
+            login_urls=urls(row.get("login", [])),
         )
-        for name, row in table.entries().items()
+        for name, row in catalog.providers().items()
     }
 
 
@@ -150,12 +148,9 @@ class Credentials:
         if account := _openai_account(token):
             parts = ({"alg": "none"}, {_OPENAI_CLAIM: {"chatgpt_account_id": account}})
             before = "".join(base64.b64encode(json.dumps(part).encode()).decode().rstrip("=") + "." for part in parts)
-        elif name == "github-copilot":  # the token names the host for its plan
-            if proxy := re.search(r"proxy-ep=([\w.-]+)", token):
-                after = f";{proxy[0]}"
-                self._also_at(name, "https://" + re.sub(r"^proxy\.", "api.", proxy[1]))
-            elif isinstance(domain := stored.get("enterpriseUrl"), str):
-                self._also_at(name, f"https://copilot-api.{domain.rpartition('://')[2]}")
+        elif name == "github-copilot" and (url := copilot_url(token, stored)):
+            after = f";{proxy}" if (proxy := copilot_proxy(token)) else ""
+            self._also_at(name, url)
         key = self._key(("auth.json", name, "access"), "login", provider=name).replace(before=before, after=after)
         plain = {field: stored[field] for field in _PLAIN_LOGIN_FIELDS if field in stored}
         return {"type": "oauth", "access": self._mark(key), "refresh": "", "expires": _NEVER, **plain}

@@ -20,24 +20,29 @@ from tinny.base.cache import stamp
 from tinny.base.digest import digest
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
+from tinny.base.pi_auth import (
+    COMMAND_SECONDS,
+    EXPIRY_MARGIN_SECONDS,
+    REFRESH_SECONDS,
+    REFRESH_WORDS,
+    interpolate,
+    output_of,
+    valid_token,
+)
 from tinny.base.problem import Problem
+from tinny.base.settings import read_settings
 from tinny.config.pi_values import (
     found_at,
-    interpolate,
     keys_in_query,
     split_scheme,
     strings,
     whereabouts,
     without_user,
 )
-from tinny.config.settings import read_settings
 from tinny.host.node import is_node_script, own_node
 from tinny.host.programs import find_program
 from tinny.host.writable import box_could_write
 
-COMMAND_SECONDS = 10  # as in Pi
-REFRESH_SECONDS = 60
-EXPIRY_MARGIN_SECONDS = 60  # below Pi's five minutes, so that Pi agrees whenever a refresh is asked for
 RETRY_SECONDS = 5
 # Pi runs a command of auth.json once, and the others for each request, since they may print short-lived tokens.
 _OUTPUT_LASTS_SECONDS = {"auth.json": float("inf"), "models.json": 30, "mcp.json": 30}
@@ -97,10 +102,10 @@ def _output(command: str, lasts: float, what: str) -> str:
     with _running:
         if (latest := _outputs.get(command)) and latest is not known:
             return latest[1]
-        status, output = _run(["/bin/sh", "-c", command], COMMAND_SECONDS)
-        if status or not output:
+        output = _run(["/bin/sh", "-c", command], COMMAND_SECONDS)
+        if not output:
             fix = "make it print the key from any folder; it runs on the host, in /"
-            raise Problem("secret_missing", f"{what} {'failed' if status else 'printed nothing'}", fix=fix)
+            raise Problem("secret_missing", f"{what} {'failed' if output is None else 'printed nothing'}", fix=fix)
         _outputs[command] = time.time() + lasts, output
         return output
 
@@ -123,10 +128,7 @@ def _access_token(folder: str, provider: str) -> str:
 
 
 def _fresh_token(folder: str, provider: str, margin: float) -> str | None:
-    login = found_at(_read(f"{folder}/auth.json"), provider)
-    token, expires = found_at(login, "access"), found_at(login, "expires")
-    is_fresh = isinstance(expires, int | float) and expires > (time.time() + margin) * 1000
-    return token if is_fresh and isinstance(token, str) else None
+    return valid_token(_read(f"{folder}/auth.json").get(provider), margin)
 
 
 def _refresh(folder: str, provider: str) -> Problem:
@@ -137,34 +139,16 @@ def _refresh(folder: str, provider: str) -> Problem:
             "login_expired", f"{message}, and there is no Pi on the host to refresh it", fix="put pi on PATH"
         )
     start = [node, pi] if (node := own_node()) and is_node_script(pi) else [pi]
-    _run([*start, "auth", "print-bearer-token", "--provider", provider], REFRESH_SECONDS, PI_CODING_AGENT_DIR=folder)
+    _run([*start, *REFRESH_WORDS, provider], REFRESH_SECONDS, PI_CODING_AGENT_DIR=folder)
     _files.pop(f"{folder}/auth.json", None)
     # What Pi said is left out: this text goes to the box, and a token server's answer may quote a token.
     fix = f"run `pi auth login {provider}` on the host"
     return Problem("login_expired", f"{message}, and Pi on the host could not refresh it", fix=fix)
 
 
-def _run(argv: list[str], seconds: float, **variables: str) -> tuple[int, str]:
+def _run(argv: list[str], seconds: float, **variables: str) -> str | None:
     """Run a program with nothing that a box could write as its folder or on its PATH."""
-    import signal
-    import subprocess
-
     folders = [folder for folder in os.environ.get("PATH", "").split(":") if folder.startswith("/")]
     path = [f for f in folders if not (box_could_write(os.path.normpath(f)) or box_could_write(os.path.realpath(f)))]
     env = os.environ | {"PATH": ":".join(path) or os.defpath, "PWD": "/", **variables}
-    # A session of its own: Ctrl-C in the middle of a refresh would lose the new refresh token.
-    with subprocess.Popen(
-        argv,
-        cwd="/",
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as process:
-        try:
-            output, _ = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            return 1, ""
-    return process.returncode, output.decode(errors="replace").strip()
+    return output_of(argv, seconds, "/", env)

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from tinny.base.paths import home, is_within, parents, state_path
 from tinny.base.problem import Problem
+from tinny.base.settings import read_settings
 from tinny.config.pi_values import found_at, without_user
-from tinny.config.settings import read_settings
 from tinny.host.pi import AGENT_FOLDER, PiFacts, absolute, session_folder_name
 from tinny.host.pi_credentials import Credentials
 from tinny.host.pi_paths import Showing

@@ -11,8 +11,9 @@ from typing import Any
 from tinny.base.digest import digest
 from tinny.base.files import read_bytes, read_text, write_atomic
 from tinny.base.problem import Problem
+from tinny.base.settings import read_settings
 from tinny.config.agent import Login
-from tinny.config.settings import read_settings, value_at
+from tinny.config.settings import value_at
 from tinny.host import login_vault as vault
 from tinny.host.login_vault import Held, is_ticket, put, write_json
 from tinny.plan.spec import LoginStore

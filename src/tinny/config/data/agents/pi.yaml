@@ -1,4 +1,4 @@
-# The keys of all of Pi's providers are in ../pi-providers.yaml.
+# The keys of all of Pi's providers are in base/data/providers.json.
 package: "@earendil-works/pi-coding-agent@latest"
 title: Pi
 binary: pi
