@@ -133,7 +133,12 @@ ADAPTIVE = {"type": "adaptive", "display": "summarized"}
         ("openai-responses", {}, "low", {"reasoning": {"effort": "low", "summary": "auto"}, "prompt_cache_key": "s1"}),
         ("openai-responses", {}, "off", {"reasoning": {"effort": "none"}}),
         ("openai-responses", {"thinkingLevelMap": {"off": None}}, "off", {"reasoning": None}),
-        ("anthropic-messages", {"maxTokens": 4096}, "high", {"thinking": {"type": "enabled", "budget_tokens": 3072}}),
+        (
+            "anthropic-messages",
+            {"maxTokens": 4096},
+            "high",
+            {"thinking": {**ADAPTIVE, "type": "enabled", "budget_tokens": 3072}},
+        ),
         ("anthropic-messages", {}, "off", {"thinking": {"type": "disabled"}}),
         ("anthropic-messages", {"compat": {"forceAdaptiveThinking": True}}, "minimal", {"thinking": ADAPTIVE}),
         (

@@ -1,5 +1,6 @@
 """AWS's binary event stream: bytes in, each event out as the JSON text `{"<its name>": <its payload>}`."""
 
+import functools
 import json
 import struct
 from binascii import crc32
@@ -27,16 +28,15 @@ class FrameParser:
             del pending[:size]
             if crc32(frame[:-4]) != int.from_bytes(frame[-4:]):
                 raise BrokenStream("a frame has the wrong checksum")
-            headers = _headers(frame[12 : 12 + header_size])
+            name = _name(frame[12 : 12 + header_size])
             payload = frame[12 + header_size : -4].decode(errors="replace")
-            if name := headers.get(":event-type") or headers.get(":exception-type"):
-                found.append(f"{{{json.dumps(name)}:{payload or '{}'}}}")
-            else:
-                found.append(json.dumps({"unknownException": {"message": headers.get(":error-message", payload)}}))
+            found.append(f"{{{name}:{payload or '{}'}}}")
         return found
 
 
-def _headers(data: bytes) -> dict[str, str]:
+@functools.lru_cache(maxsize=1)  # a run of deltas has the same headers
+def _name(data: bytes) -> str:
+    """The event's name in these headers, as JSON."""
     headers, at = {}, 0
     while at < len(data):
         name_end = at + 1 + data[at]
@@ -47,4 +47,5 @@ def _headers(data: bytes) -> dict[str, str]:
             size, at = int.from_bytes(data[at : at + 2]), at + 2
         headers[name.decode(errors="replace")] = data[at : at + size].decode(errors="replace")
         at += size
-    return headers
+    error = f"{headers.get(':error-code', 'unknown')}Exception"
+    return json.dumps(headers.get(":event-type") or headers.get(":exception-type") or error)

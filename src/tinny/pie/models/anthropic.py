@@ -129,7 +129,8 @@ def thinking(dialect: Dialect, max_tokens: int, adaptive: object, bound: object)
         how = present(type="adaptive", display="summarized", block_binding=binding)
         return {"thinking": how, "output_config": {"effort": effort}}
     budget = max(dialect.budget(max_tokens), _MIN_BUDGET)
-    return {"thinking": {"type": "enabled", "budget_tokens": budget}} if budget < max_tokens else {}
+    how = {"type": "enabled", "budget_tokens": budget, "display": "summarized"}
+    return {"thinking": how} if budget < max_tokens else {}
 
 
 def thinking_betas(dialect: Dialect, adaptive: object, bound: object) -> list[str]:

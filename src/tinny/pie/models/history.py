@@ -12,6 +12,7 @@ from tinny.pie.models.protocol import Model
 Turn = list[Any]  # a user's message, or an assistant's with the tool results that follow it
 Translate = Callable[[Json, list[Json]], list[Json]]  # a message and its results, as an API's items
 
+_SAME_MODEL = (("api", "api"), ("provider", "provider"), ("model", "id"))
 _IMAGE_TOKENS = 1500
 _NO_IMAGES = {"type": "text", "text": "(an image is left out here: this model takes only text)"}
 _NO_RESULT = {"content": "The tool call was interrupted, and has no result.", "isError": True}
@@ -101,8 +102,8 @@ def _fitted(turn: Turn, model: Model, position: int) -> list[Json]:
         return []
     message = turn[0]
     if message["role"] != "assistant":
-        content = _shown(message, model)
-        return [{"role": "user", "content": content}] if content else []
+        shown = _shown(message, model)
+        return [{"role": "user", "content": shown}] if shown else []
     own = all(message.get(theirs) == model.get(ours) for theirs, ours in _SAME_MODEL)
     waiting: dict[str, list[Json]] = {}  # some servers give every call the same id
     for result in turn[1:]:
@@ -124,9 +125,6 @@ def _fitted(turn: Turn, model: Model, position: int) -> list[Json]:
             elif words.strip() and not block.get("redacted"):
                 content.append({"type": "text", "text": words})
     return [{"role": "assistant", "content": content}, *results] if content else []
-
-
-_SAME_MODEL = (("api", "api"), ("provider", "provider"), ("model", "id"))
 
 
 def _shown(message: Json, model: Model) -> list[Json]:
