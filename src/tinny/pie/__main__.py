@@ -1,0 +1,5 @@
+"""`python -m tinny.pie`."""
+
+from tinny.pie.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""What surrounds the loop: queues, retries, compaction, the choice of model and tools, and sessions."""

@@ -1,0 +1,202 @@
+"""The agent that every mode and the SDK drive: it holds the parts together, and lets in one run at a time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal, Self
+
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import say
+from tinny.pie.agent.briefing import Briefing
+from tinny.pie.agent.choice import ModelChoice
+from tinny.pie.agent.compactor import Compactor
+from tinny.pie.agent.opening import first_session, first_shelf
+from tinny.pie.agent.queues import Queues
+from tinny.pie.agent.run import Run
+from tinny.pie.agent.shell import Shell
+from tinny.pie.context.trust import load_settings
+from tinny.pie.hooks import Command, Hooks
+from tinny.pie.messages import AssistantMessage, Image, Json, Message, UserMessage, now_ms, text_block
+from tinny.pie.models import apis
+from tinny.pie.options import Options
+from tinny.pie.session.file import Session
+
+if TYPE_CHECKING:
+    from tinny.pie.events import Emit, Event
+
+Behavior = Literal["steer", "followUp"]
+Disposition = Literal["started", "queued", "handled"]
+
+
+class Agent:
+    """Use it in `async with`, which opens its session and at the end stops whatever runs."""
+
+    def __init__(
+        self, options: Options | None = None, hooks: Hooks | None = None, warn: Callable[[str], None] = say
+    ) -> None:
+        self.options, self.hooks, self.warn = options or Options(), hooks or Hooks(), warn
+        self.queues, self.compactor, self.shell = Queues(self.emit), Compactor(self), Shell(self)
+        self._listeners: tuple[Emit, ...] = ()
+        self._run = Run(self)  # the current or the last one
+        self._task: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        self.shelf = first_shelf(self.options)
+        self._take(first_session(self.options, self.shelf))
+        if self.options.name:
+            self.rename(self.options.name)
+        await self.hooks.through("session_start", reason="startup")
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._listeners = ()
+        try:
+            await self._leave("quit")
+        finally:
+            self.session.close()
+            apis.close()
+
+    async def adopt(self, session: Session, reason: str) -> None:
+        """Stop, and go on in `session`, with the settings and resources of its folder."""
+        left = self.session
+        await self._leave(reason)
+        self._take(session)
+        if left is not session:
+            left.close()
+        if self.queues:
+            self.queues.clear()
+        await self.hooks.through("session_start", reason=reason)
+
+    def _take(self, session: Session) -> None:
+        """If this fails, the agent stays as it was."""
+        try:
+            settings = load_settings(session.cwd, self.shelf.agent_dir, self.options.approve)
+            choice = ModelChoice(self.options, settings, session, self.emit, self.warn)
+            briefing = Briefing(self.options, settings, session, choice, self.hooks)
+        except BaseException:
+            if session is not getattr(self, "session", None):
+                session.close()
+            raise
+        self.session, self.settings, self.choice, self.briefing = session, settings, choice, briefing
+        self.shelf = self.shelf.replace(cwd=session.cwd)
+        for warning in (*session.warnings, *settings.errors, *briefing.resources.warnings):
+            self.warn(warning)
+
+    async def _leave(self, reason: str) -> None:
+        await asyncio.gather(self.abort(), self.shell.stop())
+        await self.hooks.through("session_shutdown", reason=reason)
+
+    def subscribe(self, listener: Emit) -> Callable[[], None]:
+        """Returns what ends the subscription."""
+        self._listeners += (listener,)
+
+        def unsubscribe() -> None:
+            self._listeners = tuple(other for other in self._listeners if other is not listener)
+
+        return unsubscribe
+
+    def emit(self, event: Event) -> None:
+        for listener in self._listeners:
+            listener(event)
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.session.context().messages
+
+    @property
+    def is_running(self) -> bool:
+        return self._task is not None
+
+    @property
+    def failure(self) -> str | None:
+        """Why the last run failed, if it did."""
+        return self._run.failure
+
+    async def prompt(self, text: str, images: Sequence[Image] = ()) -> AssistantMessage | None:
+        """Run until the agent settles, and return its last reply. Cancelling this aborts the run."""
+        if await self.submit(text, images) == "handled":
+            return None
+        run = self._run
+        try:
+            await self.settled()
+        except asyncio.CancelledError:
+            await self.abort()
+            raise
+        return run.reply
+
+    async def submit(self, text: str, images: Sequence[Image] = (), behavior: Behavior | None = None) -> Disposition:
+        """Start a run and return at once. During a run, `behavior` says which queue the message joins."""
+        if command := self.command_in(text):
+            await command.run(text.partition(" ")[2])
+            return "handled"
+        if not (message := await self._message(text, images)):
+            return "handled"
+        if self.is_running:
+            if not behavior:
+                fix = "send it with a streamingBehavior of steer or followUp"
+                raise Problem("busy", "Agent is already processing", fix=fix)
+            self.queues.add("steering" if behavior == "steer" else "followUp", message)
+            return "queued"
+        self.compactor.require_idle()
+        self.choice.require_access()
+        self._run = Run(self)
+        self._task = asyncio.create_task(self._go(self._run, message))
+        return "started"
+
+    async def queue(self, text: str, images: Sequence[Image], behavior: Behavior) -> Disposition:
+        """For the current run, or else the next."""
+        if self.command_in(text):
+            raise Problem("command_queued", "A command cannot be queued", fix="send it as a prompt", status=BAD_INPUT)
+        if message := await self._message(text, images):
+            self.queues.add("steering" if behavior == "steer" else "followUp", message)
+        return "queued" if message else "handled"
+
+    def command_in(self, text: object) -> Command | None:
+        is_slash = isinstance(text, str) and text.startswith("/")
+        return self.hooks.commands.get(str(text)[1:].partition(" ")[0]) if is_slash else None
+
+    async def _message(self, text: str, images: Sequence[Image]) -> UserMessage | None:
+        event = await self.hooks.through("input", text=text, images=list(images))
+        if event.get("action") == "handled":
+            return None
+        text, images = self.briefing.resources.expand(event["text"]), event["images"]
+        if images:
+            from tinny.pie.agent.pictures import fitted
+
+            text, images = fitted(text, images, self.settings["images.autoResize"])
+        return {"role": "user", "content": [text_block(text), *images], "timestamp": now_ms()}
+
+    async def _go(self, run: Run, message: UserMessage) -> None:
+        try:
+            await run.go(message)
+            self.shell.record()
+        finally:
+            self._task = None
+            self.emit({"type": "agent_settled", "aborted": run.abort.requested})
+
+    async def settled(self) -> None:
+        if self._task:
+            await asyncio.shield(self._task)
+        await self.compactor.idle.wait()
+
+    async def abort(self) -> None:
+        """Stop the run or the compaction, and return once it has. Queued messages stay."""
+        if self.is_running:
+            self._run.abort.request()
+            self.abort_retry()
+        self.compactor.abort()
+        await self.settled()
+
+    def abort_retry(self) -> None:
+        self._run.pause.call_off()
+
+    async def compact(self, instructions: str | None = None) -> Json:
+        while self.is_running:
+            await self.abort()
+        return await self.compactor.compact("manual", instructions)
+
+    def rename(self, name: str) -> None:
+        if not name.strip():
+            raise Problem("bad_name", "Session name cannot be empty", fix="give a name", status=BAD_INPUT)
+        self.emit({"type": "session_info_changed", "name": self.session.set_name(name)["name"]})

@@ -1,0 +1,99 @@
+"""What the model is given: the system prompt, the tools, and each request."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tinny.pie.agent.choice import ModelChoice
+from tinny.pie.calls import Bench
+from tinny.pie.context.prompt import prompt_sections
+from tinny.pie.context.resources import load_resources
+from tinny.pie.context.settings import Settings
+from tinny.pie.hooks import Hooks
+from tinny.pie.messages import Message, ModelMessage, ThinkingLevel, text_block
+from tinny.pie.models.protocol import Model, Request
+from tinny.pie.options import Options
+from tinny.pie.session.file import Session
+from tinny.pie.session.transcript import Transcript
+from tinny.pie.tools.builtin import builtin_tools
+from tinny.pie.tools.protocol import Tool
+from tinny.pie.tools.selection import select_tools
+
+
+class Briefing:
+    def __init__(
+        self, options: Options, settings: Settings, session: Session, choice: ModelChoice, hooks: Hooks
+    ) -> None:
+        self._options, self._settings, self._session = options, settings, session
+        self._choice, self._hooks = choice, hooks
+        self._builtin = builtin_tools(settings)
+        self.resources = load_resources(
+            settings,
+            system_prompt=options.system_prompt,
+            append_system_prompt=options.append_system_prompt,
+            skills=options.skill,
+            prompt_templates=options.prompt_template,
+            no_skills=options.no_skills,
+            no_prompt_templates=options.no_prompt_templates,
+            no_context_files=options.no_context_files,
+        )
+        self._tools = self._select()
+
+    def _select(self) -> dict[str, Tool]:
+        """A session keeps the tools that it had, so that continuing one grants nothing by surprise."""
+        known, options, transcript = self._builtin | self._hooks.tools, self._options, self._transcript()
+        had = {"defaultTools": [tool["name"] for tool in transcript.tools]}
+        names = select_tools(
+            known,
+            had if transcript.system else self._settings,
+            tools=options.tools,
+            exclude_tools=options.exclude_tools,
+            no_tools=options.no_tools,
+            no_builtin_tools=options.no_builtin_tools,
+        )
+        return {name: known[name] for name in names}
+
+    def _transcript(self) -> Transcript:
+        return self._session.context().transcript
+
+    def update(self) -> list[Message]:
+        """The system message, if one is needed, that brings the session's prompt and tools up to date."""
+        self._tools = self._select()
+        sections = prompt_sections(self.resources, self._tools.values(), self._session.cwd, self._choice.model)
+        patch = self._transcript().patch(sections, [tool.declaration for tool in self._tools.values()])
+        return [patch] if patch else []
+
+    def bench(self) -> Bench:
+        session, model = self._session, self._choice.required()
+        env = {"PI_SESSION_ID": session.id, "PI_PROVIDER": model["provider"], "PI_MODEL": model["id"]}
+        env["PI_REASONING_LEVEL"] = self._choice.thinking
+        if session.path:
+            env["PI_SESSION_FILE"] = session.path
+        return Bench(self._tools, self._hooks, session.cwd, env)
+
+    async def request(self, model: Model, thinking: ThinkingLevel, system: str | None) -> Request:
+        transcript = self._transcript()
+        messages: Sequence[ModelMessage] = transcript.messages
+        if self._hooks.has("context"):
+            shown = [message for message in self._session.context().messages if message["role"] != "system"]
+            messages = Transcript((await self._hooks.through("context", messages=shown))["messages"]).messages
+        if self._settings["images.blockImages"]:
+            messages = list(map(_without_images, messages))
+        request = await self.bare_request(model, thinking, transcript.system if system is None else system, messages)
+        return request.replace(tools=transcript.tools, session_id=self._session.id)
+
+    async def bare_request(
+        self, model: Model, thinking: ThinkingLevel, system: str, messages: Sequence[ModelMessage]
+    ) -> Request:
+        access, idle = await self._choice.registry.access(model), self._settings["httpIdleTimeoutMs"] / 1000
+        budgets = self._settings.get("thinkingBudgets", {})
+        return Request(model, access, system, messages, thinking=thinking, thinking_budgets=budgets, idle_seconds=idle)
+
+
+def _without_images(message: Any) -> Any:
+    blocks = message["content"]
+    if isinstance(blocks, str) or all(block.get("type") != "image" for block in blocks):
+        return message
+    note = text_block("[An image was left out: the user's settings block images.]")
+    return {**message, "content": [note if block.get("type") == "image" else block for block in blocks]}

@@ -1,0 +1,113 @@
+"""The model and the thinking level in use, and changes to them, which the session records."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from tinny.base.problem import NOT_FOUND, Problem
+from tinny.pie.context.settings import Settings
+from tinny.pie.messages import ThinkingLevel
+from tinny.pie.models.patterns import Choice, full_name
+from tinny.pie.models.protocol import Model
+from tinny.pie.models.registry import Registry
+from tinny.pie.models.thinking import levels_of, nearest_level
+from tinny.pie.options import Options
+from tinny.pie.session.file import Session
+
+if TYPE_CHECKING:
+    from tinny.pie.events import Emit
+
+
+class ModelChoice:
+    def __init__(
+        self, options: Options, settings: Settings, session: Session, emit: Emit, warn: Callable[[str], None]
+    ) -> None:
+        self._settings, self._session, self._emit, self._warn = settings, session, emit, warn
+        self.registry = Registry(settings.agent_dir, warn)
+        self.scope = self.registry.scope(options.models or settings.get("enabledModels", ()))
+        context, first = session.context(), self._first(options)
+        self.model = first.model if first else None
+        if self.model and options.api_key:
+            self.registry.set_key(self.model["provider"], options.api_key)
+        wanted = options.thinking or (first and first.thinking) or (context.messages and context.thinking)
+        self.thinking = nearest_level(self.model, wanted or self._usual_level("medium"))
+        if self.model and not context.messages:
+            self._record_model(self.model)
+        if not context.messages or context.thinking is None:
+            session.append("thinking_level_change", thinkingLevel=self.thinking)
+
+    def _first(self, options: Options) -> Choice | None:
+        registry, context = self.registry, self._session.context()
+        if options.model:
+            named = registry.resolve(options.model, options.provider, key_given=bool(options.api_key))
+            if named.warning:
+                self._warn(named.warning)
+            return named
+        if context.messages and context.model:
+            if registry.has_key(context.model[0]) and (model := registry.find(*context.model)):
+                return Choice(model)
+            self._warn(f"the session's model {'/'.join(context.model)} is not available, so the default one is used")
+        usual = registry.default(self._settings)
+        if self.scope:
+            return next((choice for choice in self.scope if choice.model == usual), self.scope[0])
+        return Choice(usual) if usual else None
+
+    def _usual_level(self, otherwise: str) -> str:
+        own = self.model and self._settings.get("modelThinkingLevels", {}).get(full_name(self.model))
+        return str(own or self._settings.get("defaultThinkingLevel", otherwise))
+
+    def required(self) -> Model:
+        if self.model is None:
+            fix = "set a provider's key variable, such as ANTHROPIC_API_KEY, or describe a server in models.json"
+            raise Problem("no_model", "No model is available", fix=fix)
+        return self.model
+
+    def require_access(self) -> None:
+        provider = self.required()["provider"]
+        if not self.registry.has_key(provider) and self.model not in self.registry.available():  # which looks again
+            raise Problem("no_key", f"No API key found for {provider}", fix="set its key variable, or add --api-key")
+
+    def switch_to(self, provider: str, model_id: str) -> Model:
+        for model in self.registry.available():
+            if (model["provider"], model["id"]) == (provider, model_id):
+                return self._switch(Choice(model))
+        message = f"Model not found: {provider}/{model_id}"
+        raise Problem("model_unknown", message, fix="see `pie --list-models`", status=NOT_FOUND)
+
+    def cycle_model(self) -> Model | None:
+        """None if there is no other."""
+        choices = self.scope or [Choice(model) for model in self.registry.available()]
+        at = next((index for index, choice in enumerate(choices) if choice.model == self.model), -1)
+        return self._switch(choices[(at + 1) % len(choices)]) if len(choices) > (at >= 0) else None
+
+    def _switch(self, choice: Choice) -> Model:
+        self._record_model(choice.model)
+        self.model = choice.model
+        self.set_thinking(choice.thinking or self._usual_level(self.thinking))
+        return choice.model
+
+    def _record_model(self, model: Model) -> None:
+        self._session.append("model_change", provider=model["provider"], modelId=model["id"])
+
+    def levels(self) -> list[ThinkingLevel]:
+        return levels_of(self.model)
+
+    def set_thinking(self, wanted: str) -> None:
+        """To the nearest level that the model has."""
+        if (level := nearest_level(self.model, wanted)) != self.thinking:
+            self._session.append("thinking_level_change", thinkingLevel=level)
+            self.thinking = level
+            self._emit({"type": "thinking_level_changed", "level": level})
+
+    def cycle_thinking(self) -> ThinkingLevel | None:
+        if not self.model or not self.model["reasoning"]:
+            return None
+        levels = self.levels()
+        self.set_thinking(levels[(levels.index(self.thinking) + 1) % len(levels)])
+        return self.thinking
+
+    def record_thinking(self) -> None:
+        """Before a run: a flag, or a move in the tree, can have left the branch saying another level."""
+        if nearest_level(self.model, self._session.context().thinking or self.thinking) != self.thinking:
+            self._session.append("thinking_level_change", thinkingLevel=self.thinking)

@@ -1,0 +1,100 @@
+"""The `pie` program: reads its arguments, picks a mode, and turns a problem into an exit status."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from tinny import __version__
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import say
+
+if TYPE_CHECKING:
+    from tinny.pie.arguments import Arguments
+
+
+def main(words: Sequence[str] | None = None) -> NoReturn:
+    gc.set_threshold(200_000)  # imports and sessions make many objects and no garbage
+    try:
+        status = _run(sys.argv[1:] if words is None else words)
+    except Problem as problem:
+        say(f"{problem.message}\n  fix: {problem.fix}")
+        status = problem.status
+    except KeyboardInterrupt:
+        status = 130
+    gc.freeze()  # spares the collection at exit
+    sys.exit(status)
+
+
+def _run(words: Sequence[str]) -> int:
+    from tinny.pie.arguments import help_text, parse
+
+    arguments = parse(words)
+    flags = arguments.flags
+    if "--help" in flags or "--version" in flags:
+        print(help_text() if "--help" in flags else __version__)
+        return 0
+    if folder := arguments.options.agent_dir:
+        os.environ["PI_CODING_AGENT_DIR"] = os.path.abspath(os.path.expanduser(folder))  # for the commands, too
+    if "--list-models" in flags or "--export" in flags:
+        print(_export(arguments) if "--export" in flags else _list_models(flags["--list-models"]))
+        return 0
+    mode = flags.get("--mode", "text")
+    if mode == "text" and "--print" not in flags and os.isatty(0) and os.isatty(1):
+        from tinny.pie.modes.terminal import run_terminal
+
+        return run_terminal(arguments)
+    if "--resume" in flags:
+        raise Problem("usage", "--resume needs the terminal UI", fix="use --continue or --session", status=BAD_INPUT)
+    import asyncio
+
+    return asyncio.run(_headless(arguments, mode, "" if mode == "rpc" else _piped()))
+
+
+def _export(arguments: Arguments) -> str:
+    from tinny.pie.session.export import export_html
+    from tinny.pie.session.file import Session
+
+    source, target = os.path.expanduser(arguments.flags["--export"]), next(iter(arguments.prompts), None)
+    return f"Exported to: {export_html(Session.read(source), target, source)}"
+
+
+def _list_models(search: str) -> str:
+    from tinny.pie.context.settings import default_agent_dir
+    from tinny.pie.models.listing import model_table
+    from tinny.pie.models.registry import Registry
+
+    return model_table(Registry(default_agent_dir()).available(), search)
+
+
+def _piped() -> str:
+    from tinny.base.files import as_text
+
+    return "" if sys.stdin is None or sys.stdin.isatty() else as_text(sys.stdin.buffer.read(), "stdin").strip()
+
+
+async def _headless(arguments: Arguments, mode: str, piped: str) -> int:
+    import asyncio
+
+    from tinny.pie.agent.agent import Agent
+    from tinny.pie.modes.wire import Ending
+
+    ending = Ending()
+    try:
+        async with Agent(arguments.options) as agent:
+            if mode == "rpc":
+                from tinny.pie.modes.rpc import serve
+
+                work = asyncio.ensure_future(serve(agent, ending.output))
+            else:
+                from tinny.pie.modes.printing import answer
+
+                work = asyncio.ensure_future(answer(agent, arguments, piped, ending.output, events=mode == "json"))
+            await asyncio.wait([work, ending.status], return_when=asyncio.FIRST_COMPLETED)
+            work.cancel()
+            return ending.status.result() if ending.status.done() else work.result()
+    finally:
+        ending.output.flush()

@@ -1,0 +1,217 @@
+"""pie as a program, where it does better than Pi: failures, signals, slow readers and bad input."""
+
+import base64
+import contextlib
+import json
+import select
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.machine import eventually
+from support.pie_runs import PIE, Rpc, configure, records, session_files
+from support.scripted_model import ScriptedModel
+from tinny.base.problem import Problem
+from tinny.pie.arguments import parse
+from tinny.pie.modes.wire import Lines
+
+HANG = "RUN: echo $$ > pid.new; mv pid.new pid; exec sleep 600"
+
+
+@pytest.fixture
+def model(machine):
+    with ScriptedModel() as model:
+        configure(machine, model)
+        yield model
+
+
+def running_tool(machine):
+    eventually((machine.project / "pid").exists)
+    return Path("/proc", (machine.project / "pid").read_text().strip(), "cmdline")
+
+
+def has_ended(cmdline):
+    try:
+        return not cmdline.read_bytes()
+    except OSError:
+        return True
+
+
+def test_a_refused_key_fails_every_mode(machine, model):
+    prompt = "FAIL: 401 9\nSAY: never"
+    text = machine.host(*PIE, "-p", prompt, "SAY: not asked", status=1)
+    assert (text.stdout, "401" in text.stderr, len(model.requests)) == ("", True, 1)
+    events = records(machine.host(*PIE, "--mode", "json", prompt, status=1).stdout)
+    assert events[-1] == {"type": "agent_settled", "aborted": False}
+    rpc = Rpc(machine, PIE)
+    rpc.run(prompt)
+    assert rpc.close() == 1
+
+
+def test_retry_after_is_announced_and_can_be_called_off(machine, model):
+    rpc = Rpc(machine, PIE)
+    rpc.data("prompt", message="FAIL: 429 1 600\nSAY: early")
+    assert rpc.until("auto_retry_start")["delayMs"] == 600_000
+    rpc.send("abort_retry")
+    assert rpc.until("auto_retry_end")["success"] is False
+    rpc.until("agent_settled")
+    assert len(model.requests) == 1
+    rpc.run("RUN: echo kept\nFAIL: 429 1 1\nECHO")
+    assert rpc.data("get_last_assistant_text") == {"text": "kept"}
+    assert [event["delayMs"] for event in rpc.seen if event["type"] == "auto_retry_start"] == [600_000, 1000]
+    assert rpc.close() == 0
+    assert len(model.requests) == 4  # and none while it was idle
+
+
+@pytest.mark.parametrize("filler", [b"", b": keep-alive\n\n"])
+def test_a_stream_that_goes_silent_is_retried_then_fails(machine, model, filler):
+    def stall(connection):
+        with connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")
+            connection.sendall(b'data: {"choices": [{"delta": {"content": "a"}}]}\n\n')
+            while not select.select([connection], [], [], 0.05)[0] or connection.recv(1 << 20):
+                connection.sendall(filler)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        model.url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        configure(machine, model, httpIdleTimeoutMs=300, retry={"baseDelayMs": 1, "maxRetries": 1})
+        process = machine.start([*PIE, "--mode", "json", "hello"], stdin=subprocess.DEVNULL)
+        server.settimeout(30)
+        for _ in range(2):
+            with contextlib.suppress(ConnectionError):
+                stall(server.accept()[0])
+    events = records(process.stdout.read())
+    assert "timed out" in next(event for event in events if event["type"] == "auto_retry_end")["finalError"]
+    assert process.wait() == 1
+
+
+def test_compaction_comes_before_the_first_request_past_the_threshold(machine, model):
+    configure(machine, model, compaction={"reserveTokens": 1000, "keepRecentTokens": 20})
+    prompt = "".join(f"USAGE: {tokens} 5\nRUN: seq 100\n" for tokens in (5000, 12_000, 19_500))
+    events = records(machine.host(*PIE, "--mode", "json", "--model", "small", prompt).stdout)
+    kinds = [event["type"] for event in events if event["type"].startswith(("turn_start", "compaction", "agent"))]
+    turns = ["turn_start"] * 3
+    assert kinds[:7] == ["agent_start", *turns, "compaction_start", "compaction_end", "turn_start"]
+    assert kinds[-2:] == ["agent_end", "agent_settled"]
+
+
+def test_bad_lines_get_errors_and_the_process_carries_on(machine, model):
+    lines = [
+        *(b"{broken", b"[]", b"null", b"\xff\xfe", b'{"type": 1}', b"[" * 100_000),
+        b'{"type": "prompt"}',
+        b'{"type": "prompt", "message": "x", "images": [1]}',
+        b'{"type": "set_thinking_level", "level": "much"}',
+        b'{"type": "set_auto_retry", "enabled": "no"}',
+        b'{"type": "switch_session", "sessionPath": "."}',
+    ]
+    good = b'\r\n\xef\xbb\xbf{"type": "get_state"}\r\n{"type": "get_messages"}'
+    result = machine.host(*PIE, "--mode", "rpc", input=b"\n".join([*lines, good]), text=False)
+    assert [record["success"] for record in records(result.stdout.decode())] == [False] * len(lines) + [True] * 2
+    assert result.stderr == b""
+
+
+@given(st.lists(st.binary(max_size=12).map(lambda line: b"x" + line.replace(b"\n", b""))), st.integers(1, 9))
+def test_lines_are_the_same_however_they_are_cut(sent, step):
+    data, lines = b"".join(line + b"\n" for line in sent), Lines(limit=10)
+    got = [line for start in range(0, len(data), step) for line in lines.feed(data[start : start + step])]
+    assert got == [line if len(line) <= 10 else None for line in sent]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_a_signal_ends_the_running_tool(machine, model, number):
+    process = machine.start([*PIE, "-p", HANG], stdin=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(number, 0))
+    tool = running_tool(machine)
+    process.send_signal(number)
+    assert process.wait(30) == 128 + number
+    eventually(lambda: has_ended(tool))
+    assert machine.host(*PIE, "-c", "-p", "COUNT").stdout == "2\n"
+
+
+def test_closing_stdin_ends_running_tools_and_commands(machine, model):
+    for command, fields in (("prompt", {"message": HANG}), ("bash", {"command": HANG.removeprefix("RUN: ")})):
+        rpc = Rpc(machine, PIE)
+        rpc.send(command, **fields)
+        tool = running_tool(machine)
+        assert rpc.close() == 0
+        eventually(lambda tool=tool: has_ended(tool))
+        (machine.project / "pid").unlink()
+
+
+def test_a_reader_that_stops_holds_pie_back_and_a_signal_still_ends_it(machine, model):
+    process = machine.start([*PIE, "--mode", "json", "STREAM: 5000\n", "SAY: next"], stdin=subprocess.DEVNULL)
+    eventually(lambda: "pipe_write" in Path(f"/proc/{process.pid}/wchan").read_text())
+    assert len(model.requests) == 1
+    process.terminate()
+    assert process.wait(30) == 143
+
+
+def test_a_reader_that_leaves_ends_the_run_quietly(machine, model):
+    process = machine.start([*PIE, "--mode", "json", "LOOP: true"], stdin=subprocess.DEVNULL)
+    process.stdout.close()
+    assert (process.wait(30), process.stderr.read()) == (141, "")
+
+
+def test_a_session_has_one_writer_and_outlives_a_crash(machine, model):
+    first = Rpc(machine, PIE)
+    first.run("SAY: one")
+    first.data("prompt", message="RUN: while [ ! -e over ]; do sleep 0.05; done")
+    first.until("tool_execution_start")
+    assert "fix" in machine.host(*PIE, "-c", "-p", "COUNT", status=1).stderr
+    first.process.kill()
+    first.process.wait()
+    machine.write("over", "")
+    (path,) = session_files(machine)
+    whole = records(path.read_text())
+    path.write_bytes(path.read_bytes() + '{"type": "message", "id": "é'.encode()[:-1])
+    resumed = machine.host(*PIE, "-c", "-p", "COUNT")
+    assert (resumed.stdout, bool(resumed.stderr)) == ("3\n", True)
+    assert records(path.read_text())[: len(whole)] == whole
+
+
+@pytest.mark.parametrize(
+    ("words", "tools"),
+    [
+        ((), "read bash edit write"),
+        (("-t", "+ls,-write", "-xt", "b*"), "read edit ls"),
+        (("--tools=grep,f*",), "grep find"),
+        (("-nt",), ""),
+    ],
+)
+def test_tool_flags_choose_what_the_model_is_offered(machine, model, words, tools):
+    machine.host(*PIE, *words, "--no-session", "-p", "hello")
+    assert [tool["function"]["name"] for tool in model.requests[0].body.get("tools", [])] == tools.split()
+    assert not session_files(machine)
+
+
+def test_an_image_argument_reaches_the_model(machine, model):
+    dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
+    machine.write("dot.png", base64.b64decode(dot))
+    machine.host(*PIE, "--model", "deep", "-p", "@dot.png", "hello")
+    assert f"data:image/png;base64,{dot}" in json.dumps(model.requests[0].body)
+
+
+def test_listing_and_exporting(machine, model):
+    assert machine.host(*PIE, "--list-models", "lab dp").stdout.splitlines()[1].split()[:2] == ["lab", "deep"]
+    machine.host(*PIE, "-p", "SAY: exported")
+    machine.host(*PIE, "--export", session_files(machine)[0], "out.html")
+    assert "exported" in (machine.project / "out.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "words", ["-x", "--modle m", "--model", "--mode xml", "--fork a -c", "--provider p", "--mode rpc @a", "--print=1"]
+)
+def test_a_wrong_command_line_is_refused(words):
+    with pytest.raises(Problem) as refusal:
+        parse(words.split())
+    assert refusal.value.status == 2
+
+
+def test_words_after_two_dashes_are_prompts_and_files():
+    parsed = parse(["-a", "-na", "--skill", "a", "--skill=b", "--", "-p", "@c"])
+    assert (parsed.options.approve, parsed.options.skill) == (False, ["a", "b"])
+    assert (parsed.prompts, parsed.files) == (["-p"], ["c"])
