@@ -22,6 +22,7 @@ def engine_env(engine):
             {
                 "CONTAINERS_CONF": f"{podman}/containers.conf",
                 "CONTAINERS_STORAGE_CONF": f"{podman}/storage.conf",
+                "CONTAINERS_REGISTRIES_CONF": str(Path(__file__).with_name("registries.conf")),
                 "XDG_RUNTIME_DIR": f"{podman}/xdg",
             },
         ),
