@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from support.images import define_profile
 from support.machine import eventually
 from support.terminal import Terminal
 
@@ -29,6 +30,7 @@ def test_a_run_builds_keeps_the_log_and_leaves_nothing(mac):
     devices = "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero"
     assert mac.box(looks, "--build", "--cpus", "3", env=secrets).stdout == f"3\n{devices}\n"
     calls = mac.apple.calls()
+    calls = [call for call in calls if call[0][:2] != ["image", "inspect"]]
     verbs = [" ".join(words[:2]) if words[0] in ("system", "builder") else words[0] for words, _ in calls]
     assert verbs == ["system version", "system status", "build", "builder stop", "run", "logs", "delete"]
     assert "--cpus 3 --memory 8192M" in " ".join(calls[4][0])
@@ -45,12 +47,28 @@ def test_no_trap_of_the_mounts_is_met(mac):
     mounts += [f"{mac.home}/data/0/file:/mnt/beside:ro", f"{notes}:/mnt/notes:ro", f"{log}:/mnt/log:rw"]
     script = """cat /mnt/0/file /mnt/29/file /mnt/beside /mnt/notes; git log --format=%s; echo written >> /mnt/log
         touch made; echo x > /mnt/notes; touch /mnt/5/x; find / -name private -type f -size 1 2>/dev/null; true"""
+    changed = notes.stat().st_ctime_ns
     result = mac.box(script, *(word for mount in mounts for word in ("--mount", mount)), cwd=project)
     assert result.stdout == "0 29 0 notes first\n"
     assert result.stderr.count("Read-only") == 2
     assert (log.read_text(), notes.read_text(), (project / "made").exists()) == ("written\n", "notes ", True)
     (run,) = (" ".join(words) for words, _ in mac.apple.calls() if words[0] == "run")
-    assert f" {mac.home}:" not in run and notes.stat().st_nlink == 1
+    assert f" {mac.home}/data:" in run and f" {mac.home}:" not in run
+    assert (notes.stat().st_ctime_ns, log.stat().st_nlink) == (changed, 1)
+
+
+def test_a_builds_passwords_are_on_no_command_line(mac):
+    mac.env["https_proxy"] = "http://me:proxy-password-1@127.0.0.1:0"
+    define_profile(mac, "own", post_setup=['printf %s "$https_proxy" | wc -c > ~/length'])
+    try:
+        assert (
+            mac.tinny("run", "--backend=apple", "--container-profile=own", "cat", "/home/dev/length").stdout == "38\n"
+        )
+    finally:
+        (build,) = (words for words, _ in mac.apple.calls() if words[0] == "build")
+        mac.host("podman", "image", "rm", "--force", build[build.index("--tag") + 1], status=None)
+    assert "--build-arg" not in build
+    assert build[build.index("--secret") + 1] == "id=tinny_settings,env=tinny_settings"
 
 
 def test_a_killed_tinny_leaves_a_stopped_container_which_the_next_box_removes(mac):

@@ -21,8 +21,9 @@ _COMMANDS = {
     "system status": ("", "format"),
     "system start": ("enable-kernel-install disable-kernel-install", "timeout"),
     "builder stop": ("", ""),
-    "build": ("no-cache", "tag file build-arg progress"),
+    "build": ("no-cache", "tag file build-arg secret progress"),
     "image inspect": ("", ""),
+    "image pull": ("", ""),
     "image rm": ("force", ""),
     "run": ("interactive no-dns rm", _VALUES),
     "list": ("all", "format"),
@@ -159,6 +160,7 @@ def build(given):
     if os.path.getsize(given.file[0]) >= 16 << 10:
         fail("Dockerfile size exceeds the maximum allowed size")
     options = (*each("tag", given.tag), *each("file", given.file), *each("build-arg", given.build_arg))
+    options += (*each("secret", given.secret),)
     become("build", "--network=host", "--force-rm", *["--no-cache"] * given.no_cache, *options, *given.rest)
 
 
@@ -170,6 +172,10 @@ def image_inspect(given):
     if podman("image", "exists", *given.rest).returncode:
         fail(f'notFound: "image not found: {given.rest[0]}"')
     print(json.dumps([{"configuration": {"name": name}, "variants": []} for name in given.rest]))
+
+
+def image_pull(given):
+    become("image", "pull", *given.rest)
 
 
 def image_rm(given):

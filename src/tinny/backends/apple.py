@@ -29,6 +29,7 @@ from tinny.plan.spec import BoxSpec, Mount, guest_command
 _MIB = 1 << 20
 _USUAL_MEMORY, _LEAST_MEMORY = 8192 * _MIB, 200 * _MIB  # pi-tin's default, and the least that Apple's takes
 _LOG_LINES = 2000
+_MAX_COPY = 64 * _MIB
 # For `tinny.guest.assemble` and `tinny.guest.confine`, which give them up before any command runs.
 _POWERS = ("SYS_ADMIN", "NET_ADMIN", "DAC_OVERRIDE", "SETFCAP")
 
@@ -99,16 +100,21 @@ class AppleBox(ContainerBox):
         return [word for at, share in enumerate(shares) for word in share_words(share, f"{SHARES}/{at}")]
 
     def _carry(self, mount: Mount, number: int) -> str:
-        """Give a lone file a second name in the stage, so that the VM is not given the folder that it lies in."""
+        """Put a lone file in the stage, so that the VM is not given the folder that it lies in.
+
+        A hard link changes the original's ctime, which caches watch, so a copy is made wherever one will do.
+        """
         place = f"{self.stage.folder}{'/writable' if mount.writable else ''}/file-{number}"
         remove_file(place)  # of a first try
+        if not mount.writable and os.path.isfile(mount.source) and os.path.getsize(mount.source) <= _MAX_COPY:
+            return shutil.copy2(mount.source, place, follow_symlinks=False)
         try:
             os.link(mount.source, place, follow_symlinks=False)
         except OSError as error:
             if mount.writable:
                 message = f"the apple back end cannot mount the file {mount.source} writable: {error.strerror}"
                 raise Problem("backend_unable", message, fix="mount its folder", status=BAD_INPUT) from None
-            shutil.copy(mount.source, place, follow_symlinks=False)
+            shutil.copy2(mount.source, place, follow_symlinks=False)
         return place
 
     def _explain(self, said: str) -> Problem:

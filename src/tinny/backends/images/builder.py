@@ -15,7 +15,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tinny.backends.engine import Engine
-from tinny.backends.images.context import BUILD_FILE, context_of
+from tinny.backends.images.base_image import full_name, refresh_base
+from tinny.backends.images.context import BUILD_FILE, SECRET, context_of
 from tinny.backends.images.settings import Settings, look_settings
 from tinny.base.files import write_atomic
 from tinny.base.paths import cache_path, package_path
@@ -39,7 +40,8 @@ class Dialect(Record):
     """How an engine's `build` is asked. An engine that is not listed gets the flags that all have."""
 
     flags: tuple[str, ...] = ()
-    reads_variables: bool = False  # whether `--build-arg NAME` takes the value from there, out of sight of `ps`
+    # Passwords go in a variable, out of sight of `ps`: by a secret mount, unless `--build-arg NAME` reads it.
+    reads_variables: bool = False
     registry: str = ""  # for a base whose name has none, if the engine would ask or refuse
 
 
@@ -53,17 +55,21 @@ DIALECTS = {
 
 
 def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
-    """There is no deadline. `afresh` repeats the steps that the engine has in its cache."""
+    """There is no deadline. `afresh` looks for a newer base, and repeats the steps that the engine has cached."""
     dialect = DIALECTS.get(engine.name, Dialect())
     scripts = Path(package_path("backends", "images", "scripts"))
     shared = {path.name: path.read_text() for path in (*scripts.glob("*.sh"), Path(trust_folder(), HOST_CAS))}
-    files = context_of(image.replace(base=_base(engine, dialect, image.base)), shared)
+    based = image.replace(base=full_name(engine, image.base, dialect.registry))
+    files = context_of(based, shared, secret=not dialect.reads_variables)
     settings = look_settings()
+    if afresh:
+        refresh_base(engine, based.base, settings.proxies)
     carried = base64.b64encode(os.fsencode(settings.code)).decode()
-    env = engine.env | settings.proxies | {_CARRIER: carried, "BUILDKIT_PROGRESS": "plain"}
+    carrier = _CARRIER if dialect.reads_variables else SECRET
+    env = engine.env | settings.proxies | {carrier: carried, "BUILDKIT_PROGRESS": "plain"}
     env |= {each: os.environ[each] for each in ("DOCKER_BUILDKIT",) if each in os.environ}
     words = [*dialect.flags, *(["--no-cache"] if afresh else []), "--tag", name]
-    words += ["--build-arg", _CARRIER if dialect.reads_variables else f"{_CARRIER}={carried}"]
+    words += ["--build-arg", carrier] if dialect.reads_variables else ["--secret", f"id={SECRET},env={carrier}"]
     log = cache_path("build-logs", f"{image.key}.log")
     write_atomic(log, "", durable=False)
     say(f"building the image on {image.base} with {engine.name}")
@@ -79,14 +85,6 @@ def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
         cause = f"the image on {image.base} could not be built" + (f", at `{step}`:" if step else ":")
         fix = f"mend the container profile or the network, and try again; all of the output is in {log}"
         raise Problem("build_failed", "\n  ".join([cause, *last]), fix=fix, log=log)
-
-
-def _base(engine: Engine, dialect: Dialect, base: str) -> str:
-    first, slash, _ = base.partition("/")
-    has_registry = slash and ("." in first or ":" in first or first == "localhost")
-    if has_registry or not dialect.registry or engine.attempt("image", "inspect", base).returncode == 0:
-        return base
-    return f"{dialect.registry}/{base}"
 
 
 def _follow(argv: list[str], env: dict[str, str], settings: Settings, log: str) -> tuple[int, str, list[str]]:

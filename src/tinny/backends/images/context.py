@@ -17,6 +17,7 @@ from tinny.plan.image import Image
 
 BUILD_FILE = "Containerfile"
 SHARED = ("step.sh", "system.sh", "host.pem")  # the caller has these
+SECRET = "tinny_settings"  # see scripts/step.sh
 _FOLDER = "/usr/local/share/tinny-build"
 
 # What tinny needs in a box: a program, and the packages that give it for apt, apk and dnf.
@@ -41,15 +42,16 @@ od -An -N16 -tx1 /dev/urandom > {STAMP}; chmod a+r {STAMP}
 Step = tuple[str, str, list[str]]  # a name, who runs it, and its lines
 
 
-def context_of(image: Image, shared: Mapping[str, str]) -> dict[str, str]:
+def context_of(image: Image, shared: Mapping[str, str], *, secret: bool = False) -> dict[str, str]:
     """Each file of the context by its name. `shared` has the content of those in `SHARED`."""
+    mount = f"--mount=type=secret,id={SECRET},mode=0444 " if secret else ""
     files, lines = dict(shared), [f"FROM {image.base}", "USER root"]
     uncopied, current = list(SHARED), "root"
     for name, user, commands in _steps(image):
         files[name] = "\n".join([f". {_FOLDER}/system.sh", *commands, ""])
         lines.append(f"COPY {' '.join([*uncopied, name])} {_FOLDER}/")
         lines += [f"USER {user}"] if user != current else []
-        lines.append(_run(f"{_FOLDER}/step.sh", name, image.replace(user=user).home))
+        lines.append(_run(f"{_FOLDER}/step.sh", name, image.replace(user=user).home, options=mount))
         uncopied, current = [], user
     lines += ["USER root"] if current != "root" else []
     lines.append(_run("-ec", _LAST, "sh", image.user, image.home))
@@ -105,5 +107,5 @@ def _path(value: str) -> str:
     return ":".join('"$PATH"' if folder in ("$PATH", "${PATH}") else quote(folder) for folder in value.split(":"))
 
 
-def _run(*arguments: str) -> str:
-    return f"RUN {json.dumps(['/bin/sh', *arguments])}"
+def _run(*arguments: str, options: str = "") -> str:
+    return f"RUN {options}{json.dumps(['/bin/sh', *arguments])}"

@@ -1,5 +1,6 @@
 # Runs the script $1 with the host's proxy, CAs and mirrors, and leaves none of them behind.
 # The build argument ftp_proxy carries them: no engine records it, and not every engine has secret mounts.
+# One that would need that argument's value on its command line mounts the secret tinny_settings instead.
 set -eu
 tinny_build=${0%/*}
 tinny_private=/dev/shm/tinny-build.$$ # in memory, and in no layer
@@ -37,6 +38,7 @@ tinny_trust() {
 export HOME="$2" DEBIAN_FRONTEND=noninteractive
 tinny_cache=$(mktemp -d) # caches and logs record addresses, passwords and all
 export NPM_CONFIG_CACHE="$tinny_cache/npm" PIP_CACHE_DIR="$tinny_cache/pip" UV_CACHE_DIR="$tinny_cache/uv"
+[ ! -s /run/secrets/tinny_settings ] || ftp_proxy=$(cat /run/secrets/tinny_settings)
 tinny_settings=$(printf %s "${ftp_proxy:-}" | base64 -d)
 unset ftp_proxy
 eval "$tinny_settings"
