@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 
 import pytest
 
 from support.config import config
 from support.images import define_profile, make_base, use_images
+from support.workspace import Workspace
 
 FIRST = (
     "mkdir -p .local/bin .old/deep .config/tool; printf '#!/bin/sh\\necho baked' > .local/bin/baked; "
@@ -66,10 +68,11 @@ def test_no_mount_point_is_made_through_a_link_in_the_image_or_in_the_image(mach
     assert rich(machine, "find /opt /media/ -name new") == ""
 
 
-def test_a_new_image_takes_effect_and_the_boxes_own_work_outlasts_it(machine, victim):
+@pytest.mark.parametrize("backend", ["bubblewrap", "docker"])
+def test_a_new_image_takes_effect_and_the_boxes_own_work_outlasts_it(machine, victim, backend):
     data = machine.write(machine.home / "data/rc", "the host's\n").parent
     mount = {"host": str(data), "container": "/home/dev/.config/tool", "readonly": False}
-    workspace = {"profile": "rich", "projects": [str(machine.project)], "host": {"mounts": [mount]}}
+    workspace = {"profile": "rich", "projects": [str(machine.project)], "host": {"mounts": [mount]}, "backend": backend}
     machine.write(config(machine, "workspaces/app.yaml"), json.dumps(workspace))
 
     def run(script):
@@ -82,3 +85,26 @@ def test_a_new_image_takes_effect_and_the_boxes_own_work_outlasts_it(machine, vi
     )
     assert run("ls -d link .old .local/bin/baked 2>/dev/null; cat .config/tool/rc") == "the host's\n"
     assert os.listdir(data) == ["rc"]
+
+
+def test_pi_tins_saved_state_starts_the_home_which_then_outlasts_a_killed_keeper(machine, victim):
+    paths = [".history", ".local/share/jump", "linked/private", "absent"]
+    setup = "mkdir -p .local/share/jump; echo image | tee .history .local/share/jump/db .local/share/jump/rc"
+    define_profile(machine, "saved", post_setup=[setup], workspace_state=paths)
+    saved = config(machine, "workspace-state/app")
+    for name in (".history", ".local/share/jump/db", "unlisted"):
+        machine.write(saved / name, "saved\n")
+    private = machine.write(machine.home / "elsewhere/private", "private\n")
+    (saved / "linked").symlink_to(private.parent)
+    (saved / ".local/share/jump/link").symlink_to(private)
+    os.mkfifo(saved / ".local/share/jump/pipe")
+    look = "cd; cat .history .local/share/jump/* linked/private unlisted 2>/dev/null; "
+    install = "mkdir .local/bin; echo 'echo installed' > .local/bin/tool; chmod +x .local/bin/tool; "
+    with Workspace(machine, "app") as workspace:
+        workspace.define(profile="saved", backend="docker")
+        first = workspace.run(look + install + "echo later > .history; touch /tmp/first")
+        assert first.stdout == "saved\nsaved\nimage\n"
+        workspace.signal_keeper(signal.SIGKILL)
+        workspace.wait_for(status="stopped")
+        assert workspace.run(look + "tool; test ! -e /tmp/first").stdout == "later\nsaved\nimage\ninstalled\n"
+    assert (saved / ".history").read_text() == "saved\n"

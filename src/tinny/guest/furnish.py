@@ -35,17 +35,23 @@ def main() -> None:
 def furnish(home: str, kept: set[str]) -> None:
     last, now = _last(home), dict[str, str]()
     kept = {path for path in kept if os.path.lexists(home + path)}
+
+    def stays(path: str) -> bool:
+        return any(f"{path}/".startswith(f"{top}/") for top in kept)
+
     ahead = [""]
     while ahead:
         folder = ahead.pop()
-        for path in {f"{folder}/{name}" for name in _names(IMAGE_HOME + folder)} - kept:
-            if (wanted := _digest(IMAGE_HOME + path)) and _bring(home, path, wanted, last.get(path)):
+        for path in {f"{folder}/{name}" for name in _names(IMAGE_HOME + folder)}:
+            if stays(path) and (last or os.path.lexists(home + path)):
+                # The first time, saved state or a copy that was cut short must not hide the rest.
+                ahead += [path] if not last and _digest(home + path) == _digest(IMAGE_HOME + path) == _FOLDER else []
+            elif (wanted := _digest(IMAGE_HOME + path)) and _bring(home, path, wanted, last.get(path)):
                 now[path] = wanted
                 ahead += [path] if wanted == _FOLDER else []
     for path in sorted(last.keys() - now.keys(), reverse=True):
-        stays = any(f"{path}/".startswith(f"{top}/") for top in kept)
         folder = os.path.dirname(home + path)
-        if not stays and os.path.realpath(folder) == folder and _digest(home + path) == last[path]:
+        if not stays(path) and os.path.realpath(folder) == folder and _digest(home + path) == last[path]:
             if last[path] != _FOLDER:
                 os.unlink(home + path)
             elif not os.listdir(home + path):

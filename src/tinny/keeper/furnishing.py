@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
+from tinny.base.files import list_folder
 from tinny.base.text import printable
 from tinny.plan.spec import BoxSpec, Seed, guest_command
 
@@ -11,6 +14,16 @@ if TYPE_CHECKING:
 
     from tinny.backends.protocol import RunningBox
     from tinny.keeper.session import Session
+
+
+def take_saved_state(spec: BoxSpec) -> None:
+    """Before the box starts. The homes of `--profile` are separate, and start empty."""
+    is_default = os.path.basename(spec.home).startswith("default@")
+    if spec.workspace and is_default and not list_folder(spec.home):
+        from tinny.host.workspace import saved_state
+        from tinny.keeper.first_home import start_home
+
+        start_home(spec, saved_state(spec.workspace))
 
 
 def furnish(box: RunningBox, spec: BoxSpec, open_session: Callable[[], Session]) -> None:

@@ -101,6 +101,10 @@ class Keeper:
         spec = spec.replace(mounts=(*spec.mounts, *(mount for kept in run.kept.values() for mount in kept.mounts())))
         views = self._views = GitViews(spec, run.work_trees, draft)
         self._endings.append(views.close)
+        if spec.kept_in_home:
+            from tinny.keeper.furnishing import take_saved_state
+
+            take_saved_state(spec)
         trust = Mount(trust_folder(), CA_FOLDER)
         self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))
         self._endings.append(self._box.stop)
