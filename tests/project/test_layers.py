@@ -73,6 +73,9 @@ def test_a_warm_start_loads_little(machine):
     names = loaded(TINNY, "run", "--", "true")
     assert {name.split(".")[0] for name in {*names} - {*loaded("-c", "pass")}} & SLOW == set()
     own = [name for name in names if name.startswith("tinny.")]
+    with_option = loaded(TINNY, "run", "--env", "A=b", "--", "true")
+    assert {name.split(".")[0] for name in {*with_option} - {*names}} == {"tinny"}
+    assert len(with_option) <= len(names) + 5
     booting = own.index("tinny.guest.session")  # the first that is loaded once bubblewrap has started
     assert booting <= MAX_BEFORE_BOOT, own[:booting]
     assert len(own) <= MAX_LOADED, own[booting:]

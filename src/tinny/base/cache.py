@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 SETTLE_NS = 20_000_000
 MAX_ENTRIES = 512
 FLEETING = "<fleeting>"  # watch this, and the result is not remembered
+_installed: list[object] = []
 
 
 def stamp(path: str) -> tuple[int, int, int] | None:
@@ -57,7 +58,6 @@ def cached(name: str, key: object, compute: Callable[[Watch], T]) -> T:
         return watched
 
     settled = time.time_ns() - SETTLE_NS
-    watch(package_path("__init__.py"))
     value = compute(watch)
     if FLEETING not in stamps and all(then is None or then[0] < settled for then in stamps.values()):
         write_atomic(path, marshal.dumps((stamps, to_plain(value))), durable=False)
@@ -67,7 +67,7 @@ def cached(name: str, key: object, compute: Callable[[Watch], T]) -> T:
 
 def cached_each(folder: str, paths: list[str], compute: Callable[[str], T]) -> dict[str, T]:
     """By path, the result of `compute(path)` for files in `folder`, computed again only for those that changed."""
-    entry = _entry("each", (folder, stamp(package_path("__init__.py"))))
+    entry = _entry("each", folder)
     try:
         with open(entry, "rb") as file:
             known = marshal.loads(file.read())
@@ -96,7 +96,10 @@ def forget(name: str) -> None:
 
 
 def _entry(name: str, key: object) -> str:
-    return cache_path("facts", f"{name}-{digest(repr((key, sys.version, __file__)))}")
+    # An installer writes every file anew. Looking once keeps a keeper that outlives an upgrade to its own entries.
+    if not _installed:
+        _installed.append(stamp(package_path("__init__.py")))
+    return cache_path("facts", f"{name}-{digest(repr((key, sys.version, __file__, _installed[0])))}")
 
 
 def _prune(folder: str) -> None:
