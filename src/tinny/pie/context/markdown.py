@@ -18,7 +18,7 @@ def read_markdown(path: str) -> str:
 def split_fields(text: str) -> tuple[str, str]:
     """The YAML and the body."""
     end = text.find("\n---", 3) if text.startswith("---") else -1
-    return ("", text) if end < 0 else (text[4:end], text[end + 4 :].strip())
+    return ("", text) if end < 0 else (text[4 : end + 1], text[end + 4 :].strip())
 
 
 def fields_of(paths: list[str]) -> dict[str, Fields | str]:
