@@ -17,6 +17,7 @@ from PIL import Image
 
 from support.pie_tools import Toolbox
 from tinny.base.problem import Problem
+from tinny.pie.abort import Abort, Aborted
 from tinny.pie.tools.arguments import check_arguments
 from tinny.pie.tools.bash import run_user_command
 from tinny.pie.tools.diffs import describe, lines_of, spliced
@@ -163,6 +164,18 @@ def test_an_abort_ends_the_group_and_keeps_the_output(box):
     result = asyncio.run(abort())
     assert result == {"output": f"{int(result['output'])}\n", "cancelled": True, "truncated": False}
     wait_until_gone(result["output"])
+
+
+def test_the_model_sees_what_an_aborted_command_had_printed(box):
+    async def abort():
+        step = asyncio.create_task((switch := Abort()).guard(lambda: box.start("bash", command="echo a; sleep 999")))
+        while len(box.updates) < 2:
+            await asyncio.sleep(0.01)
+        switch.request()
+        await step
+
+    with pytest.raises(Aborted, match=r"^a\n\n\nCommand aborted$"):
+        asyncio.run(abort())
 
 
 def test_neither_input_nor_a_background_child_is_waited_for(box):

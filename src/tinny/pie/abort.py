@@ -32,9 +32,9 @@ class Abort:
         self._steps.add(step)
         try:
             return await step
-        except asyncio.CancelledError:
+        except asyncio.CancelledError as cancelled:
             if (caller := asyncio.current_task()) and caller.cancelling():
                 raise
-            raise Aborted from None
+            raise Aborted(*cancelled.args) from None
         finally:
             self._steps.discard(step)

@@ -118,7 +118,7 @@ def _kept(result: Mapping[str, Any]) -> Json:
 
 def _failed(error: Exception) -> ToolResult:
     if isinstance(error, Aborted):
-        text = "Operation aborted"
+        text = str(error) or "Operation aborted"
     else:
         text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
     return {"content": [text_block(text)], "details": {}}

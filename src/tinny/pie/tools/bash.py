@@ -41,11 +41,13 @@ async def bash(settings: Settings, call: Call) -> ToolResult:
             timer = loop.call_at(due, update)
 
     call.update({"content": []})
-    status = None
+    status, aborted = None, False
     try:
         status = await _run(settings, call.arguments["command"], call.cwd, call.env, on_output, seconds)
     except TimeoutError:
         pass
+    except asyncio.CancelledError:
+        aborted = True
     finally:
         output.add(output.decode(b""))
         output.close()
@@ -54,6 +56,8 @@ async def bash(settings: Settings, call: Call) -> ToolResult:
             update()
     cut = output.cut()
     text = cut["content"] + (f"\n\n{output.notice(cut)}" if cut["truncated"] else "")
+    if aborted:
+        raise asyncio.CancelledError(f"{text}\n\nCommand aborted".lstrip("\n"))
     if status is None:
         raise ToolError(f"{text}\n\nCommand timed out after {seconds} seconds".lstrip("\n"))
     text = (text or "(no output)") + (f"\n\nCommand exited with code {status}" if status else "")

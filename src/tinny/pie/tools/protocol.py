@@ -33,7 +33,7 @@ class Call(Record):
 
 
 class Tool(Record):
-    """Aborting cancels `run`, which then ends whatever it started."""
+    """Aborting cancels `run`, which ends whatever it started. The model is told the cancellation's text, if any."""
 
     declaration: ToolDeclaration
     run: Callable[[Call], Awaitable[ToolResult]]
