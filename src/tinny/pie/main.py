@@ -37,6 +37,7 @@ def _run(words: Sequence[str]) -> int:
     if "--help" in flags or "--version" in flags:
         print(help_text() if "--help" in flags else __version__)
         return 0
+    os.environ.update(AI_AGENT="pi", PI_CODING_AGENT="true")  # tools that adapt to Pi look for these
     if folder := arguments.options.agent_dir:
         os.environ["PI_CODING_AGENT_DIR"] = os.path.abspath(os.path.expanduser(folder))  # for the commands, too
     if "--list-models" in flags or "--export" in flags:
