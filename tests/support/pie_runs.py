@@ -109,11 +109,15 @@ def comparable(seen, home):
                 value = value | {"content": "..."}
             if value.get("type") == "tool_execution_end":
                 value = value | {"result": {"content": "..." if value["isError"] else value["result"]["content"]}}
+            if value.get("type") == "message_update":
+                value = value | {"usage": "..."}
             if value.get("type") == "message_start" and value["message"]["role"] == "assistant":
                 return {"type": "message_start"}  # Pi's shows however much had arrived when it was printed
             return {name: field(name, value[name]) for name in sorted(value)}
         if isinstance(value, list):
             return list(map(plain, value))
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
         return value.replace(str(home), "~") if isinstance(value, str) else value
 
     # How often a running tool reports depends on the clock.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import time
 from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Protocol
@@ -70,6 +71,7 @@ async def run_loop(
 async def _ask(around: Surroundings, emit: Emit, abort: Abort) -> tuple[AssistantMessage, Failure | None, bool]:
     """The model's reply, why it failed if it did, and whether its start was announced."""
     model, thinking = around.chosen()
+    began = time.monotonic()
     reply, failure, started = apis.new_reply(model), None, False
 
     def forward(event: Json) -> None:
@@ -89,5 +91,5 @@ async def _ask(around: Surroundings, emit: Emit, abort: Abort) -> tuple[Assistan
         reply["stopReason"], reply["errorMessage"] = "aborted", "Request was aborted"
     except Problem as problem:
         reply["stopReason"], reply["errorMessage"] = "error", str(problem)
-    reply["thinkingLevel"] = thinking
+    reply["thinkingLevel"], reply["durationMs"] = thinking, round((time.monotonic() - began) * 1000)
     return reply, failure, started

@@ -94,6 +94,7 @@ class AssistantMessage(TypedDict):
     stopReason: StopReason
     rawStopReason: NotRequired[str]
     errorMessage: NotRequired[str]
+    durationMs: NotRequired[int]
     timestamp: int
 
 
@@ -104,6 +105,7 @@ class ToolResultMessage(TypedDict):
     content: list[Text | Image]
     details: NotRequired[Any]
     isError: bool
+    durationMs: NotRequired[int]
     timestamp: int
 
 

@@ -43,9 +43,10 @@ class Agent:
 
     async def __aenter__(self) -> Self:
         self.shelf = first_shelf(self.options)
-        self._take(first_session(self.options, self.shelf))
+        session = first_session(self.options, self.shelf)
         if self.options.name:
-            self.rename(self.options.name)
+            session.set_name(self.options.name)
+        self._take(session)
         await self.hooks.through("session_start", reason="startup")
         return self
 

@@ -100,6 +100,13 @@ async def _cancelled(change: Any) -> Json:
     return {"cancelled": not await change}
 
 
+def _save(agent: Agent, name: str, value: object) -> None:
+    try:
+        agent.settings.save(name, value)
+    except Problem as problem:  # in a box the file may be read-only
+        agent.warn(f"{problem.message}, so {name} holds only for this session")
+
+
 def _present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -137,10 +144,10 @@ _ORDERS: dict[str, tuple[str, Callable[..., Any]]] = {
     "abort_retry": ("", Agent.abort_retry),
     "abort_bash": ("", lambda agent: agent.shell.abort()),
     "set_thinking_level": ("level", lambda agent, level: agent.choice.set_thinking(level)),
-    "set_steering_mode": ("mode", lambda agent, mode: agent.settings.set("steeringMode", mode)),
-    "set_follow_up_mode": ("mode", lambda agent, mode: agent.settings.set("followUpMode", mode)),
-    "set_auto_compaction": ("enabled", lambda agent, enabled: agent.settings.set("compaction.enabled", enabled)),
-    "set_auto_retry": ("enabled", lambda agent, enabled: agent.settings.set("retry.enabled", enabled)),
+    "set_steering_mode": ("mode", lambda agent, mode: _save(agent, "steeringMode", mode)),
+    "set_follow_up_mode": ("mode", lambda agent, mode: _save(agent, "followUpMode", mode)),
+    "set_auto_compaction": ("enabled", lambda agent, enabled: _save(agent, "compaction.enabled", enabled)),
+    "set_auto_retry": ("enabled", lambda agent, enabled: _save(agent, "retry.enabled", enabled)),
     "set_session_name": ("name", Agent.rename),
 }
 
