@@ -1,0 +1,1 @@
+"""The terminal UI: one more consumer of the event stream."""
