@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 
 import pytest
 
@@ -12,6 +13,7 @@ from support.mirror import Mirror
 from support.offline import offline
 from support.pi import KEY, Pi
 from support.scripted_model import ScriptedModel
+from support.workspace import Workspace
 
 PI = "@earendil-works/pi-coding-agent"
 REGISTRY = "http://npm.test:8003"
@@ -52,6 +54,9 @@ def test_pi_finishes_a_job_in_a_workspace_on_an_image_whose_tools_outlast_it(mac
         assert not [url for url, _ in mirror.seen if "pi-coding-agent" in url]
         mirror.close()
 
+        (killed := Workspace(machine, "app", define=False)).signal_keeper(signal.SIGKILL)
+        killed.wait_for(status="stopped")
+        assert killed.run("kit").stdout == "/opt/node/bin/node\n"
         machine.tinny("stop", "--force", "app")
         assert answer(machine, "cleanup", "--force")["action"] == "cleaned"
         assert machine.tinny("run", "-w", "app", "kit").stdout == "/opt/node/bin/node\n"

@@ -60,3 +60,8 @@ def test_the_default_profile_suits_the_back_end(machine, options, profile):
 def test_a_profile_that_cannot_be_had_is_refused(machine):
     assert refusal(machine, "explain", "--backend", "docker", "--container-profile", "host")["code"] == "image_needed"
     assert refusal(machine, "explain", "--container-profile", "nonesuch", status=3)["code"] == "not_found"
+
+
+def test_a_mistyped_profile_is_met_with_those_that_come_with_tinny(machine):
+    said = machine.box("true", "--container-profile", "node-dve", status=3).stderr
+    assert "node-dev" in said and "python-dev" in said

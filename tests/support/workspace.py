@@ -13,9 +13,10 @@ from support.shell import Shell
 class Workspace:
     """Leaving `with` stops its box, whose keeper would outlive the test."""
 
-    def __init__(self, machine, name="work"):
+    def __init__(self, machine, name="work", *, define=True):
         self.machine, self.name = machine, name
-        self.define()
+        if define:
+            self.define()
 
     def __enter__(self):
         return self

@@ -34,7 +34,8 @@ def look_profile(
         fix = f"use another container profile, such as `{SLIM}`, or another back end"
         raise Problem("image_needed", message, fix=fix, status=BAD_INPUT)
     name = name or SLIM
-    if os.path.exists(package_path("config", "data", "profiles", f"{name}.yaml")):
+    # For a name that is wrong too, so that the refusal can offer those that come with tinny.
+    if os.path.exists(package_path("config", "data", "profiles", f"{name}.yaml")) or name not in PROFILES.files():
         cached("shipped-profiles", PROFILES.folder, _install_shipped)
     profile: ContainerProfile = PROFILES.load(name)
     return profile
