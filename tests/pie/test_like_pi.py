@@ -36,7 +36,8 @@ def one_shots(machine, program):
     machine.write("notes.txt", "SAY: from a file\n")
     tools = (
         'CALL: write {"path": "a.txt", "content": "one\\n"}\nCALL: read {"path": "a.txt"}\nRUN: cat a.txt\n'
-        'CALL: read {"path": "missing"}\nCALL: nothing {}\nCALL: read {}\nSTREAM: 3'
+        'CALL: read {"path": "missing"}\nCALL: nothing {}\nCALL: read {}\n'
+        'THINK: both\nWITH: read {"path": "a.txt"}\nRUN: sleep 1\nSTREAM: 3'
     )
     first = machine.host(
         *program, "--mode", "json", "--name", "first", tools, "/greet you", "FAIL: 503 2\nSAY: at last"

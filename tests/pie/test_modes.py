@@ -1,11 +1,8 @@
 """pie as a program, where it does better than Pi: failures, signals, slow readers and bad input."""
 
 import base64
-import contextlib
 import json
-import select
 import signal
-import socket
 import subprocess
 from pathlib import Path
 
@@ -14,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.machine import eventually
+from support.offline import offline
 from support.pie_runs import PIE, Rpc, configure, records, session_files
 from support.scripted_model import ScriptedModel
 from tinny.base.problem import Problem
@@ -68,26 +66,46 @@ def test_retry_after_is_announced_and_can_be_called_off(machine, model):
     assert len(model.requests) == 4  # and none while it was idle
 
 
-@pytest.mark.parametrize("filler", [b"", b": keep-alive\n\n"])
+@pytest.mark.parametrize("filler", ["", "pings"])
 def test_a_stream_that_goes_silent_is_retried_then_fails(machine, model, filler):
-    def stall(connection):
-        with connection:
-            connection.sendall(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")
-            connection.sendall(b'data: {"choices": [{"delta": {"content": "a"}}]}\n\n')
-            while not select.select([connection], [], [], 0.05)[0] or connection.recv(1 << 20):
-                connection.sendall(filler)
+    configure(machine, model, httpIdleTimeoutMs=300, retry={"baseDelayMs": 1, "maxRetries": 1})
+    events = records(machine.host(*PIE, "--mode", "json", f"STALL: 9 {filler}\nSAY: never", status=1).stdout)
+    ending = next(event for event in events if event["type"] == "auto_retry_end")
+    assert (ending["attempt"], "timed out" in ending["finalError"]) == (1, True)
 
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        model.url = f"http://127.0.0.1:{server.getsockname()[1]}"
-        configure(machine, model, httpIdleTimeoutMs=300, retry={"baseDelayMs": 1, "maxRetries": 1})
-        process = machine.start([*PIE, "--mode", "json", "hello"], stdin=subprocess.DEVNULL)
-        server.settimeout(30)
-        for _ in range(2):
-            with contextlib.suppress(ConnectionError):
-                stall(server.accept()[0])
-    events = records(process.stdout.read())
-    assert "timed out" in next(event for event in events if event["type"] == "auto_retry_end")["finalError"]
-    assert process.wait() == 1
+
+def test_a_context_that_is_refused_is_compacted_and_sent_again_once(machine, model):
+    configure(machine, model, compaction={"keepRecentTokens": 5})
+    rpc = Rpc(machine, PIE)
+    rpc.run("SAY: an earlier answer, which is there to be summarised")
+    rpc.run("FAIL: 413 9\nSAY: never")
+    compactions = [(event["reason"], event["willRetry"]) for event in rpc.seen if event["type"] == "compaction_end"]
+    assert compactions == [("overflow", True)]
+    assert [event["type"] for event in rpc.seen].count("agent_start") == 3
+
+
+def test_the_tree_of_a_long_session_is_sent_whole(machine, model):
+    entries = [{"type": "custom", "id": str(n), "parentId": str(n - 1) if n else None} for n in range(20_000)]
+    lines = [{"type": "session", "version": 3, "id": "long", "cwd": str(machine.project)}, *entries]
+    path = machine.write("long.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    sent = machine.host(*PIE, "--mode", "rpc", "--session", path, input='{"type": "get_tree"}').stdout
+    assert '[{"entry":{"type":"custom","id":"19999","parentId":"19998"},"children":[' in sent
+    assert sent.count("{") == sent.count("}") > 40_000
+
+
+@offline
+def test_the_proxy_setting_is_used(machine, model):
+    configure(machine, model, httpProxy=model.url)
+    models = machine.home / ".pi/agent/models.json"
+    models.write_text(models.read_text().replace(model.url, "http://model.invalid"))
+    machine.host(*PIE, "--no-session", "-p", "hello", status=None)
+    assert model.requests[0].path == "http://model.invalid/v1/chat/completions"
+
+
+def test_a_continued_session_keeps_its_tools(machine, model):
+    machine.host(*PIE, "-t", "read", "-p", "hello")
+    machine.host(*PIE, "-c", "-p", "again")
+    assert [tool["function"]["name"] for tool in model.requests[1].body["tools"]] == ["read"]
 
 
 def test_compaction_comes_before_the_first_request_past_the_threshold(machine, model):
@@ -192,7 +210,9 @@ def test_an_image_argument_reaches_the_model(machine, model):
     dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
     machine.write("dot.png", base64.b64decode(dot))
     machine.host(*PIE, "--model", "deep", "-p", "@dot.png", "hello")
-    assert f"data:image/png;base64,{dot}" in json.dumps(model.requests[0].body)
+    configure(machine, model, images={"blockImages": True})
+    machine.host(*PIE, "-c", "-p", "again")
+    assert [f"image/png;base64,{dot}" in json.dumps(request.body) for request in model.requests] == [True, False]
 
 
 def test_listing_and_exporting(machine, model):

@@ -94,7 +94,7 @@ def parse(words: Sequence[str]) -> Arguments:
 def _take_flag(word: str, rest: list[str], flags: dict[str, Any]) -> None:
     given, equals, attached = word.partition("=")
     if given not in _BY_NAME:
-        raise _usage(f"unknown option {given}", did_you_mean(given, list(_BY_NAME)) or "see pie --help")
+        raise _usage(f"unknown option {given}{did_you_mean(given, list(_BY_NAME))}", "see pie --help")
     name, kind = _BY_NAME[given]
     if not kind:
         if equals:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -87,6 +88,9 @@ class Briefing:
         self, model: Model, thinking: ThinkingLevel, system: str, messages: Sequence[ModelMessage]
     ) -> Request:
         access, idle = await self._choice.registry.access(model), self._settings["httpIdleTimeoutMs"] / 1000
+        if proxy := self._settings.get("httpProxy"):
+            unset = (name for name in ("HTTP_PROXY", "HTTPS_PROXY") if name not in os.environ)
+            access = access.replace(env={**dict.fromkeys(unset, proxy), **access.env})
         budgets = self._settings.get("thinkingBudgets", {})
         return Request(model, access, system, messages, thinking=thinking, thinking_budgets=budgets, idle_seconds=idle)
 

@@ -14,6 +14,7 @@ from tinny.pie.abort import Abort, Aborted
 from tinny.pie.agent.retries import plan_retry
 from tinny.pie.messages import AssistantMessage, Json, UserMessage, now_ms, text_block
 from tinny.pie.models import apis
+from tinny.pie.models.patterns import full_name
 from tinny.pie.session import compaction
 from tinny.pie.session.tokens import estimate_tokens
 
@@ -96,8 +97,9 @@ class Compactor:
 
     def _limit(self, name: str) -> int:
         model, settings = self._agent.choice.required(), self._agent.settings["compaction"]
-        own = settings.get("modelOverrides", {}).get(f"{model['provider']}/{model['id']}", {})
-        return int(own.get(f"{name}Tokens", settings[f"{name}Tokens"]))
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            return int(settings["modelOverrides"][full_name(model)][f"{name}Tokens"])
+        return int(settings[f"{name}Tokens"])
 
     def _plan(self) -> compaction.Plan | None:
         return compaction.plan_compaction(self._agent.session.context(), self._limit("keepRecent"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.problem import BAD_INPUT, GENERAL, Problem
-from tinny.base.text import say
+from tinny.base.text import printable, say
 from tinny.pie.agent.agent import Agent
 from tinny.pie.arguments import Arguments
 from tinny.pie.messages import Image
@@ -20,14 +20,15 @@ async def answer(agent: Agent, arguments: Arguments, piped: str, output: Output,
         raise Problem("usage", "there is no prompt", fix="give one as an argument or on stdin", status=BAD_INPUT)
     if events:
         output.send(agent.session.header)
-        agent.subscribe(output.send)
+        agent.subscribe(output.send_event)
     reply = None
     for index, prompt in enumerate([first, *later]):
         reply = await agent.prompt(prompt, () if index else images)
         if agent.failure:
             break  # the later prompts count on this one's work
     if reply and not events and reply["stopReason"] not in ("error", "aborted"):
-        output.write("".join(f"{block['text']}\n" for block in reply["content"] if block["type"] == "text"))
+        text = "".join(f"{block['text']}\n" for block in reply["content"] if block["type"] == "text")
+        output.write("\n".join(map(printable, text.expandtabs().split("\n"))) if output.is_terminal else text)
     if agent.failure:
         output.flush()
         say(agent.failure)

@@ -19,7 +19,7 @@ _SLOW = ("bash", "compact", "abort")
 
 async def serve(agent: Agent, output: Output) -> int:
     """Returns when stdin closes, with a failure if the last run that ended by itself failed."""
-    agent.subscribe(output.send)
+    agent.subscribe(output.send_event)
     agent.subscribe(lambda event: say(agent.failure) if event["type"] == "agent_settled" and agent.failure else None)
     pieces: asyncio.Queue[bytes] = asyncio.Queue()
     read_stdin(pieces.put_nowait)

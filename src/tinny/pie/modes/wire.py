@@ -7,6 +7,7 @@ import json
 import os
 import signal
 from collections.abc import Callable
+from typing import Any
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _BATCH = 64 * 1024
@@ -42,7 +43,8 @@ class Output:
         self._on_closed = on_closed
         self._pending: list[str] = []
         self._size = 0
-        self._fd = os.dup(1)
+        self._usage, self._opening = None, ""
+        self._fd, self.is_terminal = os.dup(1), os.isatty(1)
         os.dup2(2, 1)  # whatever else prints cannot break the protocol
 
     def send(self, record: object) -> None:
@@ -51,6 +53,17 @@ class Output:
         except RecursionError:  # the tree of a long session
             line = _encode_deep(record)
         self.write(line + "\n")
+
+    def send_event(self, event: Any) -> None:
+        """As `send`, but quicker for deltas, which are nearly all events and mostly repeat the last one's usage."""
+        update = event.get("assistantMessageEvent", ())
+        if "delta" not in update:
+            return self.send(event)
+        if event["usage"] is not self._usage:
+            self._usage = event["usage"]
+            self._opening = f'{{"type":"message_update","usage":{_encode(self._usage)},"assistantMessageEvent":'
+        place = f'"type":"{update["type"]}","contentIndex":{update["contentIndex"]}'
+        return self.write(f'{self._opening}{{{place},"delta":{_encode(update["delta"])}}}}}\n')
 
     def write(self, text: str) -> None:
         if not self._pending:
