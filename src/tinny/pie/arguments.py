@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, get_args
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, get_args
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import did_you_mean
 from tinny.pie.messages import ThinkingLevel
 from tinny.pie.options import Options
+
+if TYPE_CHECKING:
+    from tinny.pie.hooks import Flag
 
 # Names, value, help. A value that ends in `...` can be repeated, LIST is split at commas, and [X] is optional.
 FLAGS = (
@@ -36,6 +39,8 @@ FLAGS = (
     ("--no-tools -nt", "", "Start with no tool"),
     ("--system-prompt", "TEXT_OR_FILE", "Replace the system prompt"),
     ("--append-system-prompt", "TEXT_OR_FILE...", "Add to the system prompt"),
+    ("--extension -e", "PATH...", "Load an extension, or a folder of them"),
+    ("--no-extensions -ne", "", "Load only the extensions named by --extension"),
     ("--skill", "PATH...", "Load a skill, or a folder of them"),
     ("--no-skills -ns", "", "Load only the skills named by --skill"),
     ("--prompt-template", "PATH...", "Load a prompt template, or a folder of them"),
@@ -49,7 +54,6 @@ FLAGS = (
     # These change nothing that pie does, and are accepted so that Pi's command lines run.
     ("--offline", "", ""),
     ("--verbose", "", ""),
-    ("--no-extensions -ne", "", ""),
     ("--no-mcp", "", ""),
     ("--no-themes", "", ""),
     ("--theme", "PATH...", ""),
@@ -68,9 +72,15 @@ class Arguments(Record):
     flags: dict[str, Any]  # every flag that was given, by its long name
     prompts: list[str]
     files: list[str]
+    words: Sequence[str] = ()
+
+    def knowing(self, added: Mapping[str, Flag]) -> Arguments:
+        """Once extensions are loaded: the word after a flag of theirs that takes no value is a prompt."""
+        switches = [name for name, flag in added.items() if not flag.takes_value]
+        return parse(self.words, switches) if self.options.extension_flags else self
 
 
-def parse(words: Sequence[str]) -> Arguments:
+def parse(words: Sequence[str], switches: Collection[str] = ()) -> Arguments:
     flags: dict[str, Any] = {}
     plain: list[str] = []
     rest = list(reversed(words))
@@ -81,6 +91,10 @@ def parse(words: Sequence[str]) -> Arguments:
             break
         if not word.startswith("-") or word.startswith("---"):  # a prompt may open with front matter
             plain.append(word)
+        elif word.startswith("--") and not is_builtin_flag(word.partition("=")[0]):
+            name, equals, value = word[2:].partition("=")
+            follows = not equals and name not in switches and rest and not rest[-1].startswith(("-", "@"))
+            flags.setdefault("--extension-flags", {})[name] = rest.pop() if follows else value if equals else True
         else:
             _take_flag(word, rest, flags)
     files = [word[1:] for word in plain if word.startswith("@")]
@@ -88,7 +102,23 @@ def parse(words: Sequence[str]) -> Arguments:
     _check(flags, bool(plain))
     fields = {name[2:].replace("-", "_").replace("continue", "continue_"): value for name, value in flags.items()}
     options = Options(**{name: value for name, value in fields.items() if name in Options._fields})
-    return Arguments(options, flags, prompts, files)
+    return Arguments(options, flags, prompts, files, words)
+
+
+def is_builtin_flag(name: str) -> bool:
+    return name in _BY_NAME
+
+
+def check_extension_flags(given: Mapping[str, str | bool], added: Mapping[str, Flag]) -> None:
+    for name, value in given.items():
+        if name not in added:
+            raise _unknown(f"--{name}", [f"--{other}" for other in added])
+        if added[name].takes_value and value is True:
+            raise _usage(f"--{name} needs a value", f"write --{name} VALUE")
+
+
+def _unknown(given: str, others: Sequence[str] = ()) -> Problem:
+    return _usage(f"unknown option {given}", did_you_mean(given, [*_BY_NAME, *others]) or "see pie --help")
 
 
 def _take_flag(word: str, rest: list[str], flags: dict[str, Any]) -> None:

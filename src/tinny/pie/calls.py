@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from tinny.base.record import Record
@@ -17,6 +18,7 @@ from tinny.pie.tools.protocol import Call, Tool, ToolError, ToolResult
 if TYPE_CHECKING:
     from tinny.pie.events import Emit, Event
 
+Add = Callable[[ToolResultMessage], Awaitable[ToolResultMessage]]
 CUT_OFF = "Not run: the reply reached its token limit, so these arguments may be cut short. Send the call again."
 
 
@@ -30,7 +32,7 @@ class Bench(Record):
 
 
 async def run_calls(
-    reply: AssistantMessage, bench: Bench, emit: Emit, abort: Abort, add: Callable[[ToolResultMessage], None]
+    reply: AssistantMessage, bench: Bench, emit: Emit, abort: Abort, add: Add
 ) -> list[ToolResultMessage]:
     """Calls are vetted in order and run side by side, and their results are added in order."""
     calls = [block for block in reply["content"] if block["type"] == "toolCall"]
@@ -42,8 +44,7 @@ async def run_calls(
         ready = [run for run in runs if await run.vet(cut_off)]
         await asyncio.gather(*(run.execute() for run in ready))
         for run in runs:
-            results.append(run.message)
-            add(run.message)
+            results.append(await add(run.message))
     return results
 
 
@@ -64,9 +65,11 @@ class _Run:
             if not (tool := self.bench.tools.get(self.call["name"])):
                 raise ToolError(f"Tool {self.call['name']} not found")
             self.arguments = check_arguments(tool, self.arguments)
+            if self.bench.hooks.is_behind:
+                await self.abort.guard(self.bench.hooks.caught_up)
             if self.bench.hooks.has("tool_call"):
                 verdict = await self.abort.guard(
-                    lambda: self.bench.hooks.through("tool_call", **self.names, input=self.arguments)
+                    lambda: self.bench.hooks.through("tool_call", **self.names, input=copy.deepcopy(self.arguments))
                 )
                 if verdict.get("block"):
                     raise ToolError(verdict.get("reason") or "A hook blocked this call")

@@ -131,6 +131,13 @@ class BashUpdate(TypedDict):
     delta: str
 
 
+class ExtensionError(TypedDict):
+    type: Literal["extension_error"]
+    extensionPath: str
+    event: str
+    error: str
+
+
 Event = (
     Bare
     | AgentEnd
@@ -151,5 +158,6 @@ Event = (
     | RetryEnd
     | SummaryAttempt
     | BashUpdate
+    | ExtensionError
 )
 Emit = Callable[[Event], None]

@@ -6,7 +6,7 @@ import copy
 import time
 from collections.abc import Iterable
 from itertools import chain
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from tinny.base.problem import Problem
 from tinny.base.record import Record
@@ -19,10 +19,15 @@ from tinny.pie.models.protocol import Failure, Model, Request
 if TYPE_CHECKING:
     from tinny.pie.events import Emit
 
+M = TypeVar("M", bound=Message)
+
 
 class Surroundings(Protocol):
     """What the loop needs of the agent around it."""
 
+    streaming: AssistantMessage | None
+
+    async def reviewed(self, message: M) -> M: ...
     def record(self, message: Message) -> None: ...
     def has_queued(self) -> bool: ...
     def take_queued(self, finished: bool) -> Iterable[Message]: ...
@@ -44,19 +49,21 @@ async def run_loop(
     """`finished` says that the model has nothing to answer, so that follow-ups are due."""
     added: list[Message] = []
 
-    def add(message: Message, *, started: bool = False) -> None:
+    async def add(message: M, *, started: bool = False) -> M:
         if not started:
             emit({"type": "message_start", "message": message})
+        message = await around.reviewed(message)
         around.record(message)
         added.append(message)
         emit({"type": "message_end", "message": message})
+        return message
 
     while True:
         emit({"type": "turn_start"})
         for message in chain(incoming, () if abort.requested else around.take_queued(finished)):
-            add(message)
+            await add(message)
         reply, failure, started = await _ask(around, emit, abort)
-        add(reply, started=started)
+        reply = await add(reply, started=started)
         broken = reply["stopReason"] in ("error", "aborted")
         results = [] if broken else await run_calls(reply, around.bench(), emit, abort, add)
         emit({"type": "turn_end", "message": reply, "toolResults": results})
@@ -73,6 +80,7 @@ async def _ask(around: Surroundings, emit: Emit, abort: Abort) -> tuple[Assistan
     model, thinking = around.chosen()
     began = time.monotonic()
     reply, failure, started = apis.new_reply(model), None, False
+    around.streaming = reply
 
     def forward(event: Json) -> None:
         nonlocal started

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tinny.base.record import Record
 from tinny.pie.messages import ThinkingLevel
@@ -37,3 +37,6 @@ class Options(Record):
     prompt_template: Sequence[str] = ()
     no_prompt_templates: bool = False
     no_context_files: bool = False
+    extension: Sequence[str] = ()
+    no_extensions: bool = False
+    extension_flags: Mapping[str, str | bool] = {}  # those that pie itself does not know, without their dashes

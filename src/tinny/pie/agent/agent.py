@@ -12,9 +12,10 @@ from tinny.pie.agent.briefing import Briefing
 from tinny.pie.agent.choice import ModelChoice
 from tinny.pie.agent.compactor import Compactor
 from tinny.pie.agent.opening import first_session, first_shelf
-from tinny.pie.agent.queues import Queues
+from tinny.pie.agent.queues import Queued, Queues
 from tinny.pie.agent.run import Run
 from tinny.pie.agent.shell import Shell
+from tinny.pie.context.extension_files import find_extensions
 from tinny.pie.context.trust import load_settings
 from tinny.pie.hooks import Command, Hooks
 from tinny.pie.messages import AssistantMessage, Image, Json, Message, UserMessage, now_ms, text_block
@@ -23,10 +24,14 @@ from tinny.pie.options import Options
 from tinny.pie.session.file import Session
 
 if TYPE_CHECKING:
-    from tinny.pie.events import Emit, Event
+    from tinny.pie.context.discovery import Found
+    from tinny.pie.context.settings import Settings
+    from tinny.pie.events import Emit, Event, ExtensionError
+    from tinny.pie.extensions.loading import Loaded
 
 Behavior = Literal["steer", "followUp"]
 Disposition = Literal["started", "queued", "handled"]
+LAST_NOTICES_SECONDS = 5
 
 
 class Agent:
@@ -40,14 +45,19 @@ class Agent:
         self._listeners: tuple[Emit, ...] = ()
         self._run = Run(self)  # the current or the last one
         self._task: asyncio.Task[None] | None = None
+        self._extensions: Loaded | None = None
+        self._found: list[Found] = []
+        self.is_open = False
+        self.choice: ModelChoice
+        self.hooks.report = self.hooks.report or self._report
 
     async def __aenter__(self) -> Self:
         self.shelf = first_shelf(self.options)
         session = first_session(self.options, self.shelf)
         if self.options.name:
             session.set_name(self.options.name)
-        self._take(session)
-        await self.hooks.through("session_start", reason="startup")
+        await self._take(session)
+        await self._begin("startup")
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -55,6 +65,7 @@ class Agent:
         try:
             await self._leave("quit")
         finally:
+            await self._load([])
             self.session.close()
             apis.close()
 
@@ -62,30 +73,77 @@ class Agent:
         """Stop, and go on in `session`, with the settings and resources of its folder."""
         left = self.session
         await self._leave(reason)
-        self._take(session)
+        await self._take(session, afresh=reason == "reload")
         if left is not session:
             left.close()
         if self.queues:
             self.queues.clear()
-        await self.hooks.through("session_start", reason=reason)
+        await self._begin(reason, **({"previousSessionFile": left.path} if left is not session and left.path else {}))
 
-    def _take(self, session: Session) -> None:
+    async def reload(self) -> None:
+        """Read the settings, resources and extensions again."""
+        await self.adopt(self.session, "reload")
+
+    async def _begin(self, reason: str, **fields: object) -> None:
+        await self.hooks.through("session_start", reason=reason, **fields)
+        if self.hooks.has("resources_discover"):
+            asked = {"cwd": self.session.cwd, "reason": "reload" if reason == "reload" else "startup"}
+            more = await self.hooks.through("resources_discover", **asked, skillPaths=[], promptPaths=[])
+            self.briefing.load(more["skillPaths"], more["promptPaths"])
+
+    async def _extend(self, settings: Settings, afresh: bool) -> None:
+        def missing(path: str) -> None:
+            self.hooks.failed(path, "load", "there is no such file or folder")
+
+        options = self.options
+        found = find_extensions(settings, options.extension, options.no_extensions, missing)
+        if afresh or found != self._found:
+            await self._load(found)
+        if options.extension_flags and not self.is_open:
+            from tinny.pie.arguments import check_extension_flags
+
+            check_extension_flags(options.extension_flags, self.hooks.flags)
+
+    async def _load(self, found: list[Found]) -> None:
+        """In place of those that are loaded."""
+        if self._extensions:
+            await self._extensions.close()
+        self._extensions, self._found = None, found
+        if found:
+            from tinny.pie.extensions.loading import Loaded
+
+            self._extensions = Loaded(self, found)
+            await self._extensions.open()
+
+    def _report(self, error: ExtensionError) -> None:
+        self.warn(f"the extension {error['extensionPath']} failed in {error['event']}: {error['error']}")
+        self.emit(error)
+
+    async def _take(self, session: Session, *, afresh: bool = False) -> None:
         """If this fails, the agent stays as it was."""
+        had = self._found
         try:
             settings = load_settings(session.cwd, self.shelf.agent_dir, self.options.approve)
-            choice = ModelChoice(self.options, settings, session, self.emit, self.warn)
+            await self._extend(settings, afresh)
+            choice = ModelChoice(self.options, settings, session, self.emit, self.warn, self.hooks)
+            if afresh and self.choice.model:
+                choice.model, choice.thinking = self.choice.model, self.choice.thinking
+                choice.extend(self.hooks.providers)
             briefing = Briefing(self.options, settings, session, choice, self.hooks)
         except BaseException:
             if session is not getattr(self, "session", None):
                 session.close()
+            if had != self._found:
+                await self._load(had)
             raise
         self.session, self.settings, self.choice, self.briefing = session, settings, choice, briefing
-        self.shelf = self.shelf.replace(cwd=session.cwd)
+        self.shelf, self.is_open = self.shelf.replace(cwd=session.cwd), True
         for warning in (*session.warnings, *settings.errors, *briefing.resources.warnings):
             self.warn(warning)
 
     async def _leave(self, reason: str) -> None:
         await asyncio.gather(self.abort(), self.shell.stop())
+        await self.hooks.caught_up(LAST_NOTICES_SECONDS)
         await self.hooks.through("session_shutdown", reason=reason)
 
     def subscribe(self, listener: Emit) -> Callable[[], None]:
@@ -110,29 +168,45 @@ class Agent:
         return self._task is not None
 
     @property
+    def streaming(self) -> AssistantMessage | None:
+        """The reply that is arriving, or arrived last."""
+        return self._run.streaming
+
+    @property
     def failure(self) -> str | None:
         """Why the last run failed, if it did."""
         return self._run.failure
 
     async def prompt(self, text: str, images: Sequence[Image] = ()) -> AssistantMessage | None:
         """Run until the agent settles, and return its last reply. Cancelling this aborts the run."""
-        if await self.submit(text, images) == "handled":
-            return None
-        run = self._run
+        before = self._run
+        await self.submit(text, images)
         try:
-            await self.settled()
+            while self.is_running or self.hooks.is_behind:  # a command or a handler can start a run
+                await self.settled()
+                await self.hooks.caught_up()
         except asyncio.CancelledError:
             await self.abort()
             raise
-        return run.reply
+        return None if self._run is before else self._run.reply
 
-    async def submit(self, text: str, images: Sequence[Image] = (), behavior: Behavior | None = None) -> Disposition:
+    async def submit(
+        self,
+        text: str,
+        images: Sequence[Image] = (),
+        behavior: Behavior | None = None,
+        *,
+        source: str | None = None,
+        expand: bool = True,
+    ) -> Disposition:
         """Start a run and return at once. During a run, `behavior` says which queue the message joins."""
-        if command := self.command_in(text):
+        if expand and (command := self.command_in(text)):
             await command.run(text.partition(" ")[2])
             return "handled"
-        if not (message := await self._message(text, images)):
-            return "handled"
+        message = await self._message(text, images, behavior, source, expand)
+        return self.start(message, behavior) if message else "handled"
+
+    def start(self, message: Queued, behavior: Behavior | None) -> Disposition:
         if self.is_running:
             if not behavior:
                 fix = "send it with a streamingBehavior of steer or followUp"
@@ -149,7 +223,7 @@ class Agent:
         """For the current run, or else the next."""
         if self.command_in(text):
             raise Problem("command_queued", "A command cannot be queued", fix="send it as a prompt", status=BAD_INPUT)
-        if message := await self._message(text, images):
+        if message := await self._message(text, images, behavior):
             self.queues.add("steering" if behavior == "steer" else "followUp", message)
         return "queued" if message else "handled"
 
@@ -157,18 +231,36 @@ class Agent:
         is_slash = isinstance(text, str) and text.startswith("/")
         return self.hooks.commands.get(str(text)[1:].partition(" ")[0]) if is_slash else None
 
-    async def _message(self, text: str, images: Sequence[Image]) -> UserMessage | None:
-        event = await self.hooks.through("input", text=text, images=list(images))
+    def commands(self) -> list[Json]:
+        """As RPC's `get_commands` lists them."""
+        listed: list[Json] = [
+            {"name": name, "description": one.description, "source": "extension", "sourceInfo": one.source_info}
+            for name, one in self.hooks.commands.items()
+        ]
+        return listed + self.briefing.resources.commands()
+
+    async def _message(
+        self,
+        text: str,
+        images: Sequence[Image],
+        behavior: Behavior | None,
+        source: str | None = None,
+        expand: bool = True,
+    ) -> UserMessage | None:
+        origin = {"source": source or ("rpc" if self.hooks.mode == "rpc" else "interactive")}
+        if behavior and self.is_running:
+            origin["streamingBehavior"] = behavior
+        event = await self.hooks.through("input", text=text, images=list(images), **origin)
         if event.get("action") == "handled":
             return None
-        text, images = self.briefing.resources.expand(event["text"]), event["images"]
+        text, images = self.briefing.resources.expand(event["text"]) if expand else event["text"], event["images"]
         if images:
             from tinny.pie.agent.pictures import fitted
 
             text, images = fitted(text, images, self.settings["images.autoResize"])
         return {"role": "user", "content": [text_block(text), *images], "timestamp": now_ms()}
 
-    async def _go(self, run: Run, message: UserMessage) -> None:
+    async def _go(self, run: Run, message: Queued) -> None:
         try:
             await run.go(message)
             self.shell.record()
@@ -183,11 +275,14 @@ class Agent:
 
     async def abort(self) -> None:
         """Stop the run or the compaction, and return once it has. Queued messages stay."""
+        self.interrupt()
+        await self.settled()
+
+    def interrupt(self) -> None:
         if self.is_running:
             self._run.abort.request()
             self.abort_retry()
         self.compactor.abort()
-        await self.settled()
 
     def abort_retry(self) -> None:
         self._run.pause.call_off()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from tinny.base.problem import NOT_FOUND, Problem
 from tinny.pie.context.settings import Settings
-from tinny.pie.messages import ThinkingLevel
+from tinny.pie.hooks import Hooks
+from tinny.pie.messages import Json, ThinkingLevel
 from tinny.pie.models.patterns import Choice, full_name
 from tinny.pie.models.protocol import Model
 from tinny.pie.models.registry import Registry
@@ -21,10 +22,17 @@ if TYPE_CHECKING:
 
 class ModelChoice:
     def __init__(
-        self, options: Options, settings: Settings, session: Session, emit: Emit, warn: Callable[[str], None]
+        self,
+        options: Options,
+        settings: Settings,
+        session: Session,
+        emit: Emit,
+        warn: Callable[[str], None],
+        hooks: Hooks,
     ) -> None:
         self._settings, self._session, self._emit, self._warn = settings, session, emit, warn
-        self.registry = Registry(settings.agent_dir, warn)
+        self.registry, self._hooks = Registry(settings.agent_dir, warn), hooks
+        self.registry.extend(hooks.providers)
         self.scope = self.registry.scope(options.models or settings.get("enabledModels", ()))
         context, first = session.context(), self._first(options)
         self.model = first.model if first else None
@@ -57,6 +65,10 @@ class ModelChoice:
         own = self.model and self._settings.get("modelThinkingLevels", {}).get(full_name(self.model))
         return str(own or self._settings.get("defaultThinkingLevel", otherwise))
 
+    def extend(self, providers: Mapping[str, Json]) -> None:
+        self.registry.extend(providers)
+        self.model = self.model and (self.registry.find(self.model["provider"], self.model["id"]) or self.model)
+
     def required(self) -> Model:
         if self.model is None:
             fix = "set a provider's key variable, such as ANTHROPIC_API_KEY, or describe a server in models.json"
@@ -83,8 +95,10 @@ class ModelChoice:
 
     def _switch(self, choice: Choice) -> Model:
         self._record_model(choice.model)
-        self.model = choice.model
+        previous, self.model = self.model, choice.model
         self.set_thinking(choice.thinking or self._usual_level(self.thinking))
+        if previous != choice.model:
+            self._hooks.notify("model_select", model=choice.model, previousModel=previous, source="set")
         return choice.model
 
     def _record_model(self, model: Model) -> None:
@@ -97,6 +111,7 @@ class ModelChoice:
         """To the nearest level that the model has."""
         if (level := nearest_level(self.model, wanted)) != self.thinking:
             self._session.append("thinking_level_change", thinkingLevel=level)
+            self._hooks.notify("thinking_level_select", level=level, previousLevel=self.thinking)
             self.thinking = level
             self._emit({"type": "thinking_level_changed", "level": level})
 

@@ -58,8 +58,8 @@ class Compactor:
         with self._busy() as abort:
             agent.emit({"type": "compaction_start", "reason": reason})
             try:
-                result = await abort.guard(lambda: self._summary(reason, focus))
-                agent.session.append_compaction(result)
+                result, given = await abort.guard(lambda: self._summary(reason, focus))
+                agent.session.append_compaction(result, from_hook=given)
                 result["estimatedTokensAfter"] = sum(map(estimate_tokens, agent.messages))
                 ending |= {"result": result, "willRetry": will_retry}
                 return result
@@ -104,14 +104,25 @@ class Compactor:
     def _plan(self) -> compaction.Plan | None:
         return compaction.plan_compaction(self._agent.session.context(), self._limit("keepRecent"))
 
-    async def _summary(self, reason: CompactionReason, focus: str | None) -> Json:
+    async def _summary(self, reason: CompactionReason, focus: str | None) -> tuple[Json, bool]:
+        """With whether a hook wrote it."""
         if not (plan := self._plan()):
             raise Problem("nothing_to_compact", "Nothing to compact", fix="carry on until the session is longer")
-        verdict = await self._agent.hooks.through("session_before_compact", reason=reason, customInstructions=focus)
+        kept = {"firstKeptEntryId": plan.first_kept, "tokensBefore": plan.tokens_before}
+        cut = {
+            "messagesToSummarize": plan.history,
+            "turnPrefixMessages": plan.turn_start,
+            "previousSummary": plan.previous,
+        }
+        verdict = await self._agent.hooks.through(
+            "session_before_compact", reason=reason, customInstructions=focus, preparation=kept | cut
+        )
         if verdict.get("cancel"):
             raise Aborted
+        if given := verdict.get("compaction"):
+            return kept | given, True
         ask = partial(self._ask, {"source": "compaction", "reason": reason})
-        return await compaction.compact(plan, ask, focus, self._agent.choice.required()["contextWindow"])
+        return await compaction.compact(plan, ask, focus, self._agent.choice.required()["contextWindow"]), False
 
     async def _ask(self, source: Json, system: str, text: str) -> AssistantMessage:
         agent, model = self._agent, self._agent.choice.required()

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from tinny.base.problem import Problem
 from tinny.pie.abort import Abort, Aborted
+from tinny.pie.agent.queues import Queued
 from tinny.pie.agent.retries import Pause, plan_retry
 from tinny.pie.calls import Bench
-from tinny.pie.loop import Outcome, run_loop
-from tinny.pie.messages import AssistantMessage, Message, ThinkingLevel, UserMessage, text_of
+from tinny.pie.loop import M, Outcome, run_loop
+from tinny.pie.messages import AssistantMessage, Message, ThinkingLevel, text_of
 from tinny.pie.models.protocol import Model, Request
 
 if TYPE_CHECKING:
@@ -26,13 +27,14 @@ class Run:
         self._agent = agent
         self.abort, self.pause = Abort(), Pause()
         self.reply: AssistantMessage | None = None
+        self.streaming: AssistantMessage | None = None
         self.failure: str | None = None
         self._system: str | None = None  # a hook's, in place of the session's
         self._reply_id = ""
         self._attempt = 0
         self._recovered = False  # from an overflow, since the last progress
 
-    async def go(self, prompt: UserMessage) -> None:
+    async def go(self, prompt: Queued) -> None:
         try:
             await self._rounds(await self._opening(prompt))
         except (Problem, OSError) as problem:
@@ -43,17 +45,19 @@ class Run:
             self._agent.warn(traceback.format_exc())
             self.failure = f"{type(error).__name__}: {error}"
 
-    async def _opening(self, prompt: UserMessage) -> list[Message]:
+    async def _opening(self, prompt: Queued) -> list[Message]:
         await self._compact_if_due()
         agent, extra = self._agent, []
         agent.choice.record_thinking()
         if agent.hooks.has("before_agent_start"):
+            usual = agent.briefing.system_prompt()
+            fields = {"prompt": text_of(prompt["content"]), "messageType": prompt["role"], "systemPrompt": usual}
             with contextlib.suppress(Aborted):
-                event = await self.abort.guard(
-                    lambda: agent.hooks.through("before_agent_start", prompt=text_of(prompt["content"]))
-                )
-                self._system, extra = event.get("systemPrompt"), event.get("messages", [])
-        return [*agent.briefing.update(), prompt, *extra]
+                event = await self.abort.guard(lambda: agent.hooks.through("before_agent_start", **fields, messages=[]))
+                self._system = None if event["systemPrompt"] == usual else event["systemPrompt"]
+                extra = event["messages"]
+        held, agent.queues.for_next_run = agent.queues.for_next_run, []
+        return [*agent.briefing.update(), prompt, *held, *extra]
 
     async def _rounds(self, incoming: list[Message]) -> None:
         agent, finished = self._agent, False
@@ -72,6 +76,7 @@ class Run:
         agent = self._agent
         retry = plan_retry(agent.settings, outcome.reply, outcome.failure, self._attempt + 1)
         agent.emit({"type": "agent_end", "messages": outcome.messages, "willRetry": bool(retry)})
+        await self._catch_up()
         error = outcome.reply.get("errorMessage", "")
         if retry and not self.abort.requested:
             self._attempt += 1
@@ -111,6 +116,19 @@ class Run:
                 self._agent.emit({"type": "auto_retry_end", "success": True, "attempt": self._attempt})
                 self._attempt = 0
 
+    async def _catch_up(self) -> None:
+        if self._agent.hooks.is_behind:
+            with contextlib.suppress(Aborted):
+                await self.abort.guard(self._agent.hooks.caught_up)
+
+    async def reviewed(self, message: M) -> M:
+        await self._catch_up()
+        hooks = self._agent.hooks
+        if hooks.has("message_end"):
+            changed: M = (await hooks.through("message_end", message=message))["message"]
+            return changed if changed.get("role") == message["role"] else message
+        return message
+
     def record(self, message: Message) -> None:
         entry = self._agent.session.append_message(message)
         if message["role"] == "assistant":
@@ -135,6 +153,7 @@ class Run:
         return await self._agent.briefing.request(model, thinking, self._system)
 
     async def between_turns(self) -> list[Message]:
+        await self._catch_up()
         await self._compact_if_due()
         return self._agent.briefing.update()
 

@@ -34,7 +34,9 @@ class Shell:
             event: BashUpdate = {"type": "bash_execution_update", "delta": text}
             agent.emit(event if label is None else {**event, "id": label})
 
-        result = await run_user_command(agent.settings, command, agent.session.cwd, show)
+        asked = {"command": command, "excludeFromContext": bool(excluded), "cwd": agent.session.cwd}
+        result: Json | None = (await agent.hooks.through("user_bash", **asked)).get("result")
+        result = result or await run_user_command(agent.settings, command, agent.session.cwd, show)
         message = {"role": "bashExecution", "command": command, **result, "timestamp": now_ms()}
         self._held.append(message if excluded is None else {**message, "excludeFromContext": excluded})
         if not agent.is_running:  # or it could come between a tool call and its result

@@ -23,7 +23,12 @@ async def new_session(agent: Agent, parent: str | None = None) -> bool:
 async def switch_session(agent: Agent, path: str) -> bool:
     path = os.path.realpath(os.path.join(agent.session.cwd, os.path.expanduser(path)))
     same = path == os.path.realpath(agent.session.path or os.devnull)  # which it has locked
-    return await _move(agent, "resume", lambda: agent.session if same else open_session(path, agent.session.cwd))
+    return await _move(
+        agent,
+        "resume",
+        lambda: agent.session if same else open_session(path, agent.session.cwd),
+        targetSessionFile=path,
+    )
 
 
 async def fork(agent: Agent, entry_id: str) -> str | None:
@@ -35,11 +40,13 @@ async def fork(agent: Agent, entry_id: str) -> str | None:
         session, text = agent.shelf.fork(agent.session, entry_id)
         return session
 
-    return text if await _move(agent, "fork", make, entryId=entry_id) else None
+    return text if await _move(agent, "fork", make, entryId=entry_id, position="before") else None
 
 
 async def clone(agent: Agent) -> bool:
-    return await _move(agent, "fork", lambda: agent.shelf.clone(agent.session), entryId=agent.session.leaf)
+    return await _move(
+        agent, "fork", lambda: agent.shelf.clone(agent.session), entryId=agent.session.leaf, position="at"
+    )
 
 
 async def _move(agent: Agent, reason: str, make: Callable[[], Session], **fields: object) -> bool:
@@ -57,17 +64,23 @@ async def navigate(agent: Agent, entry_id: str, *, summarize: bool = False, focu
     message, target, text = message_of(entry), entry["id"], ""
     if message and message["role"] in ("user", "custom"):
         target, text = entry.get("parentId"), text_of(message["content"])
-    if (await agent.hooks.through("session_before_tree", targetId=entry_id)).get("cancel"):
+    left = session.leaf
+    wanted = {"targetId": entry_id, "oldLeafId": left, "userWantsSummary": summarize, "customInstructions": focus}
+    verdict = await agent.hooks.through("session_before_tree", preparation=wanted)
+    if verdict.get("cancel"):
         return None
     if agent.is_running:
         raise Problem("busy", "The agent is running", fix="wait for it to settle, or abort it")
     agent.compactor.require_idle()
     try:
-        summary = await agent.compactor.summarise_branch(target, focus) if summarize else None
+        summary = (
+            (verdict.get("summary") or await agent.compactor.summarise_branch(target, focus)) if summarize else None
+        )
     except Aborted:
         return None
     if summary:
-        session.move_with_summary(target, summary)
+        session.move_with_summary(target, summary, from_hook="summary" in verdict)
     else:
         session.move_to(target)
+    await agent.hooks.through("session_tree", newLeafId=session.leaf, oldLeafId=left)
     return text

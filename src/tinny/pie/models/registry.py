@@ -26,8 +26,14 @@ class Registry:
     def __init__(self, agent_dir: str, warn: Callable[[str], None] = say) -> None:
         self._warn, folder = warn, os.path.abspath(agent_dir)
         self._configs: dict[str, Json] = (self._read(f"{folder}/models.json", MODELS_FILE) or {}).get("providers", {})
+        self._own = self._configs
         self._keyring = Keyring(folder, lambda path: self._read(path, AUTH_FILE))
         self._loaded: dict[str, dict[str, Model]] = {}
+
+    def extend(self, providers: Mapping[str, Json]) -> None:
+        """Lay extensions' providers over those of `models.json`, in place of the last ones."""
+        self._configs = self._own | {name: self._own.get(name, {}) | config for name, config in providers.items()}
+        self._loaded.clear()
 
     def providers(self) -> list[str]:
         return list(dict.fromkeys((*sorted(catalog.default_models()), *self._configs)))

@@ -67,12 +67,6 @@ def _entries(agent: Agent, since: str | None) -> Json:
     return {"entries": entries, "leafId": agent.session.leaf}
 
 
-def _commands(agent: Agent) -> Json:
-    added = agent.hooks.commands.items()
-    listed = [{"name": name, "description": command.description, "source": "extension"} for name, command in added]
-    return {"commands": listed + agent.briefing.resources.commands()}
-
-
 def _stats(agent: Agent) -> Json:
     return session_stats(agent.session, agent.choice.model["contextWindow"] if agent.choice.model else 0)
 
@@ -120,7 +114,7 @@ _QUESTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "get_state": ("", _state),
     "get_messages": ("", lambda agent: {"messages": agent.messages}),
     "get_last_assistant_text": ("", _last_text),
-    "get_commands": ("", _commands),
+    "get_commands": ("", lambda agent: {"commands": agent.commands()}),
     "set_model": ("provider modelId", lambda agent, provider, name: agent.choice.switch_to(provider, name)),
     "cycle_model": ("", _cycle_model),
     "get_available_models": ("", lambda agent: {"models": agent.choice.registry.available()}),

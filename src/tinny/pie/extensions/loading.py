@@ -1,0 +1,59 @@
+"""Loads the extensions that were found, those in Python first, and tells them what the agent does."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from tinny.pie.context.discovery import Found
+from tinny.pie.extensions.port import Port
+from tinny.pie.messages import now_ms
+
+if TYPE_CHECKING:
+    from tinny.pie.agent.agent import Agent
+
+_AS_THEY_ARE = {"agent_end", "agent_settled", "message_start", "session_info_changed"}
+
+
+class Loaded:
+    def __init__(self, agent: Agent, found: Sequence[Found]) -> None:
+        self._agent = agent
+        self._ports = [Port(agent, one) for one in found]
+        self._closing = contextlib.AsyncExitStack()
+        self._turn = 0
+
+    async def open(self) -> None:
+        self._closing.callback(self._agent.subscribe(self._tell))
+        for port in self._ports:
+            self._closing.callback(port.withdraw)
+        if scripts := [port for port in self._ports if not port.path.endswith(".py")]:
+            # The bridge starts here, as `await self._closing.enter_async_context(bridge(agent, scripts))`.
+            for port in scripts:
+                port.fail("load", "TypeScript extensions cannot be run")
+
+    async def close(self) -> None:
+        await self._closing.aclose()
+
+    def _tell(self, event: Any) -> None:
+        """An event of the agent's stream, as Pi's extensions know it."""
+        agent, kind = self._agent, event["type"]
+        notify = agent.hooks.notify
+        if kind == "message_update":
+            notify(kind, message=agent.streaming, assistantMessageEvent=event["assistantMessageEvent"])
+        elif kind in _AS_THEY_ARE or kind.startswith("tool_execution_"):
+            notify(kind, **event)
+        elif kind == "agent_start":
+            self._turn = 0
+            notify(kind)
+        elif kind == "turn_start":
+            notify(kind, turnIndex=self._turn, timestamp=now_ms())
+        elif kind == "turn_end":
+            notify(kind, **event, turnIndex=self._turn)
+            self._turn += 1
+        elif kind == "compaction_end" and "result" in event:
+            entry = agent.session.entries[-1]
+            fields = {"reason": event["reason"], "willRetry": event["willRetry"], "fromExtension": entry["fromHook"]}
+            notify("session_compact", compactionEntry=entry, **fields)
+        elif kind == "compaction_end":
+            notify("session_compact_failed", **event)
