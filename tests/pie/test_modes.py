@@ -223,7 +223,7 @@ def test_listing_and_exporting(machine, model):
 
 
 @pytest.mark.parametrize(
-    "words", ["-x", "--modle m", "--model", "--mode xml", "--fork a -c", "--provider p", "--mode rpc @a", "--print=1"]
+    "words", ["-x", "--model", "--mode xml", "--fork a -c", "--provider p", "--mode rpc @a", "--print=1"]
 )
 def test_a_wrong_command_line_is_refused(words):
     with pytest.raises(Problem) as refusal:

@@ -118,13 +118,13 @@ def check_extension_flags(given: Mapping[str, str | bool], added: Mapping[str, F
 
 
 def _unknown(given: str, others: Sequence[str] = ()) -> Problem:
-    return _usage(f"unknown option {given}", did_you_mean(given, [*_BY_NAME, *others]) or "see pie --help")
+    return _usage(f"unknown option {given}{did_you_mean(given, [*_BY_NAME, *others])}", "see pie --help")
 
 
 def _take_flag(word: str, rest: list[str], flags: dict[str, Any]) -> None:
     given, equals, attached = word.partition("=")
     if given not in _BY_NAME:
-        raise _usage(f"unknown option {given}{did_you_mean(given, list(_BY_NAME))}", "see pie --help")
+        raise _unknown(given)
     name, kind = _BY_NAME[given]
     if not kind:
         if equals:

@@ -81,21 +81,29 @@ async def _headless(arguments: Arguments, mode: str, piped: str) -> int:
     import asyncio
 
     from tinny.pie.agent.agent import Agent
+    from tinny.pie.hooks import Hooks
     from tinny.pie.modes.wire import Ending
 
+    async def serving() -> int:
+        from tinny.pie.modes.rpc import Client, serve
+
+        client = Client(ending)
+        async with Agent(arguments.options, client.hooks) as agent:
+            return await serve(agent, client)
+
+    async def answering() -> int:
+        from tinny.pie.modes.printing import answer
+
+        async with Agent(arguments.options, Hooks("json" if mode == "json" else "print")) as agent:
+            return await answer(
+                agent, arguments.knowing(agent.hooks.flags), piped, ending.output, events=mode == "json"
+            )
+
     ending = Ending()
+    work = asyncio.ensure_future(serving() if mode == "rpc" else answering())
+    ending.status.add_done_callback(lambda _: work.cancel())  # also while an extension is still starting
     try:
-        async with Agent(arguments.options) as agent:
-            if mode == "rpc":
-                from tinny.pie.modes.rpc import serve
-
-                work = asyncio.ensure_future(serve(agent, ending.output))
-            else:
-                from tinny.pie.modes.printing import answer
-
-                work = asyncio.ensure_future(answer(agent, arguments, piped, ending.output, events=mode == "json"))
-            await asyncio.wait([work, ending.status], return_when=asyncio.FIRST_COMPLETED)
-            work.cancel()
-            return ending.status.result() if ending.status.done() else work.result()
+        await asyncio.wait([work])
+        return ending.status.result() if ending.status.done() else work.result()
     finally:
         ending.output.flush()

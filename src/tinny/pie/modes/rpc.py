@@ -9,38 +9,57 @@ from typing import Any
 from tinny.base.problem import GENERAL, Problem
 from tinny.base.text import say
 from tinny.pie.agent.agent import Agent
+from tinny.pie.hooks import Hooks
 from tinny.pie.messages import Json
 from tinny.pie.modes.commands import NO_DATA, perform
-from tinny.pie.modes.wire import MAX_LINE_BYTES, Lines, Output, read_stdin
+from tinny.pie.modes.rpc_ui import RpcUI
+from tinny.pie.modes.wire import MAX_LINE_BYTES, Ending, Lines, Output, read_stdin
 
 # These last as long as a model or a command takes, so the commands behind them go ahead. The rest keep their order.
 _SLOW = ("bash", "compact", "abort")
 
 
-async def serve(agent: Agent, output: Output) -> int:
-    """Returns when stdin closes, with a failure if the last run that ended by itself failed."""
-    agent.subscribe(output.send_event)
-    agent.subscribe(lambda event: say(agent.failure) if event["type"] == "agent_settled" and agent.failure else None)
-    pieces: asyncio.Queue[bytes] = asyncio.Queue()
-    read_stdin(pieces.put_nowait)
-    lines, slow = Lines(), set[asyncio.Task[None]]()
-    while True:
-        piece = await pieces.get()
-        for line in lines.feed(piece or b"\n"):
+class Client:
+    """Its lines are read from the start, and apart from its commands: either can be waiting for a dialog's answer."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.output, self._ui, self._lines = ending.output, RpcUI(ending.output.send), Lines()
+        self.commands: asyncio.Queue[Json | str | None] = asyncio.Queue()  # or why a line is none; None ends them
+        self.hooks = Hooks("rpc", self._ui)
+        self.hooks.report, self.hooks.shutdown = self.output.send, lambda: ending.end(0)
+        ending.status.add_done_callback(lambda _: self._ui.close())
+        read_stdin(self._receive)
+
+    def _receive(self, piece: bytes) -> None:
+        for line in self._lines.feed(piece or b"\n"):
             try:
                 command = _parsed(line)
             except (ValueError, RecursionError) as error:
-                output.send(_response({"type": "parse"}, error=f"Failed to parse command: {error}"))
+                self.commands.put_nowait(f"Failed to parse command: {error}")
                 continue
-            task = asyncio.create_task(_respond(agent, command, output))
-            if command["type"] in _SLOW or (command["type"] == "prompt" and agent.command_in(command.get("message"))):
-                slow.add(task)
-                task.add_done_callback(slow.discard)
-                await asyncio.sleep(0)  # it starts before the next one
-            else:
-                await task
+            (self._ui.answer if command["type"] == "extension_ui_response" else self.commands.put_nowait)(command)
         if not piece:
-            return GENERAL if agent.failure else 0
+            self._ui.close()
+            self.commands.put_nowait(None)
+
+
+async def serve(agent: Agent, client: Client) -> int:
+    """Returns when stdin closes, with a failure if the last run that ended by itself failed."""
+    output, slow = client.output, set[asyncio.Task[None]]()
+    agent.subscribe(output.send_event)
+    agent.subscribe(lambda event: say(agent.failure) if event["type"] == "agent_settled" and agent.failure else None)
+    while command := await client.commands.get():
+        if isinstance(command, str):
+            output.send(_response({"type": "parse"}, error=command))
+            continue
+        task = asyncio.create_task(_respond(agent, command, output))
+        if command["type"] in _SLOW or (command["type"] == "prompt" and agent.command_in(command.get("message"))):
+            slow.add(task)
+            task.add_done_callback(slow.discard)
+            await asyncio.sleep(0)  # it starts before the next one
+        else:
+            await task
+    return GENERAL if agent.failure else 0
 
 
 def _parsed(line: bytes | None) -> Json:
