@@ -52,11 +52,12 @@ def apply_workspace(env, name, definition):
     )
 
 
-def race(commands, rounds, **keywords):
+def race(commands, rounds, folders=None, **keywords):
     """The median milliseconds of each named command. They take turns, so that all meet the same noise."""
     times = {name: [] for name in commands}
     for _ in range(rounds + 3):
         for name, argv in commands.items():
+            keywords |= {"cwd": folders[name]} if folders else {}
             began = time.perf_counter()
             subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True, **keywords)
             times[name].append((time.perf_counter() - began) * 1000)

@@ -1,46 +1,31 @@
 """How long it takes to join a running box, beside `docker exec` and `podman exec`, and what an idle keeper costs.
 
-The variables DOCKER and PODMAN replace the engines' commands. One that does not answer is left out.
+It needs the engines of `scripts/engines start`.
 """
 
 import contextlib
-import io
 import os
 import re
-import shlex
-import shutil
 import subprocess
-import tarfile
+import sys
 import time
 from pathlib import Path
 
-from harness import TINNY, apply_workspace, make_repository, race, report, scratch_user
+from harness import TINNY, apply_workspace, make_repository, peer, race, report, scratch_user
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.engines import BASE_IMAGE, engine_env
 
 NAME = f"tinny-benchmark-{os.getpid()}"
 TARGETS = {"docker": 1, "podman": 2}
 
 
-def tiny_image():
-    """This machine's `true` and `sleep`, with their libraries, so that nothing is downloaded."""
-    programs = [shutil.which(name, path="/usr/bin:/bin") for name in ("true", "sleep")]
-    libraries = set(re.findall(r"(/\S+) \(", subprocess.check_output(["ldd", *programs], text=True)))
-    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w", dereference=True) as image:
-        for path in (*programs, *libraries):
-            image.add(path)
-    return data.getvalue()
-
-
-def start_container(engine, endings):
-    """The command that runs `true` in it. The engine keeps the real user's variables."""
-    argv = ["env", *(f"{name}={value}" for name, value in os.environ.items())]
-    argv += shlex.split(os.environ.get(engine.upper(), engine))
-    if subprocess.run([*argv, "import", "-", NAME], input=tiny_image(), capture_output=True).returncode:
-        return print(f"{engine} does not answer, and is left out")
-    endings.callback(subprocess.run, [*argv, "rmi", "-f", NAME], capture_output=True)
-    endings.callback(subprocess.run, [*argv, "rm", "-f", NAME], capture_output=True)
-    start = ["run", "-d", "--network", "none", "--stop-signal", "KILL", "--name", NAME, NAME, "sleep", "600"]
-    subprocess.run([*argv, *start], check=True, stdout=subprocess.DEVNULL)
-    return [*argv, "exec", NAME, "true"]
+def start_container(engine, env, endings):
+    """The command that runs `true` in it."""
+    start = [peer(engine), "run", "--detach", "--network=none", "--stop-signal=KILL", f"--name={NAME}", BASE_IMAGE]
+    subprocess.run([*start, "sleep", "600"], env=env, check=True, stdout=subprocess.DEVNULL)
+    endings.callback(subprocess.run, [peer(engine), "rm", "--force", NAME], env=env, capture_output=True)
+    return [peer(engine), "exec", NAME, "true"]
 
 
 def keeper_of(name):
@@ -56,7 +41,8 @@ def wakings(process):
 
 
 with scratch_user() as env, contextlib.ExitStack() as endings:
-    peers = {engine: argv for engine in TARGETS if (argv := start_container(engine, endings))}
+    env |= engine_env("docker") | engine_env("podman")
+    peers = {engine: start_container(engine, env, endings) for engine in TARGETS}
     project = make_repository(env, 300)
     apply_workspace(env, NAME, {"projects": [str(project)]})
     endings.callback(subprocess.run, [TINNY, "stop", "--force", NAME], env=env, stdout=subprocess.DEVNULL)

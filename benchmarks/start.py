@@ -1,6 +1,7 @@
 """How long a box takes from start to end, beside Anthropic's sandbox-runtime."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,7 +11,9 @@ with scratch_user() as env:
     for files, target in ((300, 6), (50_000, 1)):
         project = make_repository(env, files)
         commands = {"tinny": [TINNY, "run", "--", "true"], "srt": [peer("srt"), "true"]}
-        times = race(commands, 30, cwd=project, env=env)
+        # srt puts files into its project for the length of a run, so it has a copy of its own.
+        folders = {"tinny": project, "srt": shutil.copytree(project, f"{project}-srt")}
+        times = race(commands, 20, folders, env=env)
         report(f"run true, {files} files", times["tinny"], "srt", times["srt"], target)
 
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
