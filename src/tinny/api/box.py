@@ -115,7 +115,10 @@ class Box:
         """Run a command on this process's own streams and terminal, and return its exit status."""
         from tinny.keeper.attach import attach
 
-        return attach(self._session(), argv, is_shell=is_shell)
+        providers = None
+        if pi := next((found for found in self._facts.agents if found.definition.adapter == "pi"), None):
+            providers = () if pi.isolated else vars(pi.adapted[0])["providers"]
+        return attach(self._session(), argv, is_shell=is_shell, providers=providers)
 
     def explain(self) -> dict[str, Any]:
         """What the box gets and why, as `tinny explain --json` prints it."""

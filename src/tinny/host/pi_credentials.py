@@ -9,6 +9,7 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from tinny.base import catalog
+from tinny.base.files import read_text
 from tinny.base.pi_auth import copilot_proxy, copilot_url, variables_in
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.credentials import credential_spans, is_plain, is_secret_name
@@ -88,6 +89,15 @@ class Credentials:
                 self.notices.append(f"Pi's MCP server {name} is left out, since its command or URL holds a key: {fix}")
             else:
                 self._take_from_server(name, server)
+
+    def use_saved_key(self, provider: str, path: str) -> None:
+        """One of `tinny.host.pi_saved_keys`, in place of what Pi holds."""
+        if provider in self.providers:
+            key = self._key(("auth.json", provider, "saved"), "value", provider)
+            key = key.replace(what=f"the saved key of {provider}", source=("file", path))
+            mark = self._mark(key.replace(before=key_prefix(read_text(path) or "")))
+            kept = {name: value for name, value in self.files["auth.json"].get(provider, {}).items() if name == "env"}
+            self.files["auth.json"][provider] = {"type": "api_key", "key": mark, **kept}
 
     def _entries(self, file: str, table: str | None = None) -> dict[str, Json]:
         entries: dict[str, Json] = self.files[file].get(table, {}) if table else self.files[file]

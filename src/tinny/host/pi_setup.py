@@ -14,6 +14,7 @@ from tinny.config.pi_values import found_at, without_user
 from tinny.host.pi import AGENT_FOLDER, PiFacts, absolute, session_folder_name
 from tinny.host.pi_credentials import Credentials
 from tinny.host.pi_paths import Showing
+from tinny.host.pi_saved_keys import key_file, keys_folder, saved_providers
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -39,6 +40,9 @@ def find_setup(project: Project, folder: str, sessions_variable: str | None, wat
     setup.show_resources()
 
     credentials = Credentials(folder, {name: setup.read_trusted(name) for name in _WITH_KEYS}, watch)
+    watch(keys_folder())
+    for provider in saved_providers() if folder != os.devnull else ():  # an isolated profile gets none
+        credentials.use_saved_key(provider, key_file(provider))
     for server in credentials.files["mcp.json"].get("mcpServers", {}).values():
         setup.show_program(server)
     files = {

@@ -10,12 +10,14 @@ from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import close_all
 from tinny.keeper.session import TERMINAL
-from tinny.keeper.streams import Inflow, Outflow, pump, write_all
+from tinny.keeper.streams import CHUNK, Inflow, Outflow, pump, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from tinny.base.errands import Sieve
+    from tinny.host.pi import Provider
     from tinny.keeper.session import Session
     from tinny.keeper.terminal import Terminal
 
@@ -25,14 +27,20 @@ _TO_PROCESS = (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _BACKGROUND_POLL_SECONDS = 0.2  # a shell's `fg` sends no signal to a job that is running
 
 
-def attach(session: Session, argv: Sequence[str], *, is_shell: bool = False) -> int:
-    """Return the command's exit status. Call this from the main thread."""
-    return _Attachment(session, is_shell).run(argv)
+def attach(
+    session: Session, argv: Sequence[str], *, is_shell: bool = False, providers: Sequence[Provider] | None = None
+) -> int:
+    """Return the command's exit status. Call this from the main thread.
+
+    With `providers`, the command may ask the user for what `tinny.keeper.errands` does.
+    """
+    return _Attachment(session, is_shell, providers).run(argv)
 
 
 class _Attachment:
-    def __init__(self, session: Session, is_shell: bool) -> None:
-        self._session, self._is_shell = session, is_shell
+    def __init__(self, session: Session, is_shell: bool, providers: Sequence[Provider] | None) -> None:
+        self._session, self._is_shell, self._providers = session, is_shell, providers
+        self._sieve: Sieve | None = None
         self._flows: list[Inflow | Outflow] = []
         self._terminal: Terminal | None = None
         self._keyboard: Inflow | None = None
@@ -85,7 +93,13 @@ class _Attachment:
 
         master = self._session.open_terminal()
         self._terminal = Terminal(outer, self._session, interactive=interactive)
-        self._flows.append(Outflow(master, lambda data: write_all(outer, data)))
+        if interactive and self._providers is not None:
+            from tinny.base.errands import Sieve
+
+            self._sieve = Sieve()
+        self._flows.append(
+            Outflow(master, lambda data: write_all(outer, self._sieve.feed(data) if self._sieve else data))
+        )
         if interactive:
             self._keyboard = Inflow(0, os.dup(master))
             self._flows.append(self._keyboard)
@@ -129,6 +143,23 @@ class _Attachment:
                     return status
                 if self._terminal or self._keyboard:
                     self._suspend()
+            if self._sieve and self._keyboard and not self._keyboard.paused and (request := self._sieve.take()):
+                self._run_errand(request, self._keyboard, woken)
+
+    def _run_errand(self, request: tuple[str, str], keyboard: Inflow, woken: int) -> None:
+        """Nothing is relayed meanwhile, in either direction."""
+        from tinny.keeper.dialog import Dialog
+        from tinny.keeper.errands import answer
+
+        def carry_on(ready: list[int]) -> bool:
+            for number in (numbers := os.read(woken, 256) if woken in ready else b""):
+                self._on_signal(number)
+            return set(numbers) <= {signal.SIGWINCH}
+
+        # Not the session too: a box that could end the question could catch the key that is being typed.
+        reply = answer(*request, Dialog(1, [woken], carry_on), self._providers or ())
+        if len(keyboard.pending) < CHUNK:  # or a box that asks and never reads would fill our memory
+            keyboard.pending = memoryview(bytes(keyboard.pending) + reply)
 
     def _follow_foreground(self) -> bool:
         """Read the keyboard only while we are the foreground job, and tell whether we wait to become it."""

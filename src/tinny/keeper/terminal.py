@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # What a full-screen program that was killed leaves on: the other screen, a hidden cursor, mouse and focus
 # reports, bracketed paste, the extended keyboard and colours. The cursor is saved first, since leaving the
 # other screen moves it to where it was last saved.
-_SCREEN_RESET = b"\x1b7\x1b[?1049l\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[>4m\x1b[0m"
+SCREEN_RESET = b"\x1b7\x1b[?1049l\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[>4m\x1b[0m"
 
 
 class Terminal:
@@ -57,7 +57,7 @@ class Terminal:
         saved, self._saved = self._saved, None
         try:
             if saved and reset_screen:
-                os.write(self._outer, _SCREEN_RESET)
+                os.write(self._outer, SCREEN_RESET)
             if saved:
                 # Flushing drops the terminal's answers to the box's queries, which the user's shell would read.
                 termios.tcsetattr(0, termios.TCSAFLUSH, saved)

@@ -42,7 +42,7 @@ def _endpoints(urls: Iterable[str | None]) -> tuple[Endpoint, ...]:
     return tuple(dict.fromkeys(filter(None, (endpoint_of(url) for url in urls if url))))
 
 
-def _hosts(provider: Provider, environ: Mapping[str, str]) -> tuple[Endpoint, ...]:
+def provider_hosts(provider: Provider, environ: Mapping[str, str]) -> tuple[Endpoint, ...]:
     made = [before + environ[name] + after for before, name, after in provider.url_variables if environ.get(name)]
     return _endpoints((*(made[:1] or provider.urls), *provider.own_urls))
 
@@ -53,7 +53,7 @@ def _variables_grant(environ: Mapping[str, str], pi: PiFacts, given: set[str]) -
     for provider in pi.providers:
         for name in provider.key_variables:
             if environ.get(name) and name not in given:
-                hosts[name] = (*hosts.get(name, ()), *_hosts(provider, environ))
+                hosts[name] = (*hosts.get(name, ()), *provider_hosts(provider, environ))
     # Not the variable's usual placeholder, which another agent in the box may hold without the prefix.
     texts = {name: key_prefix(environ[name]) + placeholder_for(f"pi ${name}") for name in hosts}
     secrets = tuple(
@@ -71,7 +71,7 @@ def _files_grant(environ: Mapping[str, str], pi: PiFacts, given: set[str], bound
     providers = {provider.name: provider for provider in pi.providers}
     files, secrets, notices = dict(pi.files), [], []
     for key in pi.keys:
-        hosts = _hosts(providers[key.provider], environ) if key.provider else _endpoints([key.url])
+        hosts = provider_hosts(providers[key.provider], environ) if key.provider else _endpoints([key.url])
         missing = [name for name in key.variables if not environ.get(name)]
         variable = (missing or key.variables or [key.name])[0]
         if hosts and not missing and variable not in given:
