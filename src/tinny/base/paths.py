@@ -31,6 +31,10 @@ def package_path(*parts: str) -> str:
     return os.path.join(os.path.dirname(os.path.dirname(__file__)), *parts)
 
 
+def in_box() -> bool:
+    return os.path.exists("/run/tinny/guest")
+
+
 def is_within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it, by name alone."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -9,6 +9,7 @@ from tinny.pie.context.settings import Settings
 from tinny.pie.messages import Json
 
 GUARDED = "settings.json mcp.json extensions skills prompts themes SYSTEM.md APPEND_SYSTEM.md".split()
+FOR_THIS_RUN: dict[str, bool] = {}  # what the user has said, by real folder
 
 
 def load_settings(cwd: str, agent_dir: str, approve: bool | None = None, overrides: Json | None = None) -> Settings:
@@ -22,6 +23,8 @@ def load_settings(cwd: str, agent_dir: str, approve: bool | None = None, overrid
 
 def decide_trust(settings: Settings) -> bool | None:
     """None if only the user can say."""
+    if (said := FOR_THIS_RUN.get(os.path.realpath(settings.cwd))) is not None:
+        return said
     if (saved := saved_trust(settings.cwd, settings.agent_dir)) is not None:
         return saved
     # Even with nothing to guard yet, the answer is not yes: a reload would take what has appeared since.
@@ -47,5 +50,11 @@ def saved_trust(cwd: str, agent_dir: str) -> bool | None:
     return None
 
 
-def save_trust(folder: str, agent_dir: str, trusted: bool) -> None:
-    change_object(os.path.join(agent_dir, "trust.json"), lambda all_: all_.update({os.path.realpath(folder): trusted}))
+def save_trust(folder: str, agent_dir: str, trusted: bool | None) -> None:
+    """None removes the folder's decision."""
+
+    def change(decisions: Json) -> None:
+        decisions.pop(real := os.path.realpath(folder), None)
+        decisions.update({} if trusted is None else {real: trusted})
+
+    change_object(os.path.join(agent_dir, "trust.json"), change)

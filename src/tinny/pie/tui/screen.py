@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tinny.base.record import Record
@@ -68,8 +69,8 @@ class Screen(Protocol):
     def hotkeys(self) -> list[tuple[str, str]]:
         """The keys in force, and what each does."""
 
-    def copy_by_terminal(self, text: str) -> None:
-        """Ask the terminal to put `text` on the clipboard (OSC 52)."""
+    def lend_terminal(self) -> AbstractAsyncContextManager[object]:
+        """Neither draw nor read keys meanwhile, as for the external editor. Then set all modes and draw afresh."""
 
     def quit(self) -> None: ...
 

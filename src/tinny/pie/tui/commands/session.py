@@ -1,0 +1,59 @@
+"""`/new`, `/name`, `/session`, `/compact` and `/export`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from tinny.base.problem import Problem
+from tinny.pie.agent.switching import new_session
+from tinny.pie.session.export import export_html, export_jsonl
+from tinny.pie.session.stats import session_stats
+from tinny.pie.tui.screen import Screen
+
+
+async def new(screen: Screen, _: str) -> None:
+    if await new_session(screen.agent):
+        screen.redraw()
+        screen.notify("Started a new session")
+
+
+async def name(screen: Screen, words: str) -> None:
+    if words:
+        screen.agent.rename(words)
+    current = screen.agent.session.name
+    screen.notify(f"Session name: {current}" if current else "The session has no name. Give it one with /name NAME")
+
+
+async def session(screen: Screen, _: str) -> None:
+    current, model = screen.agent.session, screen.agent.choice.model
+    stats = session_stats(current, model["contextWindow"] if model else 0)
+    tokens, used = stats["tokens"], stats.get("contextUsage", {})
+    rows = {
+        "Name": current.name,
+        "File": current.path or "not saved",
+        "ID": current.id,
+        "Messages": "{userMessages} yours, {assistantMessages} replies, {toolCalls} tool calls".format_map(stats),
+        "Tokens": f"{tokens['input']:,} in, {tokens['output']:,} out, {tokens['total']:,} in all",
+        "Cache": f"{tokens['cacheRead']:,} read, {tokens['cacheWrite']:,} written",
+        "Context": used.get("tokens") and f"{used['tokens']:,} of {used['contextWindow']:,} ({used['percent']:.1f}%)",
+        "Cost": f"${stats['cost']:.4f}",
+    }
+    screen.notify("\n".join(f"{title:<9} {value}" for title, value in rows.items() if value))
+
+
+async def compact(screen: Screen, instructions: str) -> None:
+    screen.agent.compactor.require_idle()
+    screen.agent.choice.require_access()
+    with suppress(Problem):  # its events have told the user
+        await screen.agent.compact(instructions or None)
+
+
+async def export(screen: Screen, words: str) -> None:
+    current = screen.agent.session
+    path = words[1:-1] if words[:1] in ("'", '"') and words[1:].endswith(words[0]) else words
+    path = path and os.path.join(current.cwd, os.path.expanduser(path))
+    if os.path.isfile(path) and not await screen.confirm("Replace this file?", path):
+        return
+    written = (export_jsonl if path.lower().endswith(".jsonl") else export_html)(current, path or None)
+    screen.notify(f"Exported to {written}")
