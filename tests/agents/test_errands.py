@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.machine import SYSTEM_PATH, TINNY
+from support.machine import SYSTEM_PATH
 from support.pi import EVERYTHING, KEY, Pi
 from support.scripted_model import ScriptedModel
 from support.terminal import Terminal
@@ -61,13 +61,13 @@ def test_a_typed_key_stays_on_the_host_and_works_until_the_logout(machine, pi):
         assert not (pi.folder / "auth.json").exists()
 
         calls = json.dumps({"command": EVERYTHING})
-        assert machine.host(TINNY, "pie", "-p", f"CALL: bash {calls}\nSAY: hello").stdout == "hello\n"
+        assert pi.boxed(f"CALL: bash {calls}\nSAY: hello").stdout == "hello\n"
         assert model.requests[-1].headers["authorization"] == f"Bearer {KEY}"
         assert KEY not in json.dumps(model.requests[-1].body)
 
         with Asker(machine) as box:
             assert box.ask("logout lab", "[y/N]", "y").startswith("ok|Removed")
-        assert machine.host(TINNY, "pie", "-p", "SAY: hello", status=1).stdout == ""
+        assert pi.boxed("SAY: hello", status=1).stdout == ""
 
 
 def test_only_the_users_yes_fills_the_clipboard(machine, pi):

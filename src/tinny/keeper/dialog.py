@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import secrets
 import select
 import time
 from collections.abc import Callable, Sequence
 from types import TracebackType
 
+from tinny.base.files import read_text, write_atomic
+from tinny.base.paths import state_path
 from tinny.base.text import printable
 from tinny.keeper.streams import pump, write_all
 from tinny.keeper.terminal import SCREEN_RESET
@@ -20,6 +23,14 @@ _MAX_LINE = 16 << 10
 _OPEN = b"\x18\x1b\\" + SCREEN_RESET + b"\x1b[?1049h\x0f\x1b(B\x1b[?6;69;2026l\x1b[?7h\x1b[r\x1b[H\x1b[2J"
 _CLOSE = b"\x1b[?1049l"
 _PASTE_MARKS = re.compile(rb"\x1b\[20[01]~")
+
+
+def _mark() -> str:
+    """A word that stays the same and that no box is told, by which the user can tell an imitation of this screen."""
+    if not (mark := read_text(path := state_path("mark-1"))):
+        mark = "".join(secrets.choice("bdfgklmnprstvz") + secrets.choice("aeiou") for _ in range(3))
+        write_atomic(path, mark)
+    return printable(mark.strip())
 
 
 class Declined(Exception):
@@ -73,7 +84,7 @@ class Dialog:
 
     def _ask(self, lines: Sequence[str]) -> None:
         self._drain()
-        write_all(self.terminal, b"\x1b[7m tinny, outside the box \x1b[0m\r\n\r\n")
+        write_all(self.terminal, f"\x1b[7m tinny, outside the box \x1b[0m  your mark: {_mark()}\r\n\r\n".encode())
         self.show(*lines)
 
     def _drain(self) -> None:

@@ -63,6 +63,7 @@ def _login(dialog: Dialog, provider: Provider) -> str:
         key = dialog.line(
             f"The box asks you to log in to {name}.",
             f"The key stays on the host, and is sent only to {', '.join(map(str, hosts))}.",
+            "A box can imitate this screen, but not your mark, which is always the same.",
             "",
             "API key (Escape cancels): ",
             secret=True,
