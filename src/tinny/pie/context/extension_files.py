@@ -34,7 +34,7 @@ def _in_folder(folder: str) -> list[str]:
     for entry in visible(folder, Ignores().within(folder)):
         if entry.is_dir():
             files += _entry_points(entry.path)
-        elif entry.name.endswith((".py", ".ts", ".js")):
+        elif entry.name.endswith((".py", ".ts", ".js")) and not (entry.name[0] == "_" and entry.name.endswith(".py")):
             files.append(entry.path)
     return files
 

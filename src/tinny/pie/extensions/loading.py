@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tinny.pie.context.discovery import Found
 from tinny.pie.extensions.port import Port
 from tinny.pie.messages import now_ms
+from tinny.pie.tools.protocol import ToolError
 
 if TYPE_CHECKING:
     from tinny.pie.agent.agent import Agent
@@ -27,10 +28,26 @@ class Loaded:
         self._closing.callback(self._agent.subscribe(self._tell))
         for port in self._ports:
             self._closing.callback(port.withdraw)
+            if port.path.endswith(".py"):
+                await self._set_up(port)
         if scripts := [port for port in self._ports if not port.path.endswith(".py")]:
             # The bridge starts here, as `await self._closing.enter_async_context(bridge(agent, scripts))`.
             for port in scripts:
                 port.fail("load", "TypeScript extensions cannot be run")
+
+    async def _set_up(self, port: Port) -> None:
+        """One that fails keeps nothing that it had registered."""
+        from tinny.pie.extensions.api import Pie
+        from tinny.pie.extensions.calling import called, imported
+
+        try:
+            module = await called(imported, port.path, self._closing)
+            if not callable(setup := getattr(module, "setup", None)):
+                raise ToolError("it has no function setup(pie)")
+            await called(setup, Pie(port))
+        except ToolError as error:
+            port.withdraw()
+            port.fail("load", str(error))
 
     async def close(self) -> None:
         await self._closing.aclose()

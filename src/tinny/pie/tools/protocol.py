@@ -14,6 +14,7 @@ class ToolResult(TypedDict):
     details: NotRequired[Any]
     structuredContent: NotRequired[Any]  # for programs; the model is not shown it
     isError: NotRequired[bool]  # a failure that has more to say than a `ToolError` can
+    usage: NotRequired[Json]  # of the models that the tool itself asked
 
 
 def text_result(text: str, details: Json | None = None) -> ToolResult:
