@@ -13,7 +13,7 @@ from tinny.api.image_cleanup import is_system
 from tinny.api.keywords import BoxKeywords
 from tinny.base.files import list_folder, make_folder, read_bytes, remove_tree, write_atomic
 from tinny.base.locks import Lock
-from tinny.base.problem import Problem
+from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.config.agent import Agent, catalogue
@@ -39,6 +39,8 @@ class Installed(Record):
 def install_agent(name: str) -> Installed:
     """Install or update the agent. An earlier install stays as it is unless this one succeeds."""
     agent = find_agent(name, catalogue())
+    if agent.shipped:
+        raise Problem("validation", f"{name} is part of tinny", fix=f"run `tinny {name}`", status=BAD_INPUT)
     with installer_lock(agent):
         install(agent)
     return Installed(name, f"{Install.of(agent).versions}/{CURRENT}")

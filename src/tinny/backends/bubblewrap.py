@@ -10,7 +10,7 @@ import sys
 
 from tinny.backends.hostroot import HostRoot
 from tinny.base.cache import cached
-from tinny.base.paths import package_path
+from tinny.base.paths import PIE_LIBRARY, PIE_NEEDS, installed_libraries, package_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import LOOPBACKS, close_all, wire_pair
@@ -111,8 +111,9 @@ class BubblewrapBox:
             from tinny.backends import cgroup
 
             self._limits = cgroup.Limits(spec.cpus, spec.memory)
-        mounts = [*self._root.mounts, Mount(package_path("guest"), f"{GUEST_LIBRARY}/tinny/guest")]
-        links = [*self._root.links, Link(GUEST_PYTHON, self._root.python)]
+        mounts = [*self._root.mounts, Mount(package_path(), f"{GUEST_LIBRARY}/tinny")]
+        mounts += [Mount(path, f"{GUEST_LIBRARY}/{name}") for name, path in installed_libraries(PIE_NEEDS).items()]
+        links = [*self._root.links, Link(GUEST_PYTHON, self._root.python), Link(PIE_LIBRARY, GUEST_LIBRARY)]
         command = [*(self._limits.prefix if self._limits else ()), self._bwrap, "--clearenv"]
         command += [word for variable in self._root.env.items() for word in ("--setenv", *variable)]
         command += [*arguments(spec, mounts, links, for_root=self._for_root), *guest_command("init", str(_KEEPER))]

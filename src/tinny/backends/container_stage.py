@@ -9,6 +9,7 @@ import os
 import sys
 
 from tinny.backends.container_layout import OWN, PART_OF_A_MOUNT, lay_out
+from tinny.backends.pie_copy import PieCopy
 from tinny.base.files import list_folder, remove_file
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path, package_path
@@ -38,13 +39,15 @@ class Stage:
         self.name = f"tinny-{os.urandom(8).hex()}"  # the container's too
         self._backend, self._lock = spec.backend, stage_lock(spec.backend, self.name)
         self.folder = self._lock.path.removesuffix(".lock")
-        layout = lay_out(spec, self.folder, _host_mounts())
+        self._pie = PieCopy()
+        layout = lay_out(spec.replace(mounts=(*spec.mounts, self._pie.mount)), self.folder, _host_mounts())
         # In the box, a link of the host's would lead nowhere. The engine would follow it.
         sound = (mount for mount in layout.mounts if mount.why != PART_OF_A_MOUNT or _is_real(mount.source))
         self.layout = layout.replace(mounts=tuple(sound))
 
     def make(self) -> None:
         self._lock.acquire()
+        self._pie.hold()
         layout = self.layout
         for path in layout.folders:
             self._make_folder(path)
@@ -88,6 +91,7 @@ class Stage:
 
     def remove(self) -> None:
         self._lock.release()
+        self._pie.release()
         sweep_stages(self._backend)
 
 

@@ -26,7 +26,7 @@ def make_copy(copies: str, own: Entries, watch: Watch = str, image: str | None =
     name = digest(repr([(path, digest(entry) if isinstance(entry, bytes) else [entry]) for path, entry in entries]))
     with Lock(f"{copies}/making"):
         if not os.path.lexists(f"{copies}/{name}/profile"):
-            _prune(copies)
+            prune_copies(copies)
             for leftover in ("new", name):
                 shutil.rmtree(f"{copies}/{leftover}", ignore_errors=True)
             _write(f"{copies}/new", dict(entries))
@@ -62,7 +62,7 @@ def _write(top: str, entries: Entries) -> None:
                 file.write(entry)
 
 
-def _prune(copies: str) -> None:
+def prune_copies(copies: str) -> None:
     folders = [entry.path for entry in os.scandir(copies) if entry.is_dir()]
     for folder in sorted(folders, key=lambda path: stamp(path) or (), reverse=True)[KEPT_COPIES - 1 :]:
         lock = Lock(f"{folder}.lock")

@@ -1,6 +1,14 @@
 """Where tinny keeps things, and arithmetic on absolute, normalised paths."""
 
 import os
+import sys
+
+# Where every box has pie. The script bin/pie knows these too.
+PIE_LIBRARY = "/run/tinny/pie"
+PIE_EXTRAS = "/run/tinny/pie-extras"
+PIE_BIN = f"{PIE_LIBRARY}/tinny/bin"
+PIE_NEEDS = ("ruamel/yaml",)  # plain Python, so that they run on any image
+PIE_WANTS = ("PIL", "pillow.libs")  # compiled, so only for a box with the host's Python
 
 
 def home() -> str:
@@ -33,6 +41,12 @@ def package_path(*parts: str) -> str:
 
 def in_box() -> bool:
     return os.path.exists("/run/tinny/guest")
+
+
+def installed_libraries(names: tuple[str, ...]) -> dict[str, str]:
+    """The real folders of those that this Python has, found without importing them."""
+    paths = ((name, f"{top}/{name}") for top in reversed(sys.path) if top.startswith("/") for name in names)
+    return {name: os.path.realpath(path) for name, path in paths if os.path.isdir(path)}
 
 
 def is_within(path: str, folder: str) -> bool:

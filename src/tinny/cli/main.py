@@ -28,7 +28,7 @@ def main() -> None:
         call = parse(command, rest, anywhere=_WRAPPER_OPTIONS.get(command.name, ()))
         if command.headless and not call.has("help"):
             need_terminal(command)
-        if not command.handler.startswith(("help:", "guide:", "completion:")):
+        if not command.handler.startswith(("help:", "guide:", "completion:")) and not call.has("no-box"):
             _finish_duties()
         status = _dispatch(call.replace(json=as_json))
         sys.stdout.flush()

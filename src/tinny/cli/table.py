@@ -47,6 +47,14 @@ HERE = Command(
 COMMANDS = (
     Command("run", "Run any command in a box of its own", "run:run", ("COMMAND...",), BOX_OPTIONS, forwards=True),
     Command(
+        "pie",
+        "Run tinny's own agent, which takes Pi's arguments and files, in a box",
+        "pie:pie",
+        ("[ARGUMENT...]",),
+        (Option("no-box", "Run it on the host, with no protection"), *BOX_OPTIONS),
+        forwards=True,
+    ),
+    Command(
         "explain",
         "Show what a box would get, and why",
         "explain:explain",

@@ -140,6 +140,7 @@ class Agent(Record):
     conversations: tuple[str, ...]
     install_hosts: tuple[str, ...] = ()
     pinned: bool = False  # a workspace asks for a version of its own
+    shipped: bool = False  # it is part of tinny, and so of every box
 
     def adjusted(self, *, prompts: bool) -> Agent:
         settings = tuple(file.adjusted(prompts=prompts) for file in self.settings)
@@ -161,6 +162,11 @@ class Catalogue(Record):
     @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(f"skipped {reason}" for reason in self.skipped.values())
+
+    @property
+    def pie(self) -> Agent:
+        """It reads Pi's files, so it gets all that Pi gets."""
+        return self.agents["pi"].replace(name="pie", title="pie", binary="pie", node=None, shipped=True)
 
     def by_package(self, package: str) -> Agent | None:
         """The agent that an entry of a workspace's `tools` stands for, or else a plain npm tool."""

@@ -116,6 +116,8 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
 
 
 def check_unique(agent: Agent, others: Iterable[Agent], root: Field) -> None:
+    if agent.name.lower() == "pie":
+        root.refuse("its name is taken by tinny's own agent", "use another name")
     for other in others:
         owner = f"the built-in agent {other.name}" if other.built_in else other.source
         if other.name.lower() == agent.name.lower():

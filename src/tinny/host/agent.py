@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.cache import cached
-from tinny.base.paths import home, is_within
+from tinny.base.paths import PIE_BIN, PIE_WANTS, home, installed_libraries, is_within
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.config.agent import Agent, Catalogue, Copy, catalogue
@@ -51,6 +51,7 @@ class AgentFacts(Record):
     host_node: str | None = None  # the Node on the box's PATH, if the agent runs on that
     in_tools: bool = False  # of the workspace
     isolated: bool = False  # it has an agent profile of its own, and nothing of the user's set-up
+    libraries: tuple[tuple[str, str], ...] = ()  # names and folders of the host's Python libraries that it can use
 
 
 def look_agent(
@@ -74,13 +75,13 @@ def _look(
     """One that is `typed` or `on` an image need not be installed yet, and its facts are the same once it is."""
     agent = agent.adjusted(prompts=prompts)
     roots = tuple(project.root for project in projects)
-    on_path = None if on else on_host(agent, environ)
+    on_path = f"{PIE_BIN}/{agent.binary}" if agent.shipped else None if on else on_host(agent, environ)
     own_install = None if on_path or (on and on.has_agent) else Install.of(agent, on)
     if own_install and not typed and not on and not own_install.exists():
         fix = f"run `tinny install {agent.name}`, or put your own {agent.binary} on PATH"
         raise Problem("agent_missing", f"{agent.name} is not installed", fix=fix, status=NOT_FOUND, agent=agent.name)
-    if on:
-        needs_node = False  # it is the image's to bring
+    if on or agent.shipped:
+        needs_node = False  # an image brings its own
     elif own_install is None:
         needs_node = is_node_script(on_path or "")
     elif typed:
@@ -120,6 +121,7 @@ def _look(
         adapted,
         typed,
         host_node=None if own_node else node,
+        libraries=tuple(installed_libraries(PIE_WANTS).items()) if agent.shipped and not on else (),
     )
 
 
@@ -162,6 +164,8 @@ def host_path(path: str, moves: tuple[tuple[str, str], ...]) -> str:
 
 
 def find_agent(name: str, known: Catalogue) -> Agent:
+    if name == "pie":
+        return known.pie
     if name in known.agents:
         return known.agents[name]
     if name in known.skipped:

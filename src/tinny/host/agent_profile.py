@@ -58,6 +58,7 @@ def look_identities(
             files = {login.path: f"{state}/files/{login.path}" for login in agent.logins}
             identities.append(Identity(agent, state, files=tuple(files.items())))
     isolated = {name for name, identity in named.items() if identity.folders}
+    isolated |= {"pie"} if "pi" in isolated else set()  # they share a folder
     return tuple(_isolate(found, environ) if found.name in isolated else found for found in agents), tuple(identities)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _json import encode_basestring_ascii
 
+from tinny.base.paths import PIE_EXTRAS
 from tinny.config.agent import is_listed
 from tinny.host.installs import CURRENT
 from tinny.plan.agent_keys import fill_blanks, keys_grant
@@ -54,6 +55,7 @@ def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
         allowed=tuple(Allowed(host, why) for host in agent.hosts),
         notices=(*found.warnings, *(notice for copy in found.copies for notice in copy.notices)),
     )
+    grant += Grant(mounts=tuple(Mount(path, f"{PIE_EXTRAS}/{name}", why=why) for name, path in found.libraries))
     if found.own_install:
         mount = Mount(found.own_install.versions, install_place(agent), why=agent.title)
         grant += Grant(mounts=(mount,), path=(install_bin(agent),), installs=(found.own_install,))
@@ -84,7 +86,7 @@ def agent_command(found: AgentFacts, arguments: Sequence[str]) -> list[str]:
     )
     if found.own_node:
         return [f"{NODE_PLACE}/bin/node", program_of(found), *flag, *arguments]
-    return [agent.binary, *flag, *arguments]
+    return [program_of(found) if agent.shipped else agent.binary, *flag, *arguments]
 
 
 def program_of(found: AgentFacts) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tinny.base.digest import digest, folder_name
-from tinny.base.paths import is_within, parents
+from tinny.base.paths import PIE_BIN, is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint
 from tinny.plan.gate import gate_grant
@@ -63,7 +63,9 @@ def plan(facts: Facts) -> BoxSpec:
     allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in secrets for host in secret.hosts))
     if network != "none":
         _check_ports(options.publish, (*(entry.endpoint for entry in allowed), *facts.remembered))
-    path = Variable("PATH", ":".join(dict.fromkeys(grant.path)), "the image's tools" if image else "the host's tools")
+    path = Variable(
+        "PATH", ":".join(dict.fromkeys((*grant.path, PIE_BIN))), "the image's tools" if image else "the host's tools"
+    )
     owner = (
         project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
     )

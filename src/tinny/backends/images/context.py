@@ -72,7 +72,7 @@ def _steps(image: Image) -> list[Step]:
         join(["add_user", image.user, image.home]),
         give_home,
     ]
-    steps: list[Step] = [("packages", "root", system), *_own_libraries(image)]
+    steps: list[Step] = [("packages", "root", system)]
     if image.post_install:
         steps.append(("post_install", "root", [*_commands(image, "root", image.post_install), give_home]))
     if image.global_tools:
@@ -81,11 +81,6 @@ def _steps(image: Image) -> list[Step]:
     if image.post_setup:
         steps.append(("post_setup", image.user, _commands(image, image.user, image.post_setup)))
     return steps
-
-
-def _own_libraries(image: Image) -> list[Step]:
-    """The place for the Python libraries that tinny's code needs in a box. That code is mounted, never fetched."""
-    return []
 
 
 def _commands(image: Image, user: str, commands: Iterable[str]) -> list[str]:

@@ -53,7 +53,7 @@ def faults(value: Any, shape: Any, place: str = "") -> Iterator[str]:
 
 def customised(provider: str, built_in: Mapping[str, Json], config: Json) -> dict[str, Json]:
     """The provider's chat models by id. Raises ValueError if `config` does not make a whole model."""
-    shared = {name: config[name] for name in ("baseUrl", "compat") if name in config}
+    shared: Json = {name: config[name] for name in ("baseUrl", "compat") if name in config}
     models = {name: _merged(model, shared) for name, model in built_in.items()}
     for given in config.get("models", ()):
         if given.get("type", "chat") == "chat":

@@ -9,12 +9,10 @@ import ssl
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-import httptools
-
 from tinny.base.proxy_settings import proxy_login, proxy_setting
 from tinny.pie.models.failures import Failed, refused
+from tinny.pie.models.http_answer import Answer
 
-_MAX_HEAD = 256 << 10
 _MAX_ERROR_BODY = 64 << 10
 _MAX_IDLE_SECONDS = 60  # routers forget an older connection without telling either end
 
@@ -22,7 +20,7 @@ _idle: dict[object, Connection] = {}
 
 
 class Connection:
-    """One connection, and the answer that is arriving on it. The `on_` methods are the parser's."""
+    """One connection, and the answer that is arriving on it."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, route: object) -> None:
         self._reader, self._writer, self._route = reader, writer, route
@@ -30,26 +28,19 @@ class Connection:
 
     async def ask(self, *pieces: bytes) -> None:
         """Send a request, and wait for the answer's head."""
-        self.status = 0
-        self.headers: dict[str, str] = {}
-        self._body: list[bytes] = []
-        self._ended = self._reusable = False
-        self._parser = httptools.HttpResponseParser(self)
+        self._answer, self._ended = Answer(), False
         self._writer.write(b"".join(pieces))
-        size = 0
-        while not self.status:
-            if size > _MAX_HEAD:
-                raise Failed(f"the answer's headers are longer than {_MAX_HEAD} bytes")
-            size += await self._receive()
-            if self._ended and not self.status:
+        while not self._answer.status:
+            if self._ended:
                 raise ConnectionError("it was closed with no answer")
+            await self._receive()
+        self.status, self.headers = self._answer.status, self._answer.headers
 
     async def read(self) -> bytes:
         """The next piece of the body, or nothing once the body or the connection has ended."""
-        while not self._body and not self._ended:
+        while not (piece := b"".join(self._answer.body)) and not self._ended:
             await self._receive()
-        piece = b"".join(self._body)
-        self._body.clear()
+        self._answer.body.clear()
         return piece
 
     async def refusal(self) -> Failed:
@@ -65,7 +56,7 @@ class Connection:
 
     def release(self) -> None:
         """Keep it for the next request if its answer was whole, and otherwise close it."""
-        if self._reusable and _idle.setdefault(self._route, self) is self:
+        if self._answer.is_whole and self._answer.keeps_alive and _idle.setdefault(self._route, self) is self:
             self._expiry = asyncio.get_running_loop().call_later(_MAX_IDLE_SECONDS, self.close)
         else:
             self.close()
@@ -81,29 +72,13 @@ class Connection:
         with contextlib.suppress(RuntimeError):  # its event loop has ended
             self._writer.transport.abort()
 
-    async def _receive(self) -> int:
+    async def _receive(self) -> None:
         data = await self._reader.read(1 << 16)
-        self._ended = not data
         try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            raise Failed(f"the answer is not valid HTTP: {error}", retry=bool(self.status)) from None
-        return len(data)
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        if not self.status:
-            self.headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
-
-    def on_headers_complete(self) -> None:
-        if (status := self._parser.get_status_code()) >= 200:
-            self.status = status
-
-    def on_body(self, piece: bytes) -> None:
-        self._body.append(piece)
-
-    def on_message_complete(self) -> None:
-        if self.status:
-            self._ended, self._reusable = True, self._parser.should_keep_alive()
+            self._answer.feed(data)
+        except ValueError as error:
+            raise Failed(f"the answer is not valid HTTP: {error}", retry=bool(self._answer.status)) from None
+        self._ended = not data or self._answer.is_whole
 
 
 class _Place:

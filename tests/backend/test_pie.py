@@ -1,0 +1,26 @@
+"""Every box has pie."""
+
+from support.scripted_model import ScriptedModel
+from tinny import __version__
+
+KEY = "real-key-0c1d2e3f4a5b"
+
+
+def test_pie_is_on_path_and_read_only(machine):
+    script = 'pie --version; touch "$(dirname "$(command -v pie)")/new" 2>/dev/null || echo read-only'
+    assert machine.box(script).stdout.split() == [__version__, "read-only"]
+
+
+def test_pie_changes_a_file_with_a_key_that_the_box_never_has(machine):
+    machine.write(machine.home / ".pi/agent/skills/a/SKILL.md", "---\nname: a\ndescription: |\n  own-skill\n---\n")
+    look = "env; cat /proc/[0-9]*/environ ~/.pi/agent/*.json"
+    prompt = f'CALL: write {{"path": "made", "content": "by pie"}}\nRUN: {look}\nECHO'
+    with ScriptedModel(key=KEY) as model:
+        lab = f'"baseUrl": "{model.url}/v1", "api": "openai-completions", "apiKey": "{KEY}", "models": [{{"id": "m"}}]'
+        machine.write(machine.home / ".pi/agent/models.json", f'{{"providers": {{"lab": {{{lab}}}}}}}')
+        seen = machine.tinny("pie", "--model", "lab/m", "-p", prompt).stdout
+    assert (machine.project / "made").read_text() == "by pie"
+    assert "apiKey" in seen and KEY not in seen
+    assert "own-skill" in str(model.requests[0].body)
+    (session,) = machine.home.glob(".pi/agent/sessions/*/*.jsonl")
+    assert "by pie" in session.read_text()

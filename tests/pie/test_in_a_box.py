@@ -1,0 +1,57 @@
+"""`tinny pie`, in a box and with none. tests/backend has what every back end must do."""
+
+import json
+import sys
+
+from PIL import Image
+
+from support.machine import TINNY
+from support.scripted_model import ScriptedModel
+
+KEY = "real-key-7d6c5b4a3f2e"
+
+
+def use(machine, name, **provider):
+    machine.write(machine.home / ".pi/agent/models.json", json.dumps({"providers": {name: provider}}))
+
+
+def use_lab(machine, model):
+    models = [{"id": "m", "input": ["text", "image"]}]
+    use(machine, "lab", baseUrl=f"{model.url}/v1", api="openai-completions", apiKey=KEY, models=models)
+
+
+def test_bedrock_gets_its_bearer_key_from_the_gate(machine):
+    machine.env["AWS_BEARER_TOKEN_BEDROCK"] = KEY
+    with ScriptedModel(key=KEY) as model:
+        use(machine, "amazon-bedrock", baseUrl=model.url)
+        seen = machine.tinny("pie", "-p", "RUN: echo key=$AWS_BEARER_TOKEN_BEDROCK\nECHO").stdout
+    assert seen.startswith("key=") and seen.strip() != "key=" and KEY not in seen
+    assert model.requests[0].path.endswith("/converse-stream")
+
+
+def test_a_large_image_is_made_smaller_in_a_box(machine):
+    Image.new("RGB", (4000, 8)).save(machine.project / "wide.png")
+    with ScriptedModel(key=KEY) as model:
+        use_lab(machine, model)
+        assert "2000x4" in machine.tinny("pie", "-p", 'CALL: read {"path": "wide.png"}\nECHO').stdout
+
+
+def test_a_second_start_in_a_box_compiles_nothing(machine):
+    machine.box("pie --list-models")
+    log = machine.box('/run/tinny/guest -ISv "$(command -v pie)" --list-models').stderr
+    own = [line for line in log.splitlines() if line.startswith("# code object from") and "/run/tinny/pie/" in line]
+    assert len(own) > 10 and all(line.endswith(".pyc'") for line in own)
+
+
+def test_no_box_runs_on_the_host_and_loads_nothing_of_a_box(machine):
+    with ScriptedModel(key=KEY) as model:
+        use_lab(machine, model)
+        words = (TINNY, "pie", "--no-box", "-p", "RUN: echo in=$TINNY\nECHO")
+        done = machine.host(sys.executable, "-X", "importtime", *words)
+    assert done.stdout.strip() == "in="
+    names = [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
+    assert {name.split(".")[1] for name in names if name.startswith("tinny.")} == {"base", "cli", "pie"}
+
+
+def test_an_option_of_a_box_is_not_dropped_silently(machine):
+    assert "--network" in machine.tinny("pie", "--no-box", "--network", "none", "-p", "x", status=2).stderr
