@@ -18,7 +18,7 @@ def test_pie_changes_a_file_with_a_key_that_the_box_never_has(machine):
     with ScriptedModel(key=KEY) as model:
         lab = f'"baseUrl": "{model.url}/v1", "api": "openai-completions", "apiKey": "{KEY}", "models": [{{"id": "m"}}]'
         machine.write(machine.home / ".pi/agent/models.json", f'{{"providers": {{"lab": {{{lab}}}}}}}')
-        seen = machine.tinny("pie", "--model", "lab/m", "-p", prompt).stdout
+        seen = machine.tinny("pie", *machine.box_options, "--model", "lab/m", "-p", prompt).stdout
     assert (machine.project / "made").read_text() == "by pie"
     assert "apiKey" in seen and KEY not in seen
     assert "own-skill" in str(model.requests[0].body)

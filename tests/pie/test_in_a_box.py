@@ -1,6 +1,9 @@
 """`tinny pie`, in a box and with none. tests/backend has what every back end must do."""
 
+import base64
+import io
 import json
+import re
 import sys
 
 from PIL import Image
@@ -33,7 +36,9 @@ def test_a_large_image_is_made_smaller_in_a_box(machine):
     Image.new("RGB", (4000, 8)).save(machine.project / "wide.png")
     with ScriptedModel(key=KEY) as model:
         use_lab(machine, model)
-        assert "2000x4" in machine.tinny("pie", "-p", 'CALL: read {"path": "wide.png"}\nECHO').stdout
+        machine.tinny("pie", "-p", 'CALL: read {"path": "wide.png"}')
+    sent = re.search(r"base64,([^']+)", str(model.requests[1].body))[1]
+    assert Image.open(io.BytesIO(base64.b64decode(sent))).size == (2000, 4)
 
 
 def test_a_second_start_in_a_box_compiles_nothing(machine):

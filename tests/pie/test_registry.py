@@ -64,7 +64,7 @@ def test_the_list_of_models_is_pis(machine, folder, monkeypatch):
     machine.env |= keys | {"PATH": f"{NODE_PATH}:/usr/bin:/bin", "PI_CODING_AGENT_DIR": str(folder.path)}
     pis = machine.host(need("pi"), "--offline", "--list-models").stdout
     assert model_table(registry.available()).splitlines() == pis.splitlines()
-    assert len(model_table(registry.available(), "lab/smfree").splitlines()) == 2
+    assert len(model_table(registry.available(), "lab/sm:free").splitlines()) == 2
 
 
 def test_keys_come_in_pis_order(folder, monkeypatch):

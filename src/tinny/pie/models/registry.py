@@ -29,6 +29,8 @@ class Registry:
         self._own = self._configs
         self._keyring = Keyring(folder, lambda path: self._read(path, AUTH_FILE))
         self._loaded: dict[str, dict[str, Model]] = {}
+        for provider in self._configs:  # so that their faults are told at once
+            self._of(provider)
 
     def extend(self, providers: Mapping[str, Json]) -> None:
         """Lay extensions' providers over those of `models.json`, in place of the last ones."""
@@ -111,6 +113,7 @@ class Registry:
                 models = customised(provider, models, self._configs[provider]) if provider in self._configs else models
             except ValueError as error:
                 self._warn(f"the provider {provider} in models.json is not used: {error}")
+                models = {}  # its built-in models would take a proxy's key to the vendor
             self._loaded[provider] = cast("dict[str, Model]", models)
         return self._loaded[provider]
 
