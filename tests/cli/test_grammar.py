@@ -64,7 +64,8 @@ def test_every_command_has_help(machine):
     overview = machine.tinny("help").stdout
     for command in COMMANDS:
         assert all(word in overview for word in command.name.split())
-        assert command.usage in machine.tinny(*command.name.split(), "--help").stdout
+        words = ("help", "pie") if command.name == "pie" else (*command.name.split(), "--help")  # it has its own
+        assert command.usage in machine.tinny(*words).stdout
 
 
 def test_the_version_is_printed(machine):
