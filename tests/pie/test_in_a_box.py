@@ -60,3 +60,17 @@ def test_no_box_runs_on_the_host_and_loads_nothing_of_a_box(machine):
 
 def test_an_option_of_a_box_is_not_dropped_silently(machine):
     assert "--network" in machine.tinny("pie", "--no-box", "--network", "none", "-p", "x", status=2).stderr
+
+
+def test_pie_is_not_installed_apart(machine):
+    assert "part of tinny" in machine.tinny("install", "pie", status=2).stderr
+
+
+def test_in_a_workspace_pis_isolated_profile_holds_for_pie(machine):
+    machine.env["GROQ_API_KEY"] = KEY
+    definition = {"projects": [str(machine.project)], "profile": "host"}
+    machine.tinny("apply", "open", input=json.dumps(definition))
+    assert "groq" in machine.tinny("pie", "-w", "open", "--list-models").stdout
+    machine.tinny("agent-profile", "add", "work", "--agent", "pi")
+    machine.tinny("apply", "apart", input=json.dumps(definition | {"agent": {"profiles": ["work"]}}))
+    assert "No models" in machine.tinny("pie", "-w", "apart", "--list-models").stdout
