@@ -7,7 +7,8 @@ import sys
 PIE_LIBRARY = "/run/tinny/pie"
 PIE_EXTRAS = "/run/tinny/pie-extras"
 PIE_BIN = f"{PIE_LIBRARY}/tinny/bin"
-PIE_NEEDS = ("ruamel/yaml",)  # plain Python, so that they run on any image
+# Plain Python, so that they run on any image.
+PIE_NEEDS = ("ruamel/yaml", "prompt_toolkit", "wcwidth", "markdown_it", "mdurl", "pygments")
 PIE_WANTS = ("PIL", "pillow.libs")  # compiled, so only for a box with the host's Python
 
 

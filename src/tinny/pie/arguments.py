@@ -45,6 +45,9 @@ FLAGS = (
     ("--no-skills -ns", "", "Load only the skills named by --skill"),
     ("--prompt-template", "PATH...", "Load a prompt template, or a folder of them"),
     ("--no-prompt-templates -np", "", "Load only the templates named by --prompt-template"),
+    ("--theme", "PATH...", "Load a theme, or a folder of them"),
+    ("--no-themes", "", "Load only the themes named by --theme"),
+    ("--use-theme", "NAME", "The theme for this run"),
     ("--no-context-files -nc", "", "Read no AGENTS.md or CLAUDE.md"),
     ("--approve -a", "", "Trust the project's .pi folder for this run"),
     ("--no-approve -na", "", "Ignore the project's .pi folder for this run"),
@@ -55,9 +58,6 @@ FLAGS = (
     ("--offline", "", ""),
     ("--verbose", "", ""),
     ("--no-mcp", "", ""),
-    ("--no-themes", "", ""),
-    ("--theme", "PATH...", ""),
-    ("--use-theme", "NAME", ""),
     ("--tui-mode", "fullscreen|regular", ""),
 )
 _BY_NAME = {name: (names.split()[0], value) for names, value, _ in FLAGS for name in names.split()}

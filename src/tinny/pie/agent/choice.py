@@ -87,11 +87,11 @@ class ModelChoice:
         message = f"Model not found: {provider}/{model_id}"
         raise Problem("model_unknown", message, fix="see `pie --list-models`", status=NOT_FOUND)
 
-    def cycle_model(self) -> Model | None:
+    def cycle_model(self, step: int = 1) -> Model | None:
         """None if there is no other."""
         choices = self.scope or [Choice(model) for model in self.registry.available()]
         at = next((index for index, choice in enumerate(choices) if choice.model == self.model), -1)
-        return self._switch(choices[(at + 1) % len(choices)]) if len(choices) > (at >= 0) else None
+        return self._switch(choices[(at + step) % len(choices)]) if len(choices) > (at >= 0) else None
 
     def _switch(self, choice: Choice) -> Model:
         self._record_model(choice.model)

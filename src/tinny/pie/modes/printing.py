@@ -13,7 +13,7 @@ from tinny.pie.modes.wire import Output
 
 
 async def answer(agent: Agent, arguments: Arguments, piped: str, output: Output, *, events: bool) -> int:
-    attached, images = _attachments(agent, arguments.files)
+    attached, images = attachments(agent, arguments.files)
     first, *later = arguments.prompts or [""]
     first = "".join((piped, "\n\n" if piped and (attached or first) else "", attached, first))
     if not first and not later:
@@ -35,7 +35,7 @@ async def answer(agent: Agent, arguments: Arguments, piped: str, output: Output,
     return GENERAL if agent.failure else 0
 
 
-def _attachments(agent: Agent, paths: list[str]) -> tuple[str, list[Image]]:
+def attachments(agent: Agent, paths: list[str]) -> tuple[str, list[Image]]:
     if not paths:
         return "", []
     from tinny.pie.context.attachments import attach_files
