@@ -102,7 +102,7 @@ def test_handlers_change_calls_results_and_requests(here, model):
         pie.on("tool_call")(lambda event: event["input"].update(command="printf new"))
         for mark in "12":
             def add(event, mark=mark):
-                return {"content": [{"type": "text", "text": event["content"][0]["text"] + mark}]}
+                return {**event, "content": [{"type": "text", "text": event["content"][0]["text"] + mark}]}
             pie.on("tool_result")(add)
         @pie.on("before_agent_start")
         def start(event):
@@ -182,6 +182,7 @@ def test_messages_entries_tools_and_providers(here, model):
         @pie.on("agent_end")
         async def again(event):
             if event["messages"][-1]["content"][0]["text"] == "started":
+                pie.send_message("note", "last", trigger_turn=False)
                 await pie.send_user_message("SAY: followed", deliver_as="followUp")
     """
 
@@ -190,9 +191,28 @@ def test_messages_entries_tools_and_providers(here, model):
         assert [entry["data"] for entry in agent.session.entries if entry["type"] == "custom"] == [{"text": "far"}]
         sent = model.requests[-1].body
         assert (sent["model"], [tool["function"]["name"] for tool in sent["tools"]]) == ("mine", ["ls"])
-        assert "first" in json.dumps(sent["messages"])
+        assert [word in json.dumps(sent["messages"]) for word in ('"first"', '"last"')] == [True, False]
+        assert agent.messages[-1]["content"] == "last"
 
     assert with_agent(story, extension(here, "go.py", body), model="own/mine", exclude_tools=["bash"]) == []
+    assert "mine" in here.host(*PIE, "-e", "go.py", "--list-models").stdout
+
+
+def test_a_handler_writes_the_summary(here, model):
+    configure(here, model, compaction={"keepRecentTokens": 1})
+    body = """
+        pie.on("session_before_compact")(lambda event: {"compaction": {"summary": "Short."}})
+        pie.on("session_compact")(lambda event: pie.set_session_name(event["compactionEntry"]["summary"]))
+    """
+
+    async def story(agent):
+        for prompt in ("SAY: one", "SAY: two"):
+            await agent.prompt(prompt)
+        await agent.compact()
+        await agent.hooks.caught_up()
+        assert (agent.session.name, agent.session.entries[-2]["fromHook"], len(model.requests)) == ("Short.", True, 2)
+
+    assert with_agent(story, extension(here, "summary.py", body)) == []
 
 
 def test_reload_reads_the_code_again_and_keeps_the_model(here, model):
@@ -224,6 +244,7 @@ def test_flags_and_prints_in_json_mode(here, model):
     done = here.host(*PIE, "--mode", "json", "-e", path, "--word", "w", "--loud", "SAY: is")
     assert records(done.stdout)[-2]["messages"][-1]["content"][0]["text"] == "is True w"
     assert sorted(done.stderr.split()) == ["loading", "raw"]
+    assert "--word VALUE" in here.host(*PIE, "-e", path, "--help").stdout
     with pytest.raises(Problem, match=r"unknown option --lod.*--loud"):
         with_agent(None, path, extension_flags={"lod": True})
     with pytest.raises(Problem, match=r"unknown option --modle.*--mode"):

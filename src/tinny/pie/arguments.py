@@ -165,9 +165,10 @@ def _usage(message: str, fix: str) -> Problem:
     return Problem("usage", message, fix=fix, status=BAD_INPUT)
 
 
-def help_text() -> str:
+def help_text(added: Mapping[str, Flag] = {}) -> str:
     lines = ["Usage: pie [OPTION...] [--] [@FILE...] [PROMPT...]", "", "A coding agent that works as Pi does.", ""]
-    for names, value, purpose in FLAGS:
+    theirs = [(f"--{name}", "VALUE" * flag.takes_value, flag.description or " ") for name, flag in added.items()]
+    for names, value, purpose in (*FLAGS, *theirs):
         if purpose:
             lines.append(f"  {', '.join(names.split()) + ' ' + value:42} {purpose}")
     return "\n".join(lines)

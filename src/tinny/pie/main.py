@@ -30,18 +30,18 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(words: Sequence[str]) -> int:
-    from tinny.pie.arguments import help_text, parse
+    from tinny.pie.arguments import parse
 
     arguments = parse(words)
     flags = arguments.flags
-    if "--help" in flags or "--version" in flags:
-        print(help_text() if "--help" in flags else __version__)
+    if "--version" in flags:
+        print(__version__)
         return 0
     os.environ.update(AI_AGENT="pi", PI_CODING_AGENT="true")  # tools that adapt to Pi look for these
     if folder := arguments.options.agent_dir:
         os.environ["PI_CODING_AGENT_DIR"] = os.path.abspath(os.path.expanduser(folder))  # for the commands, too
-    if "--list-models" in flags or "--export" in flags:
-        print(_export(arguments) if "--export" in flags else _list_models(flags["--list-models"]))
+    if flags.keys() & {"--help", "--list-models", "--export"}:
+        print(_export(arguments) if "--export" in flags and "--help" not in flags else _listing(arguments))
         return 0
     mode = flags.get("--mode", "text")
     if mode == "text" and "--print" not in flags and os.isatty(0) and os.isatty(1):
@@ -63,12 +63,21 @@ def _export(arguments: Arguments) -> str:
     return f"Exported to: {export_html(Session.read(source), target, source)}"
 
 
-def _list_models(search: str) -> str:
+def _listing(arguments: Arguments) -> str:
+    import asyncio
+
+    from tinny.pie.arguments import help_text
     from tinny.pie.context.settings import default_agent_dir
+    from tinny.pie.extensions.preview import preview
     from tinny.pie.models.listing import model_table
     from tinny.pie.models.registry import Registry
 
-    return model_table(Registry(default_agent_dir()).available(), search)
+    flags, providers = asyncio.run(preview(arguments.options))
+    if "--help" in arguments.flags:
+        return help_text(flags)
+    registry = Registry(default_agent_dir())
+    registry.extend(providers)
+    return model_table(registry.available(), arguments.flags["--list-models"])
 
 
 def _piped() -> str:

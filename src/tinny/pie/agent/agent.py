@@ -11,11 +11,11 @@ from tinny.base.text import say
 from tinny.pie.agent.briefing import Briefing
 from tinny.pie.agent.choice import ModelChoice
 from tinny.pie.agent.compactor import Compactor
+from tinny.pie.agent.extending import Extensions
 from tinny.pie.agent.opening import first_session, first_shelf
 from tinny.pie.agent.queues import Queued, Queues
 from tinny.pie.agent.run import Run
 from tinny.pie.agent.shell import Shell
-from tinny.pie.context.extension_files import find_extensions
 from tinny.pie.context.trust import load_settings
 from tinny.pie.hooks import Command, Hooks
 from tinny.pie.messages import AssistantMessage, Image, Json, Message, UserMessage, now_ms, text_block
@@ -24,10 +24,7 @@ from tinny.pie.options import Options
 from tinny.pie.session.file import Session
 
 if TYPE_CHECKING:
-    from tinny.pie.context.discovery import Found
-    from tinny.pie.context.settings import Settings
-    from tinny.pie.events import Emit, Event, ExtensionError
-    from tinny.pie.extensions.loading import Loaded
+    from tinny.pie.events import Emit, Event
 
 Behavior = Literal["steer", "followUp"]
 Disposition = Literal["started", "queued", "handled"]
@@ -45,11 +42,9 @@ class Agent:
         self._listeners: tuple[Emit, ...] = ()
         self._run = Run(self)  # the current or the last one
         self._task: asyncio.Task[None] | None = None
-        self._extensions: Loaded | None = None
-        self._found: list[Found] = []
+        self.extensions = Extensions(self)
         self.is_open = False
         self.choice: ModelChoice
-        self.hooks.report = self.hooks.report or self._report
 
     async def __aenter__(self) -> Self:
         self.shelf = first_shelf(self.options)
@@ -57,7 +52,11 @@ class Agent:
         if self.options.name:
             session.set_name(self.options.name)
         await self._take(session)
-        await self._begin("startup")
+        try:
+            await self._begin("startup")
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -65,7 +64,7 @@ class Agent:
         try:
             await self._leave("quit")
         finally:
-            await self._load([])
+            await self.extensions.load([])
             self.session.close()
             apis.close()
 
@@ -76,6 +75,7 @@ class Agent:
         await self._take(session, afresh=reason == "reload")
         if left is not session:
             left.close()
+            self.queues.for_next_run.clear()
         if self.queues:
             self.queues.clear()
         await self._begin(reason, **({"previousSessionFile": left.path} if left is not session and left.path else {}))
@@ -91,40 +91,12 @@ class Agent:
             more = await self.hooks.through("resources_discover", **asked, skillPaths=[], promptPaths=[])
             self.briefing.load(more["skillPaths"], more["promptPaths"])
 
-    async def _extend(self, settings: Settings, afresh: bool) -> None:
-        def missing(path: str) -> None:
-            self.hooks.failed(path, "load", "there is no such file or folder")
-
-        options = self.options
-        found = find_extensions(settings, options.extension, options.no_extensions, missing)
-        if afresh or found != self._found:
-            await self._load(found)
-        if options.extension_flags and not self.is_open:
-            from tinny.pie.arguments import check_extension_flags
-
-            check_extension_flags(options.extension_flags, self.hooks.flags)
-
-    async def _load(self, found: list[Found]) -> None:
-        """In place of those that are loaded."""
-        if self._extensions:
-            await self._extensions.close()
-        self._extensions, self._found = None, found
-        if found:
-            from tinny.pie.extensions.loading import Loaded
-
-            self._extensions = Loaded(self, found)
-            await self._extensions.open()
-
-    def _report(self, error: ExtensionError) -> None:
-        self.warn(f"the extension {error['extensionPath']} failed in {error['event']}: {error['error']}")
-        self.emit(error)
-
     async def _take(self, session: Session, *, afresh: bool = False) -> None:
         """If this fails, the agent stays as it was."""
-        had = self._found
+        had = self.extensions.found
         try:
             settings = load_settings(session.cwd, self.shelf.agent_dir, self.options.approve)
-            await self._extend(settings, afresh)
+            await self.extensions.follow(settings, afresh=afresh)
             choice = ModelChoice(self.options, settings, session, self.emit, self.warn, self.hooks)
             if afresh and self.choice.model:
                 choice.model, choice.thinking = self.choice.model, self.choice.thinking
@@ -133,8 +105,7 @@ class Agent:
         except BaseException:
             if session is not getattr(self, "session", None):
                 session.close()
-            if had != self._found:
-                await self._load(had)
+            await self.extensions.load(had)
             raise
         self.session, self.settings, self.choice, self.briefing = session, settings, choice, briefing
         self.shelf, self.is_open = self.shelf.replace(cwd=session.cwd), True

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from tinny.pie.agent import switching
 from tinny.pie.agent.agent import Agent, Behavior
+from tinny.pie.events import Event
 from tinny.pie.extensions.ui import Dialogs
 from tinny.pie.hooks import Mode
 from tinny.pie.messages import CustomMessage, Image, Json, Text, ThinkingLevel, now_ms
@@ -147,14 +148,28 @@ class Actions:
     ) -> None:
         """For the model. It joins a run that is going, unless `trigger_turn` is False, and starts one if it is True."""
         agent, message = self.agent, custom_message(custom_type, content, display, details)
-        if deliver_as == "nextTurn" or (agent.is_running and trigger_turn is False):
+        if deliver_as == "nextTurn":
             agent.queues.for_next_run.append(message)
-        elif agent.is_running or trigger_turn:
+        elif trigger_turn or (agent.is_running and trigger_turn is None):
             agent.start(message, deliver_as)
         else:
-            agent.emit({"type": "message_start", "message": message})
-            agent.session.append_message(message)
-            agent.emit({"type": "message_end", "message": message})
+            self._once_settled(lambda: self._add(message))
+
+    def _add(self, message: CustomMessage) -> None:
+        self.agent.emit({"type": "message_start", "message": message})
+        self.agent.session.append_message(message)
+        self.agent.emit({"type": "message_end", "message": message})
+
+    def _once_settled(self, act: Callable[[], None]) -> None:
+        def listen(event: Event) -> None:
+            if event["type"] == "agent_settled":
+                unsubscribe()
+                act()
+
+        if self.agent.is_running:
+            unsubscribe = self.agent.subscribe(listen)
+        else:
+            act()
 
     async def send_user_message(
         self, text: str, images: Sequence[Image] = (), *, deliver_as: Behavior | None = None, expand: bool = False
@@ -167,11 +182,7 @@ class Actions:
 
     def shutdown(self) -> None:
         """End pie, once the agent is idle."""
-        agent = self.agent
-        if agent.is_running:
-            agent.subscribe(lambda event: agent.hooks.shutdown() if event["type"] == "agent_settled" else None)
-        else:
-            agent.hooks.shutdown()
+        self._once_settled(self.agent.hooks.shutdown)
 
     async def compact(self, instructions: str | None = None) -> Json:
         return await self.agent.compact(instructions)

@@ -82,7 +82,7 @@ class Pie(Actions):
                 change = await called(function, event)
                 if change is None or name not in shapes.CHANGES:
                     return None
-                return _added_to(event, checked(change, shapes.CHANGES[name]))
+                return _added_to(event, checked(change, shapes.CHANGES[name], event))
 
             self._port.on(name, handler)
             return function

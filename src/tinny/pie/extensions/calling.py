@@ -7,7 +7,7 @@ import importlib.util
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import count
 from types import ModuleType
 from typing import Any
@@ -41,12 +41,15 @@ def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def checked(returned: object, shape: Json) -> Json:
+def checked(returned: object, shape: Json, event: Collection[str] = ()) -> Json:
     """A field that is misspelt is an error, or `{"blocked": True}` would let a call through."""
     if not isinstance(returned, dict):
         raise ToolError(f"it returned a {type(returned).__name__}, not a dict")
+    echoed = set(event) - shape.keys()  # as in `{**event, "content": ...}`
     try:
-        fields: Json = plain({name: value for name, value in returned.items() if value is not None})
+        fields: Json = plain(
+            {name: value for name, value in returned.items() if value is not None and name not in echoed}
+        )
     except (TypeError, ValueError) as error:
         raise ToolError(f"what it returned is not JSON: {error}") from None
     if unknown := sorted(fields.keys() - shape.keys()):
