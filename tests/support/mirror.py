@@ -49,10 +49,10 @@ class Mirror:
         self.put(f"{index}/{name}/", f'<a href="{url}">{url.rpartition("/")[2]}</a>')
         return wheel.getvalue()
 
-    def node_package(self, registry, files, name="greeting", code="console.log('hello')", version="1.0.0", **fields):
+    def node_package(self, registry, files, name="greeting", code="console.log('hello')", version="1.0.0", more=(), **fields):
         manifest = {"name": name, "version": version, **fields}
         with tarfile.open(fileobj=(tarball := io.BytesIO()), mode="w:gz") as archive:
-            for path, text in {"package.json": json.dumps(manifest), "index.js": code}.items():
+            for path, text in {"package.json": json.dumps(manifest), "index.js": code, **dict(more)}.items():
                 entry = tarfile.TarInfo(f"package/{path}")
                 entry.size = len(text)
                 archive.addfile(entry, io.BytesIO(text.encode()))

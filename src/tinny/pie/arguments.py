@@ -39,7 +39,7 @@ FLAGS = (
     ("--no-tools -nt", "", "Start with no tool"),
     ("--system-prompt", "TEXT_OR_FILE", "Replace the system prompt"),
     ("--append-system-prompt", "TEXT_OR_FILE...", "Add to the system prompt"),
-    ("--extension -e", "PATH...", "Load an extension, or a folder of them"),
+    ("--extension -e", "SOURCE...", "Load an extension, a folder or a package (npm:, git:) for this run"),
     ("--no-extensions -ne", "", "Load only the extensions named by --extension"),
     ("--skill", "PATH...", "Load a skill, or a folder of them"),
     ("--no-skills -ns", "", "Load only the skills named by --skill"),
@@ -48,6 +48,8 @@ FLAGS = (
     ("--theme", "PATH...", "Load a theme, or a folder of them"),
     ("--no-themes", "", "Load only the themes named by --theme"),
     ("--use-theme", "NAME", "The theme for this run"),
+    ("--no-mcp", "", "Connect to no MCP server"),
+    ("--offline", "", "Install no missing package"),
     ("--no-context-files -nc", "", "Read no AGENTS.md or CLAUDE.md"),
     ("--approve -a", "", "Trust the project's .pi folder for this run"),
     ("--no-approve -na", "", "Ignore the project's .pi folder for this run"),
@@ -55,9 +57,7 @@ FLAGS = (
     ("--help -h", "", "Show this"),
     ("--version -v", "", "Show the version"),
     # These change nothing that pie does, and are accepted so that Pi's command lines run.
-    ("--offline", "", ""),
     ("--verbose", "", ""),
-    ("--no-mcp", "", ""),
     ("--tui-mode", "fullscreen|regular", ""),
 )
 _BY_NAME = {name: (names.split()[0], value) for names, value, _ in FLAGS for name in names.split()}
@@ -166,7 +166,8 @@ def _usage(message: str, fix: str) -> Problem:
 
 
 def help_text(added: Mapping[str, Flag] = {}) -> str:
-    lines = ["Usage: pie [OPTION...] [--] [@FILE...] [PROMPT...]", "", "A coding agent that works as Pi does.", ""]
+    lines = ["Usage: pie [OPTION...] [--] [@FILE...] [PROMPT...]", "       pie install|remove|update|list|mcp --help"]
+    lines += ["", "A coding agent that works as Pi does.", ""]
     theirs = [(f"--{name}", "VALUE" * flag.takes_value, flag.description or " ") for name, flag in added.items()]
     for names, value, purpose in (*FLAGS, *theirs):
         if purpose:

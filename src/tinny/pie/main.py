@@ -15,6 +15,8 @@ from tinny.base.text import say
 if TYPE_CHECKING:
     from tinny.pie.arguments import Arguments
 
+_COMMANDS = {"mcp": "mcp", **dict.fromkeys("install remove uninstall update list".split(), "packages")}
+
 
 def main(words: Sequence[str] | None = None) -> NoReturn:
     gc.set_threshold(200_000)  # imports and sessions make many objects and no garbage
@@ -30,6 +32,8 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(words: Sequence[str]) -> int:
+    if words and words[0] in _COMMANDS:
+        return int(__import__(f"tinny.pie.{_COMMANDS[words[0]]}.commands", fromlist=["run"]).run(words))
     from tinny.pie.arguments import parse
 
     arguments = parse(words)

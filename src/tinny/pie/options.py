@@ -39,4 +39,6 @@ class Options(Record):
     no_context_files: bool = False
     extension: Sequence[str] = ()
     no_extensions: bool = False
+    no_mcp: bool = False
+    offline: bool = False
     extension_flags: Mapping[str, str | bool] = {}  # those that pie itself does not know, without their dashes

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import say
+from tinny.pie.agent.additions import mcp_servers, package_sources
 from tinny.pie.agent.briefing import Briefing
 from tinny.pie.agent.choice import ModelChoice
 from tinny.pie.agent.compactor import Compactor
@@ -53,6 +54,7 @@ class Agent:
             session.set_name(self.options.name)
         await self._take(session)
         try:
+            self.briefing.servers = mcp_servers(self)
             await self._begin("startup")
         except BaseException:
             await self.__aexit__()
@@ -72,7 +74,10 @@ class Agent:
         """Stop, and go on in `session`, with the settings and resources of its folder."""
         left = self.session
         await self._leave(reason)
-        await self._take(session, afresh=reason == "reload")
+        try:
+            await self._take(session, afresh=reason == "reload")
+        finally:
+            self.briefing.servers = mcp_servers(self)
         if left is not session:
             left.close()
             self.queues.for_next_run.clear()
@@ -96,12 +101,13 @@ class Agent:
         had = self.extensions.found
         try:
             settings = load_settings(session.cwd, self.shelf.agent_dir, self.options.approve)
-            await self.extensions.follow(settings, afresh=afresh)
+            packaged = package_sources(settings, self.options, self.warn)
+            await self.extensions.follow(settings, packaged, afresh=afresh)
             choice = ModelChoice(self.options, settings, session, self.emit, self.warn, self.hooks)
             if afresh and self.choice.model:
                 choice.model, choice.thinking = self.choice.model, self.choice.thinking
                 choice.extend(self.hooks.providers)
-            briefing = Briefing(self.options, settings, session, choice, self.hooks)
+            briefing = Briefing(self.options, settings, session, choice, self.hooks, packaged)
         except BaseException:
             if session is not getattr(self, "session", None):
                 session.close()
@@ -116,6 +122,8 @@ class Agent:
         await asyncio.gather(self.abort(), self.shell.stop())
         await self.hooks.caught_up(LAST_NOTICES_SECONDS)
         await self.hooks.through("session_shutdown", reason=reason)
+        if self.briefing.servers:
+            await self.briefing.servers.close()
 
     def subscribe(self, listener: Emit) -> Callable[[], None]:
         """Returns what ends the subscription."""

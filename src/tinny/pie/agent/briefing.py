@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tinny.pie.agent.choice import ModelChoice
 from tinny.pie.calls import Bench
@@ -22,13 +22,25 @@ from tinny.pie.tools.builtin import builtin_tools
 from tinny.pie.tools.protocol import Tool
 from tinny.pie.tools.selection import select_tools
 
+if TYPE_CHECKING:
+    from tinny.pie.context.discovery import Kind, Source
+    from tinny.pie.mcp.servers import Servers
+
 
 class Briefing:
     def __init__(
-        self, options: Options, settings: Settings, session: Session, choice: ModelChoice, hooks: Hooks
+        self,
+        options: Options,
+        settings: Settings,
+        session: Session,
+        choice: ModelChoice,
+        hooks: Hooks,
+        packaged: Callable[[Kind], Sequence[Source]],
     ) -> None:
         self._options, self._settings, self._session = options, settings, session
         self._choice, self._hooks = choice, hooks
+        self.packaged = packaged  # what packages add, of any kind
+        self.servers: Servers | None = None
         self._builtin = builtin_tools(settings)
         self._picked: tuple[Sequence[str], set[str]] | None = None  # by an extension, and what it could pick from
         self.load()
@@ -45,10 +57,11 @@ class Briefing:
             no_skills=options.no_skills,
             no_prompt_templates=options.no_prompt_templates,
             no_context_files=options.no_context_files,
+            more_sources=self.packaged,
         )
 
     def known_tools(self) -> dict[str, Tool]:
-        return self._builtin | self._hooks.tools
+        return self._builtin | (self.servers.tools() if self.servers else {}) | self._hooks.tools
 
     def choose_tools(self, names: Sequence[str]) -> None:
         self._picked = (list(names), set(self.known_tools()))

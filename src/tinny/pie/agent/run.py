@@ -49,6 +49,9 @@ class Run:
         await self._compact_if_due()
         agent, extra = self._agent, []
         agent.choice.record_thinking()
+        if agent.briefing.servers:
+            with contextlib.suppress(Aborted):
+                await self.abort.guard(agent.briefing.servers.ready)
         if agent.hooks.has("before_agent_start"):
             usual = agent.briefing.system_prompt()
             fields = {"prompt": text_of(prompt["content"]), "messageType": prompt["role"], "systemPrompt": usual}

@@ -65,7 +65,7 @@ def discover(kind: Kind, sources: Iterable[Source]) -> list[Found]:
         for entry in source.paths:
             path = resolve(entry.strip(), source.base)
             for file in [path] if os.path.isfile(path) else kind.in_folder(path):
-                if not _enabled(file, source):
+                if not enabled(file, source):
                     off.add(file)
                 elif file not in off or source.scope == "temporary":
                     found.setdefault(os.path.realpath(file), Found(file, source))
@@ -90,7 +90,7 @@ def files_ending(suffix: str) -> Callable[[str], list[str]]:
     ]
 
 
-def _enabled(path: str, source: Source) -> bool:
+def enabled(path: str, source: Source) -> bool:
     if not source.filters:
         return True
     paths = [path, os.path.dirname(path)] if path.endswith("/SKILL.md") else [path]

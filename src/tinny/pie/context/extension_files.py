@@ -10,6 +10,7 @@ from tinny.pie.context.settings import Settings
 from tinny.pie.tools.ignoring import Ignores
 from tinny.pie.tools.paths import resolve
 
+REMOTE = ("npm:", "git:", "http://", "https://", "ssh://")  # how a source starts that is not a path
 _INDEXES = ("index.ts", "index.js", "__init__.py")
 
 
@@ -42,13 +43,22 @@ def _in_folder(folder: str) -> list[str]:
 EXTENSIONS = Kind("extensions", _in_folder)
 
 
+def is_package(source: str, cwd: str) -> bool:
+    return source.strip().startswith(REMOTE) or os.path.isdir(resolve(source, cwd))
+
+
 def find_extensions(
-    settings: Settings, given: Sequence[str], only_given: bool, missing: Callable[[str], None]
+    settings: Settings,
+    given: Sequence[str],
+    only_given: bool,
+    missing: Callable[[str], None],
+    packaged: Sequence[Source],
 ) -> list[Found]:
     """Those named by `-e` come first. Pi's `builtin:` entries name nothing here."""
-    given = [path for path in given if not path.startswith("builtin:")]
+    given = [path for path in given if not path.startswith("builtin:") and not is_package(path, settings.cwd)]
     for path in given:
         if not os.path.exists(resolve(path, settings.cwd)):
             missing(path)
-    usual = [] if only_given else standard_sources(EXTENSIONS, settings)
-    return discover(EXTENSIONS, [Source(given, settings.cwd, "temporary"), *usual])
+    usual = [] if only_given else [*standard_sources(EXTENSIONS, settings), *packaged]
+    tried = [source for source in packaged if source.scope == "temporary"]
+    return discover(EXTENSIONS, [Source(given, settings.cwd, "temporary"), *tried, *usual])

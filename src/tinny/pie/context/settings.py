@@ -36,6 +36,7 @@ SHAPES: Json = {
     **{name: [] for name in "enabledModels defaultTools extensions skills prompts themes".split()},
     **{name: {} for name in ("modelThinkingLevels", "thinkingBudgets")},
 }
+BOX_PACKAGES = "box-packages-1"  # in the agent's folder: what was installed in a box
 USER_ONLY = ("defaultProjectTrust", "httpProxy", "cacheWarming", "selfUpdateCommand")
 
 

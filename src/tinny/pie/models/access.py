@@ -72,18 +72,18 @@ class Keyring:
         elif is_login := stored.get("type") == "oauth":
             key, is_bearer = await self._token(provider), provider in _BEARER_LOGINS
         elif written := stored.get("key"):
-            key = self._outputs.get(written) or await _value(written, env, f"the key of {provider} in auth.json")
+            key = self._outputs.get(written) or await value_of(written, env, f"the key of {provider} in auth.json")
             if written.startswith("!"):  # once; those of models.json may print tokens that last a short while
                 self._outputs[written] = key
         elif written := config.get("apiKey"):
-            key = await _value(written, env, f"the apiKey of {provider} in models.json")
+            key = await value_of(written, env, f"the apiKey of {provider} in models.json")
         elif variable := _key_variable(provider, env):
             key, is_bearer = env[variable], variable == _BEARER_VARIABLE
         elif not self.has_key(provider, config):
             raise no_key(provider)
         headers = {"authorization": f"Bearer {key}"} if is_bearer else {}
         for name, written in headers_for(model["id"], config).items():
-            headers[name] = await _value(written, env, f"the header {name} of {provider} in models.json")
+            headers[name] = await value_of(written, env, f"the header {name} of {provider} in models.json")
         if key and config.get("authHeader"):
             headers["authorization"] = f"Bearer {key}"
         base_url = copilot_url(key, stored) if key and is_login and provider == "github-copilot" else None
@@ -118,7 +118,7 @@ def _key_variable(provider: str, env: Mapping[str, str]) -> str | None:
     return next(filter(env.get, catalog.providers().get(provider, {}).get("keys", ())), None)
 
 
-async def _value(written: str, env: Mapping[str, str], what: str) -> str:
+async def value_of(written: str, env: Mapping[str, str], what: str) -> str:
     if not written.startswith("!"):
         if missing := [name for name in variables_in(written) if not env.get(name)]:
             raise Problem("key_missing", f"{what} needs the variable {missing[0]}", fix=f"set {missing[0]}")

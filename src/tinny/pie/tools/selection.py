@@ -27,6 +27,8 @@ def select_tools(
         raise Problem("bad_tools", "--tools mixes two kinds of entry", fix=fix, status=BAD_INPUT)
     if tools is not None and not signed:
         chosen = [name for pattern in tools for name in names if fnmatchcase(name, pattern)]
+        if "tool_search" in chosen and not any(entry.startswith("mcp__") for entry in tools):
+            chosen += [name for name in names if name.startswith("mcp__") or "_mcp_resource" in name]  # its finds
     else:
         listed = settings.get("defaultTools", DEFAULT)
         plain = [entry for entry in listed if not entry.startswith(("+", "-"))]
