@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import say
-from tinny.pie.agent.additions import mcp_servers, package_sources
+from tinny.pie.agent.additions import mcp_servers
 from tinny.pie.agent.briefing import Briefing
 from tinny.pie.agent.choice import ModelChoice
 from tinny.pie.agent.compactor import Compactor
@@ -101,13 +101,12 @@ class Agent:
         had = self.extensions.found
         try:
             settings = load_settings(session.cwd, self.shelf.agent_dir, self.options.approve)
-            packaged = package_sources(settings, self.options, self.warn)
-            await self.extensions.follow(settings, packaged, afresh=afresh)
+            await self.extensions.follow(settings, afresh=afresh)
             choice = ModelChoice(self.options, settings, session, self.emit, self.warn, self.hooks)
             if afresh and self.choice.model:
                 choice.model, choice.thinking = self.choice.model, self.choice.thinking
                 choice.extend(self.hooks.providers)
-            briefing = Briefing(self.options, settings, session, choice, self.hooks, packaged)
+            briefing = Briefing(self.options, settings, session, choice, self.hooks, self.extensions.packaged)
         except BaseException:
             if session is not getattr(self, "session", None):
                 session.close()

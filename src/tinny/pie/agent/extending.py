@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tinny.pie.agent.additions import package_sources
 from tinny.pie.context.discovery import Found
-from tinny.pie.context.extension_files import find_extensions
+from tinny.pie.context.extension_files import EXTENSIONS, find_extensions
 from tinny.pie.context.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,7 +29,9 @@ class Extensions:
         def missing(path: str) -> None:
             hooks.failed(path, "load", "there is no such file or folder")
 
-        await self.load(find_extensions(settings, options.extension, options.no_extensions, missing), afresh=afresh)
+        self.packaged = package_sources(settings, options, self._agent.warn)  # also for the other kinds of resource
+        found = find_extensions(settings, options.extension, options.no_extensions, missing, self.packaged(EXTENSIONS))
+        await self.load(found, afresh=afresh)
         if options.extension_flags and not self._agent.is_open:
             from tinny.pie.arguments import check_extension_flags
 
