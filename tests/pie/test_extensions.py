@@ -9,6 +9,7 @@ import pytest
 
 from support.pie_runs import PIE, Rpc, configure, records
 from support.scripted_model import ScriptedModel
+from support.terminal import Terminal
 from tinny.pie.sdk import Agent, Hooks, Options, Problem, fork, navigate, new_session, text_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples/pie_extensions"
@@ -280,6 +281,33 @@ def test_dialogs_over_rpc(here, model):
     assert rpc.close() == 0
 
 
+def test_keys_dialogs_and_prints_on_the_terminal(here, model):
+    body = """
+        pie.add_flag("quick")
+        @pie.shortcut("ctrl+alt+y")
+        async def hello():
+            print("printed\\x1b[5m")
+            pie.ui.set_status("who", "hello-" + await pie.ui.input("Who?"))
+            pie.ui.set_widget("late", [repr(await pie.ui.confirm("Unanswered?", timeout=0.05)).upper()])
+        pie.command("bye")(lambda text: pie.shutdown())
+    """
+    words = (
+        "-e",
+        extension(here, "keys.py", body),
+        "-e",
+        EXAMPLES / "approval.py",
+        "--quick",
+        "RUN: expr 6 '*' 707\nECHO",
+    )
+    here.env["TERM"] = "xterm"
+    with Terminal(here, [*PIE, *words]) as terminal:
+        for shown, typed in ("Always", "Yes\r"), ("4242", "\x1b\x19"), ("Who?", "me\r"), ("FALSE", "/bye\r"):
+            terminal.expect(shown)
+            terminal.type(typed)
+        assert terminal.wait() == 0
+    assert [text in terminal.seen for text in ("hello-me", "printed", "\x1b[5m")] == [True, True, False]
+
+
 def test_the_approval_example_asks_first(here, model):
     rpc = Rpc(here, PIE, "-e", EXAMPLES / "approval.py")
     rpc.data("prompt", message="RUN: touch a")
@@ -325,3 +353,17 @@ def test_the_subagent_example_works_apart_and_behind_the_same_gate(here, model):
     paths = EXAMPLES / "subagents.py", EXAMPLES / "approval.py"
     assert with_agent(story, *paths, extension_flags={"allow": "delegate"}) == []
     assert not (here.project / "ran").exists()
+
+
+def test_the_users_extensions_run_in_the_box(here, model):
+    folder = here.home / ".pi/agent/extensions"
+    here.write(folder / "subagents.py", (EXAMPLES / "subagents.py").read_text())
+    extension(here, folder / "where.py", "import os\npie.tool('where')(lambda: str(os.path.isdir('/run/tinny')))")
+    tasks = json.dumps({"tasks": ["CALL: where {}\nECHO"]})
+    done = here.tinny("pie", "-p", f"CALL: delegate {tasks}\nECHO")
+    assert (done.stdout, "extension" in done.stderr) == ("Task 1: True\n", False)
+
+
+def test_with_no_extension_none_of_their_code_is_loaded(here, model):
+    log = here.host(PIE[0], "-X", "importtime", *PIE[1:], "-p", "SAY: hi").stderr
+    assert ("tinny.pie.hooks" in log, "tinny.pie.extensions" in log) == (True, False)

@@ -12,6 +12,7 @@ from tinny.pie.arguments import Arguments
 from tinny.pie.modes.printing import attachments
 from tinny.pie.tui.controls import Controls
 from tinny.pie.tui.display import Display
+from tinny.pie.tui.prints import prints_to
 from tinny.pie.tui.sending import send
 
 LAST_LINES = 500  # of the transcript, left on the terminal
@@ -36,9 +37,10 @@ async def _run(arguments: Arguments) -> int:
     work = asyncio.create_task(_work(display, controls, arguments))  # as a rule, it is open by the first frame
     window = asyncio.create_task(display.window.run(controls))
     ended = asyncio.create_task(display.ended.wait())
-    await asyncio.wait([work, window, ended], return_when=asyncio.FIRST_COMPLETED)
-    work.cancel()
-    await asyncio.wait([work])
+    with prints_to(display.notify):
+        await asyncio.wait([work, window, ended], return_when=asyncio.FIRST_COMPLETED)
+        work.cancel()
+        await asyncio.wait([work])
     with contextlib.suppress(EOFError, OSError):  # the terminal is gone
         display.window.close()
         await window
@@ -58,6 +60,7 @@ async def _work(display: Display, controls: Controls, arguments: Arguments) -> N
 
             await ask_trust(display)
             controls.ready.set()
+            arguments = arguments.knowing(display.agent.hooks.flags)
             if "--resume" in arguments.flags:
                 controls.start(lambda: send(display, "/resume", "steer"))
             if arguments.prompts or arguments.files:

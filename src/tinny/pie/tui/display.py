@@ -57,6 +57,8 @@ class Display:
         self.keymap = Keymap(agent_dir_of(arguments.options), lambda _: None)  # `redraw` reports its faults
         self.agent = Agent(arguments.options, Hooks("tui", self), self.warn)
         self.agent.hooks.shutdown = self.quit
+        self.agent.hooks.on("session_tree", self._moved)
+        self.agent.hooks.on("session_start", self._moved)
         self.agent.subscribe(self._follow)
         self.restyle()
 
@@ -198,6 +200,12 @@ class Display:
         """With a session that something other than a command has opened."""
         if self.agent.is_open and (not self._footer or self._footer.session is not self.agent.session):
             self.redraw()
+
+    async def _moved(self, event: Json) -> None:
+        """An extension can move in the tree, or reload, too."""
+        if event.get("reason", "reload") == "reload":
+            self.redraw()
+            self.window.refresh()
 
     def _follow(self, event: Any) -> None:
         self._catch_up()
