@@ -61,10 +61,7 @@ async def _work(display: Display, controls: Controls, arguments: Arguments) -> N
             await ask_trust(display)
             controls.ready.set()
             arguments = arguments.knowing(display.agent.hooks.flags)
-            if "--resume" in arguments.flags:
-                controls.start(lambda: send(display, "/resume", "steer"))
-            if arguments.prompts or arguments.files:
-                controls.start(lambda: _send_arguments(display, arguments))
+            controls.start(lambda: _send_arguments(display, arguments))
             await asyncio.Future()
         finally:
             for task in controls.tasks:
@@ -72,6 +69,10 @@ async def _work(display: Display, controls: Controls, arguments: Arguments) -> N
 
 
 async def _send_arguments(display: Display, arguments: Arguments) -> None:
+    if "--resume" in arguments.flags:  # first, so that the prompts go to the session that is picked
+        await send(display, "/resume", "steer")
+    if not (arguments.prompts or arguments.files):
+        return
     attached, images = attachments(display.agent, arguments.files)
     first, *later = arguments.prompts or [""]
     await send(display, attached + first, "followUp", images)

@@ -67,7 +67,7 @@ class Dialog:
     def lines(self, width: int, height: int) -> list[Line]:
         first, newline, rest = self._title.partition("\n")
         title = wrap([("class:accent bold", clean(first)), ("class:text", newline + spelled(rest))], width - 2)
-        hints = "  ".join(f"{self._keymap.first(action)} {hint}" for action, hint in self._hints.items())
+        hints = "  ".join(f"{self._keymap.first(action)} {hint}" for action, hint in self._hints.items() if hint)
         foot = wrap([("class:dim", clean(hints))], width - 2)
         body = self._body(width, max(min(height // 2, height - len(foot) - 4), 1))
         room = max(height - len(body) - len(foot) - 1, 1)

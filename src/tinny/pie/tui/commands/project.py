@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.problem import Problem
-from tinny.pie.context.trust import FOR_THIS_RUN, decide_trust, save_trust
+from tinny.pie.context.trust import FOR_THIS_RUN, decide_trust, needs_trust, save_trust
 from tinny.pie.tui.screen import Item, Screen
 
 
@@ -13,6 +13,8 @@ async def ask_trust(screen: Screen) -> None:
     """If the folder has settings or code for pie, and nothing says yet whether to load them."""
     if screen.agent.options.approve is None and decide_trust(screen.agent.settings) is None:
         await _choose(screen, f"{screen.agent.session.cwd} has settings or extensions, which can run code. Load them?")
+    elif not screen.agent.settings.trusted and needs_trust(screen.agent.session.cwd):
+        screen.notify("This project's own settings and extensions are left out. /trust changes that", "warning")
 
 
 async def trust(screen: Screen, _: str) -> None:

@@ -6,6 +6,7 @@ import asyncio
 import os
 import time
 
+from tinny.base.paths import in_box
 from tinny.base.problem import Problem
 from tinny.base.text import count
 from tinny.pie.agent.switching import switch_session
@@ -87,6 +88,10 @@ async def _rename(screen: Screen, listed: Listed) -> None:
 
 
 async def _delete(screen: Screen, listed: Listed) -> None:
+    if in_box():
+        raise Problem(
+            "session_kept", "A box cannot delete the host's sessions", fix="use `tinny pie --no-box --resume`"
+        )
     if _is_open(listed, screen.agent.session):
         raise Problem("session_open", "That is the open session", fix="leave it with /new first")
     if await screen.confirm("Delete this session for good?", one_line(listed.name or listed.first_message)):

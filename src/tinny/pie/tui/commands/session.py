@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 
-from tinny.base.problem import Problem
+from tinny.base.paths import in_box, is_within
 from tinny.pie.agent.switching import new_session
 from tinny.pie.session.export import export_html, export_jsonl
 from tinny.pie.session.stats import session_stats
@@ -43,10 +42,8 @@ async def session(screen: Screen, _: str) -> None:
 
 
 async def compact(screen: Screen, instructions: str) -> None:
-    screen.agent.compactor.require_idle()
     screen.agent.choice.require_access()
-    with suppress(Problem):  # its events have told the user
-        await screen.agent.compact(instructions or None)
+    await screen.agent.compact(instructions or None)
 
 
 async def export(screen: Screen, words: str) -> None:
@@ -57,3 +54,5 @@ async def export(screen: Screen, words: str) -> None:
         return
     written = (export_jsonl if path.lower().endswith(".jsonl") else export_html)(current, path or None)
     screen.notify(f"Exported to {written}")
+    if in_box() and not is_within(os.path.abspath(written), current.cwd):
+        screen.notify("That is a path in the box: the host sees it only if it lies in the project", "warning")
