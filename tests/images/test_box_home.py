@@ -49,7 +49,7 @@ def test_a_box_has_the_images_variables_shell_and_home(machine, victim):
     *lines, path, login_path = rich(machine, script, env={"SHELL": "/bin/fish"}).splitlines()
     assert lines == ["base profile $HOME /usr/bin/rbash /home/dev dev", "baked", "baked"]
     assert path.startswith("/home/dev/.local/bin:")
-    assert path.endswith("/opt/kit:/usr/bin")
+    assert path.endswith("/opt/kit:/usr/bin:/run/tinny/pie/tinny/bin")
     assert login_path.endswith(path)
     assert rich(machine, "echo $FROM_BASE", "--env", "FROM_BASE=mine") == "mine\n"
 
