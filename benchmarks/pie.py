@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import TINNY, peer, race, report, scratch_user
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 7
-PIE, PI = [sys.executable, "-m", "tinny.pie"], [peer("pi"), "--offline"]
+PIE, PI = [TINNY, "pie", "--no-box"], [peer("pi"), "--offline"]
 ONE_CALL = "RUN: echo hello\nSAY: done"
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
