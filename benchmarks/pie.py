@@ -1,37 +1,21 @@
 """pie beside the real Pi, against the scripted model. `python benchmarks/pie.py [ROUNDS]`"""
 
-import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from harness import TINNY, peer, race, report, scratch_user
+from harness import TINNY, race, report, scratch_user
+from pie_setup import PI, PIE, long_session, resident_megabytes, use_model
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 7
-PIE, PI = [TINNY, "pie", "--no-box"], [peer("pi"), "--offline"]
 ONE_CALL = "RUN: echo hello\nSAY: done"
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 
 def calls(number):
     return "RUN: true\n" * number + "SAY: done"
-
-
-def long_session(path, cwd, entries):
-    usage = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 1)
-    reply = {"role": "assistant", "api": "openai-completions", "provider": "lab", "model": "m", "stopReason": "stop"}
-    reply["usage"] = {**usage, "totalTokens": 4, "cost": {**usage, "total": 4}}
-    time = "2026-01-01T00:00:00.000Z"
-    lines = [{"type": "session", "version": 3, "id": "long", "timestamp": time, "cwd": str(cwd)}]
-    for number in range(entries):
-        content = [{"type": "text", "text": f"Message {number} of a long conversation about a small program."}]
-        message = {**(reply if number % 2 else {"role": "user"}), "content": content, "timestamp": number}
-        links = {"id": f"{number:08x}", "parentId": f"{number - 1:08x}" if number else None}
-        lines.append({"type": "message", **links, "timestamp": time, "message": message})
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
 def cpu_milliseconds(argv, **keywords):
@@ -46,21 +30,14 @@ def idle_megabytes(program, **keywords):
     with subprocess.Popen([*program, "--mode", "rpc"], **pipes, **keywords) as process:
         print('{"type": "get_state"}', file=process.stdin, flush=True)
         process.stdout.readline()
-        return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+        return resident_megabytes(process.pid)
 
 
 def main():
     from support.scripted_model import ScriptedModel
 
     with scratch_user() as env, ScriptedModel(keep=False) as model:
-        home = Path(env["HOME"])
-        project, folder = home / "project", home / ".pi/agent"
-        project.mkdir()
-        folder.mkdir(parents=True)
-        lab = {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "apiKey": "key"}
-        lab["models"] = [{"id": "m", "contextWindow": 10_000_000}]
-        (folder / "models.json").write_text(json.dumps({"providers": {"lab": lab}}))
-        (folder / "settings.json").write_text(json.dumps({"defaultProvider": "lab", "defaultModel": "m"}))
+        home, project = Path(env["HOME"]), use_model(env, model)
         where = {"cwd": project, "env": env}
 
         def compare(what, target, *words, ours=PIE, rounds=ROUNDS):
