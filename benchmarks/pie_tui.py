@@ -94,9 +94,8 @@ def main():
             our_time, our_size, their_time, their_size = map(statistics.median, zip(*runs[1:], strict=True))
             report(what, our_time, "pi", their_time, 2 if ours is PIE else "none")
             if ours is PIE:
-                print(
-                    f"  then: tinny {our_size:.0f} MB, pi {their_size:.0f} MB, ratio {their_size / our_size:.2f} (target 2)"
-                )
+                ratio = their_size / our_size
+                print(f"  then: tinny {our_size:.0f} MB, pi {their_size:.0f} MB, ratio {ratio:.2f} (target 2)")
 
         compare("first paint", "scripted")
         compare("first paint of 10,000 entries", "9999", "--session", home / "copy.jsonl")

@@ -49,7 +49,9 @@ class Mirror:
         self.put(f"{index}/{name}/", f'<a href="{url}">{url.rpartition("/")[2]}</a>')
         return wheel.getvalue()
 
-    def node_package(self, registry, files, name="greeting", code="console.log('hello')", version="1.0.0", more=(), **fields):
+    def node_package(
+        self, registry, files, name="greeting", code="console.log('hello')", version="1.0.0", more=(), **fields
+    ):
         manifest = {"name": name, "version": version, **fields}
         with tarfile.open(fileobj=(tarball := io.BytesIO()), mode="w:gz") as archive:
             for path, text in {"package.json": json.dumps(manifest), "index.js": code, **dict(more)}.items():

@@ -13,6 +13,7 @@ from tinny.base.proxy_settings import proxy_login, proxy_setting
 from tinny.pie.models.failures import Failed, refused
 from tinny.pie.models.http_answer import Answer
 
+_PIECE = 1 << 13
 _MAX_ERROR_BODY = 64 << 10
 _MAX_IDLE_SECONDS = 60  # routers forget an older connection without telling either end
 
@@ -73,7 +74,8 @@ class Connection:
             self._writer.transport.abort()
 
     async def _receive(self) -> None:
-        data = await self._reader.read(1 << 16)
+        if len(data := await self._reader.read(_PIECE)) == _PIECE:
+            await asyncio.sleep(0)  # more is waiting, and keys must not wait behind all of it
         try:
             self._answer.feed(data)
         except ValueError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import os
 import signal
 
@@ -41,17 +40,20 @@ async def _run(arguments: Arguments) -> int:
         await asyncio.wait([work, window, ended], return_when=asyncio.FIRST_COMPLETED)
         work.cancel()
         await asyncio.wait([work])
-    with contextlib.suppress(EOFError, OSError):  # the terminal is gone
+    try:
         display.window.close()
         await window
         if work.cancelled() and controls.ready.is_set():
             _leave_transcript(display)
+    except (EOFError, OSError):  # the terminal is gone, and what is left for it must not fail at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     if not work.cancelled():
         work.result()
     return status
 
 
 async def _work(display: Display, controls: Controls, arguments: Arguments) -> None:
+    display.set_title(f"pie · {os.path.basename(os.getcwd())}")
     async with display.agent:
         try:
             await display.window.painted()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -74,7 +75,7 @@ class Call(Block):
 
     def _body(self, look: Look) -> list[Line]:
         if self._diff:
-            lines = clean(self._diff).split("\n")
+            lines = spelled(self._diff).split("\n")
             kept = lines if look.expanded else [line[:1000] for line in lines[:60]]
             styled = [[(_SIGNS.get(line[:1], "class:toolDiffContext"), line)] for line in kept]
             rows = [row for line in styled for row in wrap(line, look.width - 3)]
@@ -85,6 +86,7 @@ class Call(Block):
             return self._code(self.text, look) if look.expanded else []
         # A carriage return starts its line again, as in a progress bar.
         text = clean("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in self.text.split("\n"))).rstrip()
+        text = text if look.expanded else re.sub(r"\n{3,}", "\n\n", text)
         most = {"bash": 5, "!": 20, "!!": 20}.get(self.name)
         return folded(text, "class:toolOutput", most or 10, look, tail=bool(most)) if text else []
 

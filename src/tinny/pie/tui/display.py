@@ -59,6 +59,8 @@ class Display:
         self.agent.hooks.shutdown = self.quit
         self.agent.hooks.on("session_tree", self._moved)
         self.agent.hooks.on("session_start", self._moved)
+        self.agent.hooks.on("session_tree", self._on_move)
+        self.agent.hooks.on("session_shutdown", self._on_leaving)
         self.agent.subscribe(self._follow)
         self.restyle()
 
@@ -207,9 +209,17 @@ class Display:
             self.redraw()
             self.window.refresh()
 
+    async def _on_move(self, _: Json) -> None:
+        self.redraw()
+
+    async def _on_leaving(self, _: Json) -> None:
+        self._statuses, self._widgets = {}, {}
+
     def _follow(self, event: Any) -> None:
         self._catch_up()
         self.transcript.follow(event)
+        if event["type"] == "agent_settled" and not event["aborted"] and (failure := self.agent.failure):
+            self.transcript.add_failure(failure)
         self.window.refresh()
 
     def _frame(self, width: int, height: int) -> list[Line]:

@@ -21,7 +21,7 @@ _PASTE_BEFORE = re.compile(_PASTE.pattern + r"\Z")
 
 class Editor:
     def __init__(self, text: str = "", *, multiline: bool = True, secret: bool = False) -> None:
-        self.buffer = Buffer(document=Document(clean(text)))
+        self.buffer = Buffer(document=Document(_with_tabs(text)))
         self.history: list[str] = []
         self._multiline, self._secret = multiline, secret
         self._pastes: dict[str, str] = {}  # by the mark that stands for each
@@ -36,7 +36,7 @@ class Editor:
 
     def set(self, text: str) -> None:
         self.buffer.save_to_undo_stack()
-        self.buffer.document, self._age, self._last = Document(clean(text)), 0, ""
+        self.buffer.document, self._age, self._last = Document(_with_tabs(text)), 0, ""
 
     def take(self) -> str:
         text = self.text.strip()
@@ -47,7 +47,7 @@ class Editor:
 
     def paste(self, text: str) -> None:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        text = "\t".join(map(clean, text.split("\t"))) if self._multiline else " ".join(clean(text).split())
+        text = _with_tabs(text) if self._multiline else " ".join(clean(text).split())
         lines = text.count("\n") + 1
         if self._multiline and (lines > 10 or len(text) > 1000):
             size = count(lines, "line") if lines > 1 else count(len(text), "character")
@@ -152,7 +152,7 @@ class Editor:
         lines: list[Line] = [[("class:text", f" {text}")] for _, text in rows[self._top : self._top + most]]
         text, column = rows[at][1], self.buffer.cursor_position - rows[at][0]
         rest = ("class:text", text[column:]) if self.buffer.text else ("class:dim", placeholder)
-        lines[at - self._top] = [("class:text", f" {text[:column]}"), (CURSOR, ""), rest]
+        lines[at - self._top] = [("class:text", f" {text[:column]}"), (CURSOR, ""), rest, ("", " ")]
         return lines
 
 
@@ -164,6 +164,10 @@ def _broken(line: str, width: int) -> list[str]:
         rows.append(line[at : at + size])
         at += size
     return [*rows, line[at:]]
+
+
+def _with_tabs(text: str) -> str:
+    return "\t".join(map(clean, text.split("\t")))
 
 
 def _visible(line: str) -> str:

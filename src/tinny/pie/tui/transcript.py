@@ -30,6 +30,11 @@ class Transcript:
         self.blocks.append(block := kind())
         return self._grow(block, text)
 
+    def add_failure(self, failure: str) -> None:
+        """Unless the reply has said so."""
+        if not any(failure.lower() in block.text.lower() for block in self.blocks[-3:] if isinstance(block, Note)):
+            self.blocks.append(Note(f"Error: {failure}", "error"))
+
     def follow(self, event: Any) -> None:
         match event["type"]:
             case "message_update":

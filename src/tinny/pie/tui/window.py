@@ -28,6 +28,7 @@ from tinny.pie.tui.text import Line, plain
 FRAME_SECONDS = 0.04  # between frames that no key asked for
 # With the mouse: its buttons, the wheel and dragging.
 _ON, _OFF = EXTENDED_ON + "\x1b[?1002h\x1b[?1006h", EXTENDED_OFF + "\x1b[?1002l\x1b[?1006l"
+_KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 _MOUSE = re.compile(r"\x1b\[<(\d+);(\d+);(\d+)([mM])")
 _GROUND = re.compile(r"\x1b\]11;rgb:" + "/".join([r"([0-9a-fA-F]{1,4})"] * 3))
 
@@ -70,6 +71,7 @@ class Window:
         self._timer: asyncio.TimerHandle | None = None
         self._modes = False
         self._painted = asyncio.Event()
+        self.send(_KEEP_TITLE)
         self._app.after_render += self._after_frame
 
     async def run(self, listener: Listener) -> None:
@@ -106,6 +108,7 @@ class Window:
     def close(self) -> None:
         if self._app.is_running and not self._app.is_done:
             self._set_modes(False)
+            self.send(_RESTORE_TITLE)
             self._app.exit()
 
     def send(self, sequence: str) -> None:
