@@ -15,6 +15,7 @@ from tinny.base.record import Record
 from tinny.config.agent import Agent, Catalogue, Copy, catalogue
 from tinny.host.installs import CURRENT, Install, find_on_path, on_host
 from tinny.host.node import choose_node, is_node_script
+from tinny.host.node import own_node as has_own_node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,6 +93,8 @@ def _look(
         needs_node = is_within(program, own_install.versions) and os.path.isfile(program) and is_node_script(program)
     node = find_on_path("node", box_path) if needs_node else None
     own_node = choose_node(agent, node, roots) if needs_node else None
+    if agent.shipped:
+        own_install, own_node = _for_bridge(environ, box_path, roots, on)
     moves = moves_of(agent, environ)
 
     def files(watch: Watch) -> AgentFiles:
@@ -123,6 +126,19 @@ def _look(
         host_node=None if own_node else node,
         libraries=tuple(installed_libraries(PIE_WANTS).items()) if agent.shipped and not on else (),
     )
+
+
+def _for_bridge(
+    environ: Mapping[str, str], box_path: Sequence[str], roots: tuple[str, ...], on: OnImage | None
+) -> tuple[Install | None, str | None]:
+    """Those of tinny's own Pi and Node that pie's TypeScript extensions would need. pie starts without them too."""
+    pi = catalogue().agents["pi"]
+    install = None if (on.has_agent if on else on_host(pi, environ)) else Install.of(pi, on)
+    try:
+        node = choose_node(pi, find_on_path("node", box_path), roots) if has_own_node() and not on else None
+    except Problem:
+        node = None
+    return install if install and install.is_ready() else None, node
 
 
 def look_workspace_agents(

@@ -33,19 +33,20 @@ class Bench(Record):
 
 async def run_calls(
     reply: AssistantMessage, bench: Bench, emit: Emit, abort: Abort, add: Add
-) -> list[ToolResultMessage]:
-    """Calls are vetted in order and run side by side, and their results are added in order."""
+) -> tuple[list[ToolResultMessage], bool]:
+    """Calls are vetted in order and run side by side. Returns the results in order, and whether they need an answer."""
     calls = [block for block in reply["content"] if block["type"] == "toolCall"]
     cut_off = reply["stopReason"] == "length"
     in_turn = cut_off or any(call["name"] in bench.tools and bench.tools[call["name"]].sequential for call in calls)
-    results = []
+    results, goes_on = [], False
     for batch in [[call] for call in calls] if in_turn else [calls]:
         runs = [_Run(call, bench, emit, abort) for call in batch]
         ready = [run for run in runs if await run.vet(cut_off)]
         await asyncio.gather(*(run.execute() for run in ready))
         for run in runs:
             results.append(await add(run.message))
-    return results
+            goes_on |= not run.is_last
+    return results, goes_on
 
 
 class _Run:
@@ -55,7 +56,7 @@ class _Run:
         self.call, self.bench, self.emit, self.abort = call, bench, emit, abort
         self.names: Any = {"toolCallId": call["id"], "toolName": call["name"]}
         self.arguments = call["arguments"]
-        self.running = False
+        self.running = self.is_last = False
 
     async def vet(self, cut_off: bool) -> bool:
         self._announce("tool_execution_start", args=self.arguments)
@@ -85,7 +86,7 @@ class _Run:
         began, self.running = time.monotonic(), True
         try:
             result = await self.abort.guard(lambda: tool.run(call))
-            failed = bool(result.get("isError"))
+            failed, self.is_last = bool(result.get("isError")), bool(result.get("terminate"))
         except Exception as error:
             result, failed = _failed(error), True
         self.running = False

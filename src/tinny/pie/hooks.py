@@ -26,6 +26,7 @@ HookName = Literal[
     "tool_call",  # input, block, reason
     "tool_result",  # content, details, isError, usage
     "user_bash",  # result
+    "project_trust",  # trusted, remember
     "resources_discover",  # skillPaths, promptPaths
     "session_start",
     "session_shutdown",
@@ -35,6 +36,8 @@ HookName = Literal[
     "session_before_tree",  # cancel, summary
     "session_tree",
     # Notices. They are handled in order, and the agent waits for them before its next step.
+    "after_provider_response",
+    "provider_stream_event",
     "agent_start",
     "agent_end",
     "agent_settled",
@@ -119,6 +122,7 @@ class Hooks:
                 if not owner or hook in _GATES:
                     raise
             answered = event.get("action") == "handled" or (hook == "user_bash" and event.get("result"))
+            answered = answered or event.get("trusted") in ("yes", "no")
             if answered or event.get("block") or event.get("cancel"):
                 break
         return event

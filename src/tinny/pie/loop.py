@@ -65,9 +65,9 @@ async def run_loop(
         reply, failure, started = await _ask(around, emit, abort)
         reply = await add(reply, started=started)
         broken = reply["stopReason"] in ("error", "aborted")
-        results = [] if broken else await run_calls(reply, around.bench(), emit, abort, add)
+        results, goes_on = ([], False) if broken else await run_calls(reply, around.bench(), emit, abort, add)
         emit({"type": "turn_end", "message": reply, "toolResults": results})
-        finished = not results
+        finished = not goes_on
         if broken or (finished and (abort.requested or not around.has_queued())):
             return Outcome(added, reply, failure)
         incoming = await around.between_turns()

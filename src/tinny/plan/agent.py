@@ -84,7 +84,7 @@ def agent_command(found: AgentFacts, arguments: Sequence[str]) -> list[str]:
         if words.intersection((*agent.skip_permissions_flag[:1], *agent.no_flag_with))
         else agent.skip_permissions_flag
     )
-    if found.own_node:
+    if found.own_node and not agent.shipped:
         return [f"{NODE_PLACE}/bin/node", program_of(found), *flag, *arguments]
     return [program_of(found) if agent.shipped else agent.binary, *flag, *arguments]
 

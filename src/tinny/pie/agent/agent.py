@@ -155,6 +155,10 @@ class Agent:
         """Why the last run failed, if it did."""
         return self._run.failure
 
+    def system_prompt(self) -> str:
+        """During a run, as its hooks have left it."""
+        return (self.is_running and self._run.system) or self.briefing.system_prompt()
+
     async def prompt(self, text: str, images: Sequence[Image] = ()) -> AssistantMessage | None:
         """Run until the agent settles, and return its last reply. Cancelling this aborts the run."""
         before = self._run

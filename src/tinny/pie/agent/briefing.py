@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tinny.pie.agent.choice import ModelChoice
@@ -135,7 +135,17 @@ class Briefing:
             request = request.replace(access=request.access.replace(headers=kept))
         if self._hooks.has("before_provider_request"):
             request = request.replace(on_payload=self._payload)
+        if self._hooks.has("after_provider_response"):
+            request = request.replace(on_response=self._responded)
+        if self._hooks.has("provider_stream_event"):
+            names = {"provider": model["provider"], "api": model["api"], "model": model["id"]}
+            request = request.replace(
+                on_event=lambda data: self._hooks.notify("provider_stream_event", **names, data=data)
+            )
         return request.replace(tools=transcript.tools, session_id=self._session.id)
+
+    def _responded(self, status: int, headers: Mapping[str, str]) -> None:
+        self._hooks.notify("after_provider_response", status=status, headers=dict(headers))
 
     async def _payload(self, payload: Json) -> Json:
         changed: Json = (await self._hooks.through("before_provider_request", payload=payload))["payload"]

@@ -29,7 +29,7 @@ class Run:
         self.reply: AssistantMessage | None = None
         self.streaming: AssistantMessage | None = None
         self.failure: str | None = None
-        self._system: str | None = None  # a hook's, in place of the session's
+        self.system: str | None = None  # a hook's, in place of the session's
         self._reply_id = ""
         self._attempt = 0
         self._recovered = False  # from an overflow, since the last progress
@@ -57,7 +57,7 @@ class Run:
             fields = {"prompt": text_of(prompt["content"]), "messageType": prompt["role"], "systemPrompt": usual}
             with contextlib.suppress(Aborted):
                 event = await self.abort.guard(lambda: agent.hooks.through("before_agent_start", **fields, messages=[]))
-                self._system = None if event["systemPrompt"] == usual else event["systemPrompt"]
+                self.system = None if event["systemPrompt"] == usual else event["systemPrompt"]
                 extra = event["messages"]
         held, agent.queues.for_next_run = agent.queues.for_next_run, []
         return [*agent.briefing.update(), prompt, *held, *extra]
@@ -153,7 +153,7 @@ class Run:
         return self._agent.briefing.bench()
 
     async def request(self, model: Model, thinking: ThinkingLevel) -> Request:
-        return await self._agent.briefing.request(model, thinking, self._system)
+        return await self._agent.briefing.request(model, thinking, self.system)
 
     async def between_turns(self) -> list[Message]:
         await self._catch_up()

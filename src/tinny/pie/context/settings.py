@@ -17,6 +17,7 @@ DEFAULTS: Json = {
     "hideThinkingBlock": False,
     "httpIdleTimeoutMs": 300_000,
     "shellTimeoutSeconds": 1800,  # pie's own
+    "bridgeTimeoutMs": 120_000,  # pie's own
     "compaction": {"enabled": True, "reserveTokens": 16384, "keepRecentTokens": 20000},
     "branchSummary": {"reserveTokens": 16384, "skipPrompt": False},
     "retry": {

@@ -98,7 +98,7 @@ class Actions:
         return context_usage(self.agent.session.context(), self.model["contextWindow"] if self.model else 0)
 
     def system_prompt(self) -> str:
-        return self.agent.briefing.system_prompt()
+        return self.agent.system_prompt()
 
     def commands(self) -> list[Json]:
         return self.agent.commands()

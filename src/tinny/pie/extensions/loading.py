@@ -13,6 +13,7 @@ from tinny.pie.tools.protocol import ToolError
 
 if TYPE_CHECKING:
     from tinny.pie.agent.agent import Agent
+    from tinny.pie.context.settings import Settings
 
 _AS_THEY_ARE = {"agent_end", "agent_settled", "message_start", "session_info_changed"}
 
@@ -24,16 +25,18 @@ class Loaded:
         self._closing = contextlib.AsyncExitStack()
         self._turn = 0
 
-    async def open(self) -> None:
+    async def open(self, settings: Settings) -> None:
         self._closing.callback(self._agent.subscribe(self._tell))
         for port in self._ports:
             self._closing.callback(port.withdraw)
             if port.path.endswith(".py"):
                 await self._set_up(port)
         if scripts := [port for port in self._ports if not port.path.endswith(".py")]:
-            # The bridge starts here, as `await self._closing.enter_async_context(bridge(agent, scripts))`.
-            for port in scripts:
-                port.fail("load", "TypeScript extensions cannot be run")
+            from tinny.pie.bridge.bridge import Bridge
+
+            bridge = Bridge(self._agent, scripts, settings)
+            self._closing.push_async_callback(bridge.close)
+            await bridge.open()
 
     async def _set_up(self, port: Port) -> None:
         """One that fails keeps nothing that it had registered."""

@@ -92,6 +92,8 @@ async def _exchange(dialect: Dialect) -> None:
         async with asyncio.timeout(request.idle_seconds or None) as idle:
             answer = await http.post(url, headers, body, dialect.env)
             try:
+                if request.on_response:
+                    request.on_response(answer.status, answer.headers)
                 if answer.status >= 300:
                     raise await answer.refusal()
                 out.emit({"type": "start"})
@@ -167,13 +169,15 @@ async def _read(answer: http.Connection, dialect: Dialect, idle: asyncio.Timeout
 
 def _dispatch(events: list[str], dialect: Dialect) -> bool:
     """Whether any of them was more than a keep-alive."""
-    out, read, alive = dialect.out, dialect.read, False
+    out, read, on_event, alive = dialect.out, dialect.read, dialect.request.on_event, False
     for data in events:
         if out.over or data == "[DONE]":
             out.over = True
             break
         try:
             event = _decode(data.lstrip())[0]
+            if on_event:
+                on_event(event)
             if event.get("error"):
                 raise reported(event)
             if event.get("type") not in ("ping", "keepalive"):

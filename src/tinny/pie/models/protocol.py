@@ -51,6 +51,8 @@ class Request(Record):
     session_id: str | None = None  # for prompt caching
     idle_seconds: float = 300  # with no event for this long, keep-alives aside, the request fails
     on_payload: Callable[[Json], Awaitable[Json]] | None = None  # may replace the body
+    on_response: Callable[[int, Mapping[str, str]], None] | None = None  # is told the status and the headers
+    on_event: Callable[[Json], None] | None = None  # is told each event of the stream, as it came
 
 
 class Failure(Record):

@@ -15,6 +15,7 @@ class ToolResult(TypedDict):
     structuredContent: NotRequired[Any]  # for programs; the model is not shown it
     isError: NotRequired[bool]  # a failure that has more to say than a `ToolError` can
     usage: NotRequired[Json]  # of the models that the tool itself asked
+    terminate: NotRequired[bool]  # if all of a reply's calls say so, the model is not asked again
 
 
 def text_result(text: str, details: Json | None = None) -> ToolResult:
