@@ -3,12 +3,12 @@
 import functools
 import json
 import os
-import shutil
 
 import pytest
 
 from support.machine import SYSTEM_PATH, TINNY, TOOLS, need
 from support.mirror import Mirror
+from support.own_node import give_own_node
 from support.terminal import Terminal
 
 REGISTRY = "http://npm.test:8003"
@@ -33,17 +33,6 @@ def mirror(user):
     define(user)
     yield mirror
     mirror.close()
-
-
-def give_own_node(user):
-    """What `tinny doctor --fix` leaves, without a second download."""
-    prefix = user.home / ".local/state/tinny/node"
-    prefix.mkdir(parents=True)
-    for name in ("bin", "lib"):
-        if user.host("cp", "-al", TOOLS / "node" / name, prefix, status=None).returncode:
-            shutil.rmtree(prefix / name, ignore_errors=True)
-            user.host("cp", "-a", TOOLS / "node" / name, prefix)
-    (prefix / ".complete").touch()
 
 
 def put_old_node_on_path(user):

@@ -1,15 +1,25 @@
 """Pi's own example extensions, unmodified. Each story must hold for pie and for the real `pi --mode rpc`."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
+from support.machine import TINNY
 from support.offline import offline
-from support.pi_examples import EXAMPLES, PACKAGE, Visitor, loading, text_of
+from support.pi_examples import EXAMPLES, PACKAGE, Visitor, example_names, loading, text_of
 from support.pie_runs import PIE, configure, real_pi
 from support.scripted_model import ScriptedModel
 
 STORIES = {}
+IN_A_BOX = "file-trigger"  # it watches a fixed path in /tmp
+NEED_A_SCREEN = (
+    "border-status-editor custom-footer custom-header doom-overlay github-issue-autocomplete handoff interactive-shell "
+    "modal-editor overlay-qa-tests overlay-test qna question questionnaire rainbow-editor snake space-invaders "
+    "summarize tic-tac-toe tools working-message-test"
+).split()
+REFUSED = "custom-provider-anthropic custom-provider-gitlab-duo gondolin jev-router".split()
 
 
 def story(names, *words):
@@ -195,6 +205,7 @@ def outside(user, machine, model):
     assert user.do("compact")["summary"] == "ok" and "gemini-2.5-flash" in model.requests[-1].path
     assert user.entries("compaction")[0]["fromHook"]
     assert "dark mode" in (machine.home / "asked").read_text()
+    assert user.close() == 0 and f"project_trust fired for {machine.project} (mode: rpc" in user.process.stderr.read()
 
 
 def prepare(machine, model):
@@ -226,3 +237,35 @@ def test_story(machine, name, program):
         user = Visitor(machine, PIE if program == "pie" else real_pi(), *loading(names), *words)
         tell(user, machine, model)
         assert not user.errors()
+
+
+@offline
+def test_a_watcher_starts_a_run_in_a_box(machine):
+    ready = 'import fs from "node:fs"; export default () => fs.writeFileSync("/tmp/agent-trigger.txt", "");'
+    with ScriptedModel() as model:
+        prepare(machine, model)
+        user = Visitor(machine, [TINNY, "pie"], "-e", str(machine.write("ready.js", ready)), *loading([IN_A_BOX]))
+        user.do("bash", command="echo wake up >/tmp/agent-trigger.txt")
+        user.settle()
+        assert last_said(model) == "External trigger: wake up" and not user.errors() and user.close() == 0
+
+
+@offline
+def test_the_rest_load_and_do_no_harm_or_say_what_they_lack(machine):
+    with ScriptedModel() as model:
+        prepare(machine, model)
+        user = Visitor(machine, PIE, *loading(NEED_A_SCREEN + REFUSED))
+        assert "UI not available" in user.call("question", question="Which?", options=[])
+        assert "requires interactive mode" in user.command("/snake")[0]
+        assert user.call("tic_tac_toe", action="play") == "It is not your turn."
+    assert {Path(error["extensionPath"]).relative_to(EXAMPLES).parts[0] for error in user.errors()} == {
+        "jev-router.ts" if name == "jev-router" else name for name in REFUSED
+    }
+
+
+def test_the_manual_counts_what_was_checked():
+    checked = [IN_A_BOX, *(name for _, names, _ in STORIES.values() for name in names)]
+    assert sorted(checked + NEED_A_SCREEN + REFUSED) == sorted(example_names())
+    page = (Path(__file__).parents[2] / "docs/pie-typescript.md").read_text()
+    assert f"**{len(checked)} of the {len(example_names())}**" in page
+    assert {*NEED_A_SCREEN, *REFUSED} <= set(re.findall("`(.+?)`", page))

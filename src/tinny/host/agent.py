@@ -14,7 +14,7 @@ from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.config.agent import Agent, Catalogue, Copy, catalogue
 from tinny.host.installs import CURRENT, Install, find_on_path, on_host
-from tinny.host.node import choose_node, is_node_script
+from tinny.host.node import choose_node, is_node_script, own_node_prefix
 from tinny.host.node import own_node as has_own_node
 
 TYPE_CHECKING = False
@@ -94,7 +94,7 @@ def _look(
     node = find_on_path("node", box_path) if needs_node else None
     own_node = choose_node(agent, node, roots) if needs_node else None
     if agent.shipped:
-        own_install, own_node = _for_bridge(environ, box_path, roots, on)
+        own_install, own_node = _for_bridge(environ, on)
     moves = moves_of(agent, environ)
 
     def files(watch: Watch) -> AgentFiles:
@@ -128,16 +128,11 @@ def _look(
     )
 
 
-def _for_bridge(
-    environ: Mapping[str, str], box_path: Sequence[str], roots: tuple[str, ...], on: OnImage | None
-) -> tuple[Install | None, str | None]:
+def _for_bridge(environ: Mapping[str, str], on: OnImage | None) -> tuple[Install | None, str | None]:
     """Those of tinny's own Pi and Node that pie's TypeScript extensions would need. pie starts without them too."""
     pi = catalogue().agents["pi"]
     install = None if (on.has_agent if on else on_host(pi, environ)) else Install.of(pi, on)
-    try:
-        node = choose_node(pi, find_on_path("node", box_path), roots) if has_own_node() and not on else None
-    except Problem:
-        node = None
+    node = os.path.realpath(own_node_prefix()) if has_own_node() and not on else None
     return install if install and install.is_ready() else None, node
 
 

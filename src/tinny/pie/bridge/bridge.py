@@ -16,7 +16,9 @@ from tinny.base.problem import Problem
 from tinny.pie.bridge.channel import Channel, ExtensionError
 from tinny.pie.bridge.finding import find_node, find_pi
 from tinny.pie.bridge.serving import PiActions
+from tinny.pie.extensions.calling import checked
 from tinny.pie.extensions.port import Port
+from tinny.pie.extensions.shapes import CHANGES, RESULT
 from tinny.pie.hooks import Flag, HookName
 from tinny.pie.messages import Json
 from tinny.pie.tools.bash import CONTROLS
@@ -30,13 +32,15 @@ _WITHIN_NODE = ("ui_prompt_start", "ui_prompt_end", "mcp_servers_change")
 _UNBOUNDED = ("user_bash", "session_before_compact", "session_before_tree")  # they run a command, or ask a model
 _GATES: tuple[HookName, ...] = ("tool_call", "user_bash")
 _MAX_SOURCE = 16 << 20
+_LOAD_SECONDS = 60  # at least
+_CHANGES = CHANGES | {"before_agent_start": {"systemPrompt": str, "messages": [{"customType": str}]}}
 
 
 class Bridge:
     def __init__(self, agent: Agent, ports: Sequence[Port], settings: Settings) -> None:
         self._agent, self._ports, self._actions = agent, {port.path: port for port in ports}, PiActions(agent)
         self._first, self._settings = ports[0], settings
-        self._channel = Channel(self._serve, self._lost, settings["bridgeTimeoutMs"] / 1000 or None)
+        self._channel = Channel(self._serve, self._lost)
         self._handled: set[tuple[str, str]] = set()
         self._commands = 0  # that are running
         self._is_open = self._is_retired = False
@@ -65,10 +69,13 @@ class Bridge:
         self._handled.clear()
         self._first.on("session_start", self._start_afresh)
         asked = {"paths": list(self._ports), "cwd": settings.cwd, "theme": settings.get("theme")}
+        patience = max(settings["bridgeTimeoutMs"], 0) / 1000 or None
+        self._channel.patience = patience and max(patience, _LOAD_SECONDS)
         try:
             self._without(await self._channel.call("load", asked))
         except (Problem, ExtensionError) as problem:
             self._without(dict.fromkeys(self._ports, str(problem)))
+        self._channel.patience = patience
 
     async def _start_afresh(self, event: Json) -> None:
         """Pi makes extensions anew for each session, and they count on that to forget the last one."""
@@ -143,15 +150,15 @@ class Bridge:
             if kind != "user_bash":
                 raise
             return {"result": {"output": "", "cancelled": True, "truncated": False}}
-        return changed
+        return _known(changed or {}, _CHANGES.get(kind, {}))
 
     async def _tool(self, path: str, name: str, call: Call) -> ToolResult:
         asked = (path, name, call.id, call.arguments)
         try:
-            result: ToolResult = await self._channel.call("tool", *asked, bounded=False, progress=call.update)
+            result = await self._channel.call("tool", *asked, bounded=False, progress=call.update)
         except (Problem, ExtensionError) as error:
             raise ToolError(str(error)) from None
-        return result
+        return cast(ToolResult, _known(result or {}, RESULT | {"!": ["content"]}))
 
     async def _command(self, kind: str, *args: str) -> None:
         self._commands += 1
@@ -161,6 +168,11 @@ class Bridge:
             self._commands -= 1
             if self._is_retired:
                 await self.close()
+
+
+def _known(returned: Json, shape: Json) -> Json:
+    """Pi ignores other fields."""
+    return checked({name: value for name, value in returned.items() if name in shape}, shape)
 
 
 async def _refuse(reason: str, _: Json) -> None:

@@ -43,11 +43,9 @@ class ExtensionError(Exception):
 class Channel:
     """`serve(name, args)` answers Node's calls, at once or with an awaitable. `on_lost` is told if Node goes."""
 
-    def __init__(
-        self, serve: Callable[[str, list[Any]], Any], on_lost: Callable[[Problem], None], patience: float | None
-    ) -> None:
+    def __init__(self, serve: Callable[[str, list[Any]], Any], on_lost: Callable[[Problem], None]) -> None:
         self._serve, self._on_lost = serve, on_lost
-        self._half = patience and patience / 2  # of the seconds that an answer may take
+        self.patience: float | None = None  # the seconds that an answer may take
         self.lost: Problem | None = None
         self._ids = itertools.count(1)
         self._waiting: dict[int, tuple[asyncio.Future[Any], Callable[[Any], None] | None]] = {}
@@ -115,6 +113,10 @@ class Channel:
             del self._waiting[number]
             if not answer.done():
                 self._send(self._plain, {"cancel": number})
+
+    @property
+    def _half(self) -> float | None:
+        return self.patience and self.patience / 2
 
     async def _require_life(self, answer: asyncio.Future[Any]) -> None:
         """Wait out the other half of the patience, and give up on a Node that has answered nothing in it."""

@@ -63,7 +63,7 @@ class ResultChange(TypedDict, total=False):
 
 # The same, to check at run time, in the form that `faults` takes. What other handlers return is ignored.
 BLOCKS = [{"type": str, "text": str, "data": str, "mimeType": str, "!": ["type"]}]
-RESULT = {"content": BLOCKS, "details": None, "structuredContent": None, "isError": bool, "usage": dict}
+RESULT = dict(content=BLOCKS, details=None, structuredContent=None, isError=bool, usage=dict, terminate=bool)
 _MESSAGE = {"role": str, "!": ["role"]}
 _SUMMARY = {"summary": str, "firstKeptEntryId": str, "!": ["summary"]}
 CHANGES: dict[HookName, Json] = {
@@ -76,6 +76,7 @@ CHANGES: dict[HookName, Json] = {
     "tool_call": {"block": bool, "reason": str, "input": dict},
     "tool_result": RESULT,
     "user_bash": {"result": {"output": str, "!": ["output", "exitCode"]}},
+    "project_trust": {"trusted": str, "remember": bool},
     "resources_discover": {"skillPaths": [str], "promptPaths": [str]},
     "session_before_switch": {"cancel": bool},
     "session_before_fork": {"cancel": bool},

@@ -30,12 +30,12 @@ async function beforeAgentStart({ runner }, { systemPrompt, messages, ...trigger
 
 async function userBash({ pi, runner, signal }, event) {
 	const { operations, result } = (await runner.emitUserBash(event)) ?? {};
-	if (!operations) return { result };
+	if (!operations) return { result: result && { exitCode: null, ...result } };
 	const pieces = [];
 	const onData = (data) => pieces.push(Buffer.from(data));
 	const { exitCode } = await operations.exec(event.command, event.cwd, { onData, signal });
 	const { content, truncated } = pi.truncateTail(Buffer.concat(pieces).toString());
-	return { result: { output: content, exitCode: exitCode ?? undefined, cancelled: false, truncated } };
+	return { result: { output: content, exitCode: exitCode ?? null, cancelled: false, truncated } };
 }
 
 async function resourcesDiscover({ runner }, event) {
@@ -57,7 +57,7 @@ async function projectTrust({ runner }, event) {
 
 async function toolCall({ runner }, event) {
 	const { block, reason } = (await runner.emitToolCall(event)) ?? {};
-	return { block, reason, input: event.input };
+	return { block: Boolean(block), reason, input: event.input };
 }
 
 async function input({ runner }, { text, images, source, streamingBehavior }) {

@@ -60,11 +60,8 @@ async function load(_, { paths, cwd, theme }) {
 	return Object.fromEntries(paths.filter((path) => !loaded.has(path)).map((path) => [path, why(path)]));
 }
 
-async function tool({ signal, progress }, extension, name, id, input) {
-	const context = runner.createToolContext(id, signal);
-	const result = await extension.tools.get(name).definition.execute(id, input, signal, progress, context);
-	if (!Array.isArray(result?.content)) throw new Error(`The tool ${name} returned no list of content`);
-	return result;
+function tool({ signal, progress }, extension, name, id, input) {
+	return extension.tools.get(name).definition.execute(id, input, signal, progress, runner.createToolContext(id, signal));
 }
 
 async function command(_, extension, name, text) {
