@@ -9,6 +9,7 @@ from support.own_node import give_own_node, linked_copy
 from support.pi_examples import PACKAGE, Visitor, text_of
 from support.pie_runs import PIE, configure
 from support.scripted_model import ScriptedModel
+from support.terminal import Terminal
 from tinny.config.agent import catalogue
 from tinny.host.installs import Install
 
@@ -84,6 +85,22 @@ def test_no_process_is_left_when_pie(machine, model, how):
         user.wait_for("spinning")
         user.process.kill()
     eventually(lambda: all(map(is_gone, pids)))
+
+
+def test_in_the_terminal_dialogs_work_and_a_reload_brings_node_back(machine, model):
+    source = """export default (pi) => {
+        pi.on("session_start", (event, ctx) => console.log(`\\x1b]0;title\\x07began by ${event.reason} as ${ctx.mode}`));
+        pi.registerCommand("pick", { handler: async (_, ctx) => process.exit(+await ctx.ui.select("Which?", ["41"])) });
+    };"""
+    install(machine, source)
+    with Terminal(machine, PIE, columns=200) as terminal:
+        terminal.expect("began by startup as rpc")
+        terminal.type("/pick\r")
+        terminal.expect("Which?")
+        terminal.type("\r")
+        terminal.expect("with status 41")
+        terminal.type("/reload\r")
+        terminal.expect("began by reload as rpc")
 
 
 SESSIONS = """

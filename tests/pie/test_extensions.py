@@ -83,7 +83,7 @@ def test_events_come_in_pis_order_and_the_agent_waits_for_them(here, model):
         async def note(event):
             await asyncio.sleep(0.001)
             role = event.get("message", {}).get("role", "")
-            if role != "system" and not event["type"].endswith("_update"):
+            if role != "system" and not event["type"].endswith(("_update", "_stream_event")):
                 print(event["type"] + (role and event["type"] != "turn_end" and ":" + role or ""), file=log, flush=True)
         log = open("log", "w")
         for name in typing.get_args(HookName):
@@ -91,7 +91,8 @@ def test_events_come_in_pis_order_and_the_agent_waits_for_them(here, model):
         pie.on("session_shutdown")(lambda event: log.close())
     """
     assert with_agent(lambda agent: agent.prompt("RUN: true"), extension(here, "all.py", body)) == []
-    ask = "context before_provider_headers before_provider_request message_start:assistant message_end:assistant"
+    ask = "context before_provider_headers before_provider_request after_provider_response"
+    ask += " message_start:assistant message_end:assistant"
     expected = f"""session_start resources_discover input before_agent_start agent_start turn_start message_start:user
         message_end:user {ask} tool_execution_start tool_call tool_result tool_execution_end message_start:toolResult
         message_end:toolResult turn_end turn_start {ask} turn_end agent_end agent_settled session_shutdown"""

@@ -63,7 +63,8 @@ class ResultChange(TypedDict, total=False):
 
 # The same, to check at run time, in the form that `faults` takes. What other handlers return is ignored.
 BLOCKS = [{"type": str, "text": str, "data": str, "mimeType": str, "!": ["type"]}]
-RESULT = dict(content=BLOCKS, details=None, structuredContent=None, isError=bool, usage=dict, terminate=bool)
+RESULT: Json = {"content": BLOCKS, "details": None, "structuredContent": None, "isError": bool, "usage": dict}
+RESULT |= {"terminate": bool}
 _MESSAGE = {"role": str, "!": ["role"]}
 _SUMMARY = {"summary": str, "firstKeptEntryId": str, "!": ["summary"]}
 CHANGES: dict[HookName, Json] = {
