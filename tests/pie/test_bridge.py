@@ -89,7 +89,7 @@ def test_no_process_is_left_when_pie(machine, model, how):
 
 def test_in_the_terminal_dialogs_work_and_a_reload_brings_node_back(machine, model):
     source = """export default (pi) => {
-        pi.on("session_start", (event, ctx) => console.log(`\\x1b]0;title\\x07began by ${event.reason} as ${ctx.mode}`));
+        pi.on("session_start", (event, ctx) => console.log(`\\x1b]0;t\\x07began by ${event.reason} as ${ctx.mode}`));
         pi.registerCommand("pick", { handler: async (_, ctx) => process.exit(+await ctx.ui.select("Which?", ["41"])) });
     };"""
     install(machine, source)
