@@ -22,7 +22,7 @@ _PREVIEW_LINES, _PREVIEW_WIDTH = 8, 72
 
 
 def answer(word: str, text: str, dialog: Dialog, providers: Sequence[Provider]) -> bytes:
-    """`providers` are those for which this box would be given a saved key."""
+    """`providers` are those for which this box would be given a saved key. A refusal reads `CAUSE; FIX`."""
     try:
         match word:
             case "hello":
@@ -37,9 +37,11 @@ def answer(word: str, text: str, dialog: Dialog, providers: Sequence[Provider]) 
                 return frame("ok", _copy(dialog, text))
             case "share":
                 return frame("ok", _share(dialog, text))
-        return frame("no", f"tinny knows no such request, or it is over {size_text(MAX_BYTES)}")
-    except (Declined, OSError) as error:
-        return frame("no", f"It failed on the host: {error.strerror}" if isinstance(error, OSError) else "")
+        return frame("no", f"tinny knows no such request; send a known one of at most {size_text(MAX_BYTES)}")
+    except Declined:
+        return frame("no")
+    except OSError as error:
+        return frame("no", f"It failed on the host: {error.strerror}; see `tinny doctor`")
     except Problem as problem:
         return frame("no", f"{problem.message}; {problem.fix}")
 

@@ -71,7 +71,7 @@ class ModelChoice:
 
     def required(self) -> Model:
         if self.model is None:
-            fix = "set a provider's key variable, such as ANTHROPIC_API_KEY, or describe a server in models.json"
+            fix = "use /login, set a key variable such as ANTHROPIC_API_KEY, or describe a server in models.json"
             raise Problem("no_model", "No model is available", fix=fix)
         return self.model
 
