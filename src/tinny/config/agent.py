@@ -165,8 +165,10 @@ class Catalogue(Record):
 
     @property
     def pie(self) -> Agent:
-        """It reads Pi's files, so it gets all that Pi gets."""
-        return self.agents["pi"].replace(name="pie", title="pie", binary="pie", node=None, shipped=True)
+        """It reads Pi's files, so it gets all that Pi gets. It looks for no updates, so it need not start offline."""
+        return self.agents["pi"].replace(
+            name="pie", title="pie", binary="pie", node=None, shipped=True, container_env=()
+        )
 
     def by_package(self, package: str) -> Agent | None:
         """The agent that an entry of a workspace's `tools` stands for, or else a plain npm tool."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.cache import cached
-from tinny.base.paths import PIE_BIN, PIE_WANTS, home, installed_libraries, is_within
+from tinny.base.paths import PIE_BIN, PIE_WANTS, home, installed_libraries, is_within, library_folders
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.config.agent import Agent, Catalogue, Copy, catalogue
@@ -124,7 +124,9 @@ def _look(
         adapted,
         typed,
         host_node=None if own_node else node,
-        libraries=tuple(installed_libraries(PIE_WANTS).items()) if agent.shipped and not on else (),
+        libraries=tuple((installed_libraries(PIE_WANTS) | library_folders()).items())
+        if agent.shipped and not on
+        else (),
     )
 
 

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+from tinny.base.files import list_folder
+from tinny.base.paths import PIE_EXTRAS
 from tinny.base.problem import Problem
 from tinny.pie.mcp.config import Server
 from tinny.pie.messages import Json
@@ -88,7 +90,7 @@ class Connection:
                 earlier.cancel()
                 await asyncio.wait([earlier])
             self._heard = b""
-            sdk = await asyncio.to_thread(_load_sdk)
+            sdk = await load_sdk()
             async with (
                 asyncio.timeout(self.server.seconds()) as clock,
                 sdk.connect(self.server, self._cwd, self._hear, self._stale.set) as client,
@@ -127,15 +129,16 @@ class Connection:
             self._changed(self)
 
 
-def _load_sdk() -> Any:
-    if "TINNY" in os.environ and (folder := os.path.expanduser(BOX_LIBRARIES)) not in sys.path:
-        sys.path.append(folder)
+async def load_sdk() -> Any:
+    if "TINNY" in os.environ:
+        hosts = [f"{PIE_EXTRAS}/site/{name}" for name in sorted(list_folder(f"{PIE_EXTRAS}/site"))]
+        sys.path += [folder for folder in (*hosts, os.path.expanduser(BOX_LIBRARIES)) if folder not in sys.path]
     try:
-        return importlib.import_module("tinny.pie.mcp.client")
+        return await asyncio.to_thread(importlib.import_module, "tinny.pie.mcp.client")
     except ImportError as error:
         fix = "install the Python package mcp where tinny is installed"
         if "TINNY" in os.environ:
-            fix = "start `tinny pie` again on the host container profile, or run this once in the box: "
+            fix = "use `tinny pie` on the host container profile, or run this once in the box: "
             fix += f"python3 -m pip install --target {BOX_LIBRARIES} 'mcp>=2.4,<3'"
         raise Problem("mcp_missing", f"the MCP SDK cannot be loaded ({error})", fix=fix) from None
 

@@ -7,10 +7,11 @@ import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from tinny.base.problem import Problem
 from tinny.pie.context.settings import Settings
 from tinny.pie.hooks import Command, Hooks
 from tinny.pie.mcp.config import Server, read_servers
-from tinny.pie.mcp.connection import Connection
+from tinny.pie.mcp.connection import Connection, load_sdk
 from tinny.pie.mcp.search import best_matches
 from tinny.pie.mcp.tools import is_declarable, resource_tools, server_tool
 from tinny.pie.messages import ToolDeclaration
@@ -53,6 +54,9 @@ class Servers:
         if self._waited:
             return
         needed = [one for one in self.connections.values() if self._is_needed(one.server)]
+        if needed:
+            with contextlib.suppress(Problem):  # each connection reports it
+                await load_sdk()  # not on the servers' time
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(PROMPT_WAIT_SECONDS):
                 await asyncio.gather(*(connection.settled() for connection in needed))
@@ -61,6 +65,8 @@ class Servers:
             self._warn(f"the MCP server {name} is still connecting, so pie goes on without its tools for now")
 
     def _is_needed(self, server: Server) -> bool:
+        if not server.is_enabled():
+            return False
         prefix = server.prefix()
         named = (name.partition("*")[0] for name in (*self._loaded, *self._listed) if name.startswith("mcp__"))
         return "direct" in server.exposures() or any(a.startswith(prefix) or prefix.startswith(a) for a in named)

@@ -149,7 +149,8 @@ class Display:
         agent, flags = self.agent, self._flags
         settings, session = agent.settings, agent.session
         self.keymap = Keymap(settings.agent_dir, self.warn)
-        self._themes = themes.theme_files(settings, flags.get("--theme", ()), "--no-themes" in flags, self.warn)
+        given, packaged = flags.get("--theme", ()), agent.briefing.packaged(themes.THEMES)
+        self._themes = themes.theme_files(settings, given, "--no-themes" in flags, self.warn, packaged)
         self._theme = flags.get("--use-theme") or settings.get("theme", "system")
         self.restyle()
         self.change_look(expand_key=self.keymap.first("app.tools.expand"))

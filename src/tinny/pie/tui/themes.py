@@ -39,9 +39,15 @@ _TINTS = {
 _GROUNDS = {"dark": (0.09, 0.1, 0.12), "light": (1.0, 1.0, 1.0)}
 
 
-def theme_files(settings: Settings, given: Sequence[str], only_given: bool, warn: Callable[[str], None]) -> Json:
+def theme_files(
+    settings: Settings,
+    given: Sequence[str],
+    only_given: bool,
+    warn: Callable[[str], None],
+    packaged: Sequence[Source] = (),
+) -> Json:
     """By name."""
-    usual = [] if only_given else standard_sources(THEMES, settings)
+    usual = [] if only_given else [*standard_sources(THEMES, settings), *packaged]
     themes: Json = {}
     for found in discover(THEMES, [Source(given, settings.cwd, "temporary"), *usual]):
         try:
