@@ -10,6 +10,7 @@ import pytest
 from support.machine import eventually
 from support.pie_runs import PIE, configure
 from support.scripted_model import ScriptedModel
+from support.servers import Authority
 from tinny.pie.context.settings import Settings
 from tinny.pie.mcp.config import Server, read_servers
 from tinny.pie.sdk import Agent, Options, text_of
@@ -111,12 +112,12 @@ def test_a_killed_pie_leaves_no_server(machine):
     eventually(lambda: is_gone(int((machine.project / "pid").read_text())))
 
 
-@pytest.fixture
-def url(machine):
-    return f"http://127.0.0.1:{machine.start([*SERVER, KEY]).stdout.readline().strip()}/mcp"
+def serve(machine, *certificate):
+    return int(machine.start([*SERVER, KEY, *certificate]).stdout.readline())
 
 
-def test_http_servers_are_added_listed_and_timed(here, model, url):
+def test_http_servers_are_added_listed_and_timed(here, model):
+    url = f"http://127.0.0.1:{serve(here)}/mcp"
     here.host(*PIE, "mcp", "add", "lab", "--url", url, "--bearer-token-env-var", "LAB_KEY")
     here.host(*PIE, "mcp", "add", "keyless", "--url", url)
     lab, keyless = json.loads(here.host(*PIE, "mcp", "list", "--json", env={"LAB_KEY": KEY}, status=1).stdout)[
@@ -134,7 +135,10 @@ def test_http_servers_are_added_listed_and_timed(here, model, url):
     with_agent(story, settle=False, tools=["mcp__lab__n*"])
 
 
-def test_in_a_box_the_gate_holds_the_key(machine, model, url):
+def test_in_a_box_the_gate_holds_the_key(machine, model):
+    authority = Authority(machine.folder)
+    machine.env["SSL_CERT_FILE"] = str(authority.file)
+    url = f"https://localhost:{serve(machine, authority.issue('localhost'))}/mcp"
     use(machine, lab={"url": url, "headers": {"Authorization": f"Bearer {KEY}"}})
     script = f'CALL: tool_search {{"query": "sum"}}\nRUN: cat ~/.pi/agent/mcp.json\n{ADD}'
     assert machine.tinny("pie", "-p", script).stdout == "5\n"

@@ -52,7 +52,7 @@ def note() -> str:
     return "a note"
 
 
-def serve_http(key):
+def serve_http(key, certificate=None):
     app = server.streamable_http_app()
 
     async def guarded(scope, receive, send):
@@ -61,8 +61,8 @@ def serve_http(key):
 
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(guarded, log_level="error")).run([listener])
+    uvicorn.Server(uvicorn.Config(guarded, log_level="error", ssl_certfile=certificate)).run([listener])
 
 
 if __name__ == "__main__":
-    serve_http(sys.argv[1]) if sys.argv[1:] else server.run()
+    serve_http(*sys.argv[1:]) if sys.argv[1:] else server.run()

@@ -21,7 +21,7 @@ from tinny.pie.tools.paths import resolve
 
 # The server's process group is killed when pie's end of a FIFO closes: so also if pie is killed, and also what a
 # server leaves behind when it exits.
-_TETHER = 'exec 3<"$0"; (trap "" TERM; read _ <&3; kill -KILL 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-'
+_TETHER = 'exec 3<"$1"; shift; (trap "" TERM; read _ <&3; kill -KILL 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-'
 
 for _name in "mcp", "client":  # with no handler, their tracebacks would land on the screen
     logging.getLogger(_name).addHandler(logging.NullHandler())
@@ -86,5 +86,5 @@ async def _stdio(server: Server, cwd: str, hear: Callable[[bytes], None]) -> Asy
         loop.add_reader(reading, lambda: hear(os.read(reading, 1 << 16)))
         stack.callback(loop.remove_reader, reading)
         folder = resolve(fields.get("cwd", "."), cwd)
-        program = StdioServerParameters(command="/bin/sh", args=["-c", _TETHER, fifo, *argv], env=env, cwd=folder)
+        program = StdioServerParameters(command="/bin/sh", args=["-c", _TETHER, "sh", fifo, *argv], env=env, cwd=folder)
         yield stdio_client(program, errors)
