@@ -37,7 +37,8 @@ class Servers:
         self._listed = [entry for entry in options.tools or () if entry[0] not in "+-"]
         self._known: dict[str, tuple[Tool, str]] = {}  # with its exposure
         self._waited, self._hooks = False, hooks
-        hooks.commands["mcp"] = Command("Show the MCP servers, or reconnect one", self._command)
+        info = {"path": "builtin:mcp", "source": "builtin", "scope": "user", "origin": "top-level"}
+        hooks.commands["mcp"] = Command("Show the MCP servers, or reconnect one", self._command, info)
         self._starting = asyncio.get_running_loop().call_later(START_SECONDS, self._start)
 
     def _start(self) -> None:
