@@ -147,6 +147,16 @@ def test_a_gate_that_fails_blocks_the_call(here, model, gate, error):
     assert not (here.project / "ran").exists()
 
 
+def test_a_gate_that_does_not_load_blocks_calls_until_it_is_mended(here, model):
+    async def story(agent):
+        assert "did not load: SyntaxError" in await said(agent, "RUN: touch ran\nECHO")
+        extension(here, "gate.py", "pie.on('tool_call')(lambda event: None)")
+        await agent.reload()
+        assert await said(agent, "RUN: ls\nECHO") == "gate.py\n"
+
+    with_agent(story, extension(here, "gate.py", "pie.on('tool_call')(lambda"))
+
+
 def test_other_failures_are_reported_and_pie_carries_on(here, model):
     here.write("x/a.py", "def setup(:\n")
     here.write("x/b.py", "")
@@ -368,3 +378,18 @@ def test_the_users_extensions_run_in_the_box(here, model):
 def test_with_no_extension_none_of_their_code_is_loaded(here, model):
     log = here.host(PIE[0], "-X", "importtime", *PIE[1:], "-p", "SAY: hi").stderr
     assert ("tinny.pie.hooks" in log, "tinny.pie.extensions" in log) == (True, False)
+
+
+def test_a_signal_ends_pie_while_an_extension_waits(here, model):
+    body = """
+        import asyncio
+        @pie.on("session_start")
+        async def stuck(event):
+            pie.ui.notify("waiting")
+            await asyncio.Future()
+        pie.on("session_shutdown")(lambda event: open("closed", "w").close())
+    """
+    rpc = Rpc(here, PIE, "-e", extension(here, "stuck.py", body))
+    rpc.until("extension_ui_request")
+    rpc.process.terminate()
+    assert (rpc.process.wait(30), (here.project / "closed").exists()) == (143, True)

@@ -56,7 +56,7 @@ HookName = Literal[
 ]
 Handler = Callable[[Json], Awaitable[Json | None]]
 Mode = Literal["tui", "rpc", "json", "print"]
-_GATES = ("tool_call", "user_bash")  # if their handler fails, what it guards must not run
+GATES: tuple[HookName, ...] = ("tool_call", "user_bash")  # if their handler fails, what it guards must not run
 
 
 class Command(Record):
@@ -119,7 +119,7 @@ class Hooks:
             except Exception as error:
                 if owner:
                     self.failed(owner, hook, str(error) or type(error).__name__)
-                if not owner or hook in _GATES:
+                if not owner or hook in GATES:
                     raise
             answered = event.get("action") == "handled" or (hook == "user_bash" and event.get("result"))
             answered = answered or event.get("trusted") in ("yes", "no")

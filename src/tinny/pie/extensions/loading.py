@@ -50,7 +50,7 @@ class Loaded:
             await called(setup, Pie(port))
         except ToolError as error:
             port.withdraw()
-            port.fail("load", str(error))
+            port.did_not_load(str(error))
 
     async def close(self) -> None:
         await self._closing.aclose()

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import TYPE_CHECKING, TypeVar
 
 from tinny.pie.arguments import is_builtin_flag
 from tinny.pie.context.discovery import Found
-from tinny.pie.hooks import Command, Flag, Handler, HookName, Shortcut
+from tinny.pie.hooks import GATES, Command, Flag, Handler, HookName, Shortcut
 from tinny.pie.messages import Json
 from tinny.pie.models.custom import MODELS_FILE, faults
-from tinny.pie.tools.protocol import Tool
+from tinny.pie.tools.protocol import Tool, ToolError
 
 if TYPE_CHECKING:
     from tinny.pie.agent.agent import Agent
 
 T = TypeVar("T")
+_MAX_SOURCE = 16 << 20
 
 
 class Port:
@@ -66,6 +69,19 @@ class Port:
 
     def fail(self, event: str, error: str) -> None:
         self._hooks.failed(self.path, event, error)
+
+    def did_not_load(self, reason: str) -> None:
+        """A broken gate stays shut. Only its text can tell whether it was one."""
+
+        async def refuse(_: Json) -> None:
+            raise ToolError(f"{self.path} would check this, but did not load: {reason}")
+
+        self.fail("load", reason)
+        with contextlib.suppress(OSError), open(self.path, "rb") as file:
+            text = file.read(_MAX_SOURCE)
+            for gate in GATES:
+                if re.search(rb"[\"'`]%s[\"'`]" % gate.encode(), text):
+                    self.on(gate, refuse)
 
     def withdraw(self) -> None:
         while self._undo:
