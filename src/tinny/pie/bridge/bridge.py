@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import json
 import os
 import re
@@ -19,7 +18,7 @@ from tinny.pie.bridge.serving import PiActions
 from tinny.pie.extensions.calling import checked
 from tinny.pie.extensions.port import Port
 from tinny.pie.extensions.shapes import CHANGES, RESULT
-from tinny.pie.hooks import Flag, HookName
+from tinny.pie.hooks import GATES, Flag, HookName
 from tinny.pie.messages import Json
 from tinny.pie.tools.bash import CONTROLS
 from tinny.pie.tools.protocol import Call, Tool, ToolError, ToolResult
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 
 _WITHIN_NODE = ("ui_prompt_start", "ui_prompt_end", "mcp_servers_change")
 _UNBOUNDED = ("user_bash", "session_before_compact", "session_before_tree")  # they run a command, or ask a model
-_GATES: tuple[HookName, ...] = ("tool_call", "user_bash")
-_MAX_SOURCE = 16 << 20
 _LOAD_SECONDS = 60  # at least
 _CHANGES = CHANGES | {"before_agent_start": {"systemPrompt": str, "messages": [{"customType": str}]}}
 
@@ -83,15 +80,8 @@ class Bridge:
             await self._load(self._agent.settings)
 
     def _without(self, reasons: dict[str, str]) -> None:
-        """Only its text can tell whether an extension that did not load was a guard."""
         for path, reason in reasons.items():
-            port, text = self._ports[path], b""
-            port.fail("load", reason)
-            with contextlib.suppress(OSError), open(path, "rb") as file:
-                text = file.read(_MAX_SOURCE)
-            for gate in _GATES:
-                if re.search(rb"[\"'`]%s[\"'`]" % gate.encode(), text):
-                    port.on(gate, partial(_refuse, f"{path} would check this, but did not load: {reason}"))
+            self._ports[path].did_not_load(reason)
 
     def _lost(self, problem: Problem) -> None:
         self._first.fail("bridge", str(problem))
@@ -142,7 +132,7 @@ class Bridge:
 
     async def _event(self, path: str, event: Json) -> Json | None:
         kind = event["type"]
-        if self._channel.lost and kind not in _GATES:
+        if self._channel.lost and kind not in GATES:
             return None  # that was reported once
         try:
             changed: Json | None = await self._channel.call("event", path, event, bounded=kind not in _UNBOUNDED)
@@ -173,7 +163,3 @@ class Bridge:
 def _known(returned: Json, shape: Json) -> Json:
     """Pi ignores other fields."""
     return checked({name: value for name, value in returned.items() if name in shape}, shape)
-
-
-async def _refuse(reason: str, _: Json) -> None:
-    raise ExtensionError(reason)
