@@ -31,7 +31,7 @@ def test_tools_are_read_only_and_keep_out_of_what_the_box_was_given(found, path,
         tools=tools,
         environ={"UNLISTED": "x"},
         user=SimpleNamespace(home=HOME),
-        project=SimpleNamespace(root=project),
+        projects=[SimpleNamespace(root=project)],
         options=BoxOptions(mounts=tuple(MountOption("/source", target) for target in targets)),
     )
     grant = tools_grant(facts)
