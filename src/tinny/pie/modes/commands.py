@@ -79,7 +79,7 @@ def _export(agent: Agent, path: str | None) -> Json:
 
 def _last_text(agent: Agent) -> Json:
     for message in reversed(agent.messages):
-        if message["role"] == "assistant" and (message["content"] or message["stopReason"] != "aborted"):
+        if message["role"] == "assistant" and (message["content"] or message.get("stopReason") != "aborted"):
             text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
             return _present(text=text.strip() or None)
     return {}

@@ -115,11 +115,13 @@ def _files(messages: list[Any], summaries: list[Entry]) -> Json:
     modified: set[str] = set()
     for entry in summaries:
         if not entry.get("fromHook") and isinstance(details := entry.get("details"), dict):
-            read.update(details.get("readFiles") or ())
-            modified.update(details.get("modifiedFiles") or ())
+            for paths, listed in (read, details.get("readFiles")), (modified, details.get("modifiedFiles")):
+                paths.update(path for path in (listed if isinstance(listed, list) else ()) if isinstance(path, str))
     for message in messages:
         calls = (
-            message["content"] if message["role"] == "assistant" else message.get("nestedCalls", {}).get("calls", ())
+            message["content"]
+            if message["role"] == "assistant"
+            else (message.get("nestedCalls") or {}).get("calls", ())
         )
         for call in calls:
             path = arguments.get("path") if isinstance(arguments := call.get("arguments"), dict) else None

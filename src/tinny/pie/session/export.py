@@ -46,6 +46,10 @@ def export_html(session: Session, target: str | None = None, source: str | None 
     source = source or session.path
     if not session.entries:
         raise Problem("session_empty", "the session has nothing to export", fix="send a prompt first")
+    if target and target.endswith(".jsonl"):  # as in `--export *.jsonl`, where it is the next session
+        fix = "export one session at a time, to a name that ends in .html"
+        message = f"{target} would be the session itself or another one, not a page"
+        raise Problem("export_refused", message, fix=fix, status=BAD_INPUT)
     name = os.path.basename(source or session.id).removesuffix(".jsonl")
     return _write(target or f"pie-session-{name}.html", page(session).encode(errors="replace"), source)
 

@@ -12,7 +12,8 @@ from tinny.base.record import Record
 from tinny.pie.messages import Json, text_of
 from tinny.pie.session.entries import Entry, chained, role_of
 from tinny.pie.session.file import Session
-from tinny.pie.session.lines import decode, is_header
+from tinny.pie.session.lines import decode
+from tinny.pie.session.shapes import is_entry, is_header
 
 _MAX_HEADER_BYTES = 1 << 20
 
@@ -68,7 +69,7 @@ class Shelf(Record):
                 raise Problem("session_ambiguous", message, fix="give more of the id", status=BAD_INPUT)
             if close:
                 return close[0].path, close[0].cwd if everywhere else None
-        fix = "pick one with --resume"
+        fix = "give its path, or pick one with --resume on a terminal"
         raise Problem("session_not_found", f"no session matches {path_or_id!r}", fix=fix, status=NOT_FOUND)
 
     def listing(self, *, everywhere: bool = False) -> Iterator[Listed]:
@@ -144,7 +145,7 @@ def _with_labels_last(path: list[Entry], labels: dict[str, Entry]) -> list[Entry
             successor[entry["id"]] = kept[-1]["id"]
     kept = [
         {**entry, "firstKeptEntryId": successor[first]}
-        if (first := entry.get("firstKeptEntryId")) in successor
+        if entry["type"] == "compaction" and (first := entry.get("firstKeptEntryId")) in successor
         else entry
         for entry in reversed(kept)
     ]
@@ -165,11 +166,11 @@ def _listed(found: Found) -> Listed:
         for line in file:
             if first and line.startswith(b'{"type":"message"'):
                 messages += 1
-            elif isinstance(entry := decode(line), dict):
-                if entry.get("type") == "session_info":
+            elif isinstance(entry := decode(line), dict) and is_entry({"id": "", **entry}):  # version 1 has no ids
+                if entry["type"] == "session_info":
                     name = str(entry.get("name") or "").strip() or None
-                elif entry.get("type") == "message" and isinstance(message := entry.get("message"), dict):
+                elif entry["type"] == "message":
                     messages += 1
-                    if not first and message.get("role") == "user":
-                        first = text_of(message.get("content") or "")
+                    if not first and role_of(entry) == "user":
+                        first = text_of(entry["message"].get("content") or "")
     return Listed(**found.as_dict(), name=name, first_message=first, message_count=messages)

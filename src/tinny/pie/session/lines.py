@@ -13,6 +13,7 @@ from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.pie.messages import Json
 from tinny.pie.session.entries import VERSION, Entry, new_entry_id, role_of
+from tinny.pie.session.shapes import is_entry, is_header
 
 _HEADER_START = b'{"type":"session"'
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
@@ -46,10 +47,6 @@ def decode(line: bytes) -> Any:
         return None
 
 
-def is_header(value: Any) -> bool:
-    return isinstance(value, dict) and value.get("type") == "session" and isinstance(value.get("id"), str)
-
-
 def parse(data: bytes, origin: str) -> Parsed:
     data = data.removeprefix(codecs.BOM_UTF8)
     tail = data[data.rfind(b"\n") + 1 :]
@@ -67,10 +64,10 @@ def parse(data: bytes, origin: str) -> Parsed:
     if version == 1:
         _add_ids([value for value in rows.values() if isinstance(value, dict)])
     del rows[next(iter(rows))]
-    entries = list(filter(_is_entry, rows.values()))
+    entries = list(filter(is_entry, rows.values()))
     damaged = []
     if len(entries) < len(rows):
-        damaged = [number for number, value in rows.items() if not _is_entry(value)]
+        damaged = [number for number, value in rows.items() if not is_entry(value)]
         _bridge_gaps(entries)
     if version < VERSION:
         header["version"] = VERSION
@@ -93,17 +90,6 @@ def _rows(data: bytes) -> dict[int, Any]:
     finally:
         if collecting:
             gc.enable()
-
-
-def _is_entry(value: Any) -> bool:
-    try:
-        return (
-            type(value["id"]) is type(value["type"]) is str
-            and type(value.get("parentId") or "") is str
-            and (value["type"] != "message" or type(value["message"]["role"]) is str)
-        )
-    except (KeyError, TypeError):
-        return False
 
 
 def _bridge_gaps(entries: list[Entry]) -> None:

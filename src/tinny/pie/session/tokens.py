@@ -44,6 +44,7 @@ def add_usage(total: Json, usage: Json) -> None:
     """Add each number of `usage`, its costs too, to `total`."""
     for name, value in usage.items():
         if isinstance(value, dict):
-            add_usage(total.setdefault(name, {}), value)
-        elif isinstance(value, int | float):
+            if isinstance(inner := total.setdefault(name, {}), dict):
+                add_usage(inner, value)
+        elif isinstance(value, int | float) and not isinstance(total.get(name), dict):
             total[name] = total.get(name, 0) + value
