@@ -56,10 +56,11 @@ class Answer:
             return
         fields = (line.decode("latin-1").partition(":") for line in lines)
         self.headers = {name.lower(): value.strip() for name, _, value in fields}
-        length = "0" if status in (204, 304) else self.headers.get("content-length")
-        if "chunked" in self.headers.get("transfer-encoding", "").lower():
-            self._chunked = True
-        elif length is not None:
+        if status in (204, 304):
+            self._left = 0
+        elif (codings := self.headers.get("transfer-encoding")) is not None:
+            self._chunked = codings.lower().rpartition(",")[2].strip() == "chunked"
+        elif (length := self.headers.get("content-length")) is not None:
             if not (length.isascii() and length.isdecimal()):
                 raise ValueError("its length is no number")
             self._left = int(length)
