@@ -74,3 +74,9 @@ def test_in_a_workspace_pis_isolated_profile_holds_for_pie(machine):
     machine.tinny("agent-profile", "add", "work", "--agent", "pi")
     machine.tinny("apply", "apart", input=json.dumps(definition | {"agent": {"profiles": ["work"]}}))
     assert "No models" in machine.tinny("pie", "-w", "apart", "--list-models").stdout
+
+
+def test_aws_access_keys_stay_out_and_the_box_says_what_works(machine):
+    machine.env |= {"AWS_ACCESS_KEY_ID": "AKIA", "AWS_SECRET_ACCESS_KEY": KEY}
+    said = machine.tinny("pie", "--model", "amazon-bedrock/nova", "-p", "x", status=1).stderr
+    assert "AWS access keys are withheld" in said and "--no-box" in said and "AWS_BEARER_TOKEN_BEDROCK" in said

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from tinny.pie.arguments import Arguments
 
 _COMMANDS = {"mcp": "mcp", **dict.fromkeys("install remove uninstall update list".split(), "packages")}
+_ONLY_IN_PI = {
+    "auth": "run `pi auth`, whose logins pie uses, or save an API key with /login",
+    "config": "run `pi config`, or edit settings.json",
+}
 
 
 def main(words: Sequence[str] | None = None) -> NoReturn:
@@ -34,6 +38,8 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
 def _run(words: Sequence[str]) -> int:
     if words and words[0] in _COMMANDS:
         return int(__import__(f"tinny.pie.{_COMMANDS[words[0]]}.commands", fromlist=["run"]).run(words))
+    if words and (fix := _ONLY_IN_PI.get(words[0])):  # which would otherwise go to the model as a prompt
+        raise Problem("usage", f"pie has no `{words[0]}` command", fix=fix, status=BAD_INPUT)
     from tinny.pie.arguments import parse
 
     arguments = parse(words)
@@ -53,7 +59,8 @@ def _run(words: Sequence[str]) -> int:
 
         return run_terminal(arguments)
     if "--resume" in flags:
-        raise Problem("usage", "--resume needs the terminal UI", fix="use --continue or --session", status=BAD_INPUT)
+        message = "--resume shows a list, so it needs a terminal and cannot go with -p or --mode"
+        raise Problem("usage", message, fix="use --continue or --session", status=BAD_INPUT)
     import asyncio
 
     return asyncio.run(_headless(arguments, mode, "" if mode == "rpc" else _piped()))
@@ -64,7 +71,9 @@ def _export(arguments: Arguments) -> str:
     from tinny.pie.session.file import Session
 
     source, target = os.path.expanduser(arguments.flags["--export"]), next(iter(arguments.prompts), None)
-    return f"Exported to: {export_html(Session.read(source), target, source)}"
+    for warning in (session := Session.read(source)).warnings:
+        say(warning)
+    return f"Exported to: {export_html(session, target, source)}"
 
 
 def _listing(arguments: Arguments) -> str:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
 _SESSIONS = "/run/tinny/pi-sessions"
+_AWS_NOTICE = "AWS access keys are withheld and work only outside a box; for Bedrock, set AWS_BEARER_TOKEN_BEDROCK"
 
 
 def pi_grant(facts: Facts, found: AgentFacts) -> Grant:
@@ -28,6 +29,8 @@ def pi_grant(facts: Facts, found: AgentFacts) -> Grant:
     from_variables = _variables_grant(facts.environ, pi, given)
     keys = from_variables + _files_grant(facts.environ, pi, given, {secret.name for secret in from_variables.secrets})
     keys += _hosts_grant(facts.environ, pi, keys.secrets, isolated=found.isolated)
+    if not keys.secrets and facts.environ.get("AWS_SECRET_ACCESS_KEY") and "AWS_SECRET_ACCESS_KEY" not in given:
+        keys += Grant(notices=(_AWS_NOTICE,))  # with no other key, they were probably meant for Bedrock
     shown = sessions = Grant()
     for project, own in zip(found.projects, by_project, strict=True):
         there = facts.replace(project=project)

@@ -154,7 +154,8 @@ class Briefing:
     async def bare_request(
         self, model: Model, thinking: ThinkingLevel, system: str, messages: Sequence[ModelMessage]
     ) -> Request:
-        access, idle = await self._choice.registry.access(model), self._settings["httpIdleTimeoutMs"] / 1000
+        access = await self._choice.registry.access(model)
+        idle = self._settings.get("retry.provider.timeoutMs", self._settings["httpIdleTimeoutMs"]) / 1000
         if proxy := self._settings.get("httpProxy"):
             unset = (name for name in ("HTTP_PROXY", "HTTPS_PROXY") if name not in os.environ)
             access = access.replace(env={**dict.fromkeys(unset, proxy), **access.env})

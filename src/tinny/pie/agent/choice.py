@@ -9,6 +9,7 @@ from tinny.base.problem import NOT_FOUND, Problem
 from tinny.pie.context.settings import Settings
 from tinny.pie.hooks import Hooks
 from tinny.pie.messages import Json, ThinkingLevel
+from tinny.pie.models.access import no_key
 from tinny.pie.models.patterns import Choice, full_name
 from tinny.pie.models.protocol import Model
 from tinny.pie.models.registry import Registry
@@ -78,7 +79,7 @@ class ModelChoice:
     def require_access(self) -> None:
         provider = self.required()["provider"]
         if not self.registry.has_key(provider) and self.model not in self.registry.available():  # which looks again
-            raise Problem("no_key", f"No API key found for {provider}", fix="set its key variable, or add --api-key")
+            raise no_key(provider)
 
     def switch_to(self, provider: str, model_id: str) -> Model:
         for model in self.registry.available():

@@ -18,14 +18,18 @@ if TYPE_CHECKING:
 def plan_retry(settings: Settings, reply: AssistantMessage, failure: Failure | None, attempt: int) -> RetryStart | None:
     """The event that announces retry number `attempt`, or None if there is to be none."""
     rules = settings["retry"]
-    if not (failure and failure.retry and rules["enabled"]) or failure.overflow or attempt > rules["maxRetries"]:
+    most = (rules["maxRetries"] if rules["enabled"] else 0) + rules["provider"]["maxRetries"]
+    if not (failure and failure.retry) or failure.overflow or attempt > most:
+        return None
+    asked = (failure.retry_after or 0) * 1000
+    if 0 < rules["provider"]["maxRetryDelayMs"] < asked:
         return None
     backoff = min(rules["baseDelayMs"] * 2 ** min(attempt - 1, 64), rules["maxAgentDelayMs"])
     return {
         "type": "auto_retry_start",
         "attempt": attempt,
-        "maxAttempts": rules["maxRetries"],
-        "delayMs": round(max(backoff, (failure.retry_after or 0) * 1000)),
+        "maxAttempts": most,
+        "delayMs": round(max(backoff, asked)),
         "errorMessage": reply.get("errorMessage", ""),
     }
 

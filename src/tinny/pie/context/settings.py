@@ -25,13 +25,14 @@ DEFAULTS: Json = {
         "maxRetries": 3,
         "baseDelayMs": 2000,
         "maxAgentDelayMs": 60000,
-        "provider": {"maxRetries": 0, "maxRetryDelayMs": 60000},
+        "provider": {"maxRetries": 0, "maxRetryDelayMs": 0},
     },
     "images": {"autoResize": True, "blockImages": False},
 }
 # An example of the type of each setting that pie reads.
 SHAPES: Json = {
     **DEFAULTS,
+    "retry": DEFAULTS["retry"] | {"provider": DEFAULTS["retry"]["provider"] | {"timeoutMs": 0}},
     **dict.fromkeys("defaultProvider defaultModel defaultThinkingLevel sessionDir shellPath".split(), ""),
     **dict.fromkeys("shellCommandPrefix httpProxy theme".split(), ""),
     **{name: [] for name in "enabledModels defaultTools extensions skills prompts themes".split()},

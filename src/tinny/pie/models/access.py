@@ -111,6 +111,8 @@ def no_key(provider: str) -> Problem:
     fix = "give it an apiKey in models.json; any text will do for a server that asks for none"
     if variables:
         fix = f"set {min(variables, key=lambda name: not name.endswith('_API_KEY'))}, or put the key in auth.json"
+    if provider == "amazon-bedrock":
+        fix += f"; {' and '.join(_AWS_KEYS)} work only outside a box, with --no-box"
     return Problem("key_missing", f"No API key found for {provider}", fix=fix)
 
 
