@@ -128,6 +128,13 @@ def test_what_the_base_lacks_is_asked_of_the_hosts_proxy_and_a_failure_names_the
     assert any("/dists/" in url for url, _ in mirror.seen)
 
 
+def test_a_short_name_that_podman_cannot_place_is_explained(machine):
+    engine = use(machine, "podman")
+    define(machine, base_image="nobody/nothing:1")
+    failed = machine.box("true", "--backend", engine, "--container-profile", "own", status=1)
+    assert "write `base_image` with its registry" in failed.stderr
+
+
 def test_simultaneous_starts_build_once_and_a_warm_one_needs_no_engine(machine):
     engine = use(machine, "docker")
     define(machine)

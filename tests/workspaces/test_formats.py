@@ -183,6 +183,8 @@ def test_a_wrong_field_of_a_container_profile_is_named(here, wrong):
 def test_the_package_manager_follows_from_the_image():
     images = ["node:trixie-slim", "oven/bun:slim", "python:3.12-alpine", "fedora:42", "redhat/ubi9", "rhel:9"]
     assert list(map(package_manager_of, images)) == ["apt", "apt", "apk", "dnf", "dnf", None]
+    named = ["images.test/library/debian:13", "images.test/ubi9", "images.test/dotnet/sdk"]
+    assert list(map(package_manager_of, named)) == ["apt", "dnf", None]
 
 
 def test_apply_previews_then_replaces(machine):

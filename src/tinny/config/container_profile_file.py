@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from tinny.config.container_profile import HOST, ContainerProfile
@@ -42,10 +43,10 @@ def parse(name: str, root: Field) -> ContainerProfile:
 
 
 def package_manager_of(image: str) -> str | None:
-    name = image.lower().removeprefix("library/")
+    name = re.sub(r"^([^/]*[.][^/]*/)?(library/)?", "", image.lower())  # less its registry
     if "alpine" in name:
         return "apk"
-    if name.startswith(_DNF) or "/rhel" in name or "/ubi" in name:
+    if name.startswith(_DNF) or re.search("/(rhel|ubi)", image.lower()):
         return "dnf"
     return "apt" if name.startswith(_APT) else None
 

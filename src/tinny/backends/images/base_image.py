@@ -1,4 +1,4 @@
-"""A recipe's base image: the name that an engine needs for it, and a newer one."""
+"""Look for a newer version of a recipe's base image."""
 
 from __future__ import annotations
 
@@ -10,13 +10,6 @@ from tinny.base.problem import Problem
 from tinny.base.text import say
 
 _PULL_SECONDS = 15 * 60
-
-
-def full_name(engine: Engine, base: str, registry: str) -> str:
-    """`registry` is for a base whose name has none, if the engine would ask or refuse."""
-    if _has_registry(base) or not registry or engine.attempt("image", "inspect", base).returncode == 0:
-        return base
-    return f"{registry}/{base}"
 
 
 def refresh_base(engine: Engine, base: str, proxies: Mapping[str, str]) -> None:

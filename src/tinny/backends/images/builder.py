@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tinny.backends.engine import Engine
-from tinny.backends.images.base_image import full_name, refresh_base
+from tinny.backends.images.base_image import refresh_base
 from tinny.backends.images.context import BUILD_FILE, SECRET, context_of
 from tinny.backends.images.settings import Settings, look_settings
 from tinny.base.files import write_atomic
@@ -42,7 +42,6 @@ class Dialect(Record):
     flags: tuple[str, ...] = ()
     # Passwords go in a variable, out of sight of `ps`: by a secret mount, unless `--build-arg NAME` reads it.
     reads_variables: bool = False
-    registry: str = ""  # for a base whose name has none, if the engine would ask or refuse
 
 
 # The host's network, so that a proxy on its loopback and a mirror behind its VPN answer.
@@ -59,11 +58,10 @@ def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
     dialect = DIALECTS.get(engine.name, Dialect())
     scripts = Path(package_path("backends", "images", "scripts"))
     shared = {path.name: path.read_text() for path in (*scripts.glob("*.sh"), Path(trust_folder(), HOST_CAS))}
-    based = image.replace(base=full_name(engine, image.base, dialect.registry))
-    files = context_of(based, shared, secret=not dialect.reads_variables)
+    files = context_of(image, shared, secret=not dialect.reads_variables)
     settings = look_settings()
     if afresh:
-        refresh_base(engine, based.base, settings.proxies)
+        refresh_base(engine, image.base, settings.proxies)
     carried = base64.b64encode(os.fsencode(settings.code)).decode()
     carrier = _CARRIER if dialect.reads_variables else SECRET
     env = engine.env | settings.proxies | {carrier: carried, "BUILDKIT_PROGRESS": "plain"}
@@ -84,6 +82,8 @@ def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
             raise problem
         cause = f"the image on {image.base} could not be built" + (f", at `{step}`:" if step else ":")
         fix = f"mend the container profile or the network, and try again; all of the output is in {log}"
+        if any("short-name" in line for line in last):
+            fix = "write `base_image` with its registry, or set unqualified-search-registries in registries.conf"
         raise Problem("build_failed", "\n  ".join([cause, *last]), fix=fix, log=log)
 
 
