@@ -45,6 +45,9 @@ def test_a_task_in_a_box_shows_thinking_calls_a_diff_and_markdown(machine, model
         terminal.shows("\n pondering\n", "▎ $ cat r.md", "\n Plan\n\n • first\n\n   def f(): ...", without=IDLE)
         terminal.shows("in a box", "deep · medium")
         assert (terminal.cell("-1 x = 1").fg, terminal.cell("+1 x = 2").fg) == ("f0818a", "8fca7c")
+        assert [
+            cell.data for cell in terminal.screen.buffer[terminal.rows.index("▎ +1 x = 2")].values() if cell.reverse
+        ] == ["2"]
         assert terminal.screen.buffer[terminal.rows.index("   def f(): ...")][3].fg == "c79af0"
         terminal.type("\x14\x1b[Z")  # Ctrl+T, Shift+Tab
         terminal.shows("Thinking…", "deep · high", without=["\n pondering\n"])
@@ -54,7 +57,8 @@ def test_a_task_in_a_box_shows_thinking_calls_a_diff_and_markdown(machine, model
     assert (machine.project / "a.py").read_text() == "x = 2\n"
 
 
-def test_steering_follow_ups_and_escape(machine, model):
+def test_steering_follow_ups_escape_retries_and_compaction(machine, model):
+    configure(machine, model, compaction={"keepRecentTokens": 1})
     with opened(machine) as terminal:
         terminal.type(f"{WAIT}\r")
         terminal.shows("▎ waiting", "Working", "no box")
@@ -71,6 +75,8 @@ def test_steering_follow_ups_and_escape(machine, model):
         assert prompts(model)[-2:] == ["SAY: first", "SAY: last"]
         terminal.type("FAIL: 529 1\nSAY: again\r")
         terminal.shows("Error: ", "\n again\n", without=IDLE)
+        terminal.type("/compact\r")
+        terminal.shows("tokens into a summary", "? of 128k")
 
 
 def test_the_editor_completes_pastes_remembers_and_hands_over(machine, model):
@@ -117,7 +123,8 @@ def test_escape_sequences_never_reach_the_terminal(machine, model):
 def test_a_long_session_scrolls_resizes_and_copies(machine, model):
     machine.host(*PIE, "-p", "SAY: 日本語のテキストは幅が二倍です", "STREAM: 3000", input="")
     theme = {"name": "own", "vars": {"ink": "oklch(100% 0 0)"}, "colors": {"text": "ink", "userMessageBg": 17}}
-    machine.write(machine.home / ".pi/agent/themes/own.json", json.dumps(theme))
+    machine.write(machine.home / "looks/themes/own.json", json.dumps(theme))
+    configure(machine, model, packages=[str(machine.home / "looks")])
     with opened(machine, "-c", "--use-theme", "own") as terminal:
         terminal.shows("w2999")
         assert terminal.cell("w2999").fg == "ffffff"

@@ -30,6 +30,24 @@ def with_images(content: Any) -> str:
     return "\n".join(filter(None, [text_of(content), *(f"[{image.get('mimeType')}]" for image in images)]))
 
 
+def _diff_lines(lines: list[str]) -> list[Line]:
+    """Where one line replaces one, the part that differs stands out."""
+    styled = [[(_SIGNS.get(line[:1], "class:toolDiffContext"), line)] for line in lines]
+    for pair in re.finditer(r"(?<!-)-\+(?!\+)", "".join(line[:1] or " " for line in lines)):
+        both = [re.findall(r"^[-+] *\d* ?|\w+|.", line) for line in lines[pair.start() : pair.end()]]
+        start = 1 + _shared(*(words[1:] for words in both))
+        end = _shared(*(words[start:][::-1] for words in both))
+        for at, words in enumerate(both, pair.start()):
+            style, stop = styled[at][0][0], len(words) - end
+            parts = (style, words[:start]), (f"{style} reverse", words[start:stop]), (style, words[stop:])
+            styled[at] = [(own, "".join(part)) for own, part in parts]
+    return styled
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
 class Call(Block):
     """`name` is `!` or `!!` for the user's own command."""
 
@@ -77,8 +95,7 @@ class Call(Block):
         if self._diff:
             lines = spelled(self._diff).split("\n")
             kept = lines if look.expanded else [line[:1000] for line in lines[:60]]
-            styled = [[(_SIGNS.get(line[:1], "class:toolDiffContext"), line)] for line in kept]
-            rows = [row for line in styled for row in wrap(line, look.width - 3)]
+            rows = [row for line in _diff_lines(kept) for row in wrap(line, look.width - 3)]
             return rows + (more(len(lines) - len(kept), look) if len(kept) < len(lines) else [])
         if self.name == "write" and self.state != "failed":
             return self._code(str(self.arguments.get("content") or ""), look)

@@ -23,16 +23,15 @@ def stepped(at: int, action: str, size: int) -> int:
 def list_lines(items: Sequence[Item], at: int, width: int, most: int) -> list[Line]:
     top = max(min(at - most // 2, len(items) - most), 0)
     shown = items[top : top + most]
-    column = min(max((cells(one_line(item.label)) for item in shown if item.detail), default=0), width // 2)
+    detail = max((cells(one_line(item.detail)) for item in shown), default=0)
+    column = max((cells(one_line(item.label)) for item in shown if item.detail), default=0)
+    column = min(column, max(width - detail - 6, width // 2))
     lines = []
     for index, item in enumerate(shown, top):
-        label = padded([("class:accent bold" if index == at else f"class:{item.color}", one_line(item.label))], column)
-        line = [
-            ("class:accent", " → " if index == at else "   "),
-            *label,
-            ("class:muted", "  " + one_line(item.detail)),
-        ]
-        line = clipped(line if item.detail else line[:-1], width)
+        label = [("class:accent bold" if index == at else f"class:{item.color}", one_line(item.label))]
+        if item.detail:
+            label = [*padded(clipped(label, column), column), ("class:muted", "  " + one_line(item.detail))]
+        line = clipped([("class:accent", " → " if index == at else "   "), *label], width)
         lines.append(under("class:selectedBg", padded(line, width)) if index == at else line)
     return lines + [[("class:dim", f"   {at + 1}/{len(items)}")]] * (len(items) > most)
 
