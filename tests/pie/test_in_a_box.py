@@ -80,3 +80,15 @@ def test_aws_access_keys_stay_out_and_the_box_says_what_works(machine):
     machine.env |= {"AWS_ACCESS_KEY_ID": "AKIA", "AWS_SECRET_ACCESS_KEY": KEY}
     said = machine.tinny("pie", "--model", "amazon-bedrock/nova", "-p", "x", status=1).stderr
     assert "AWS access keys are withheld" in said and "--no-box" in said and "AWS_BEARER_TOKEN_BEDROCK" in said
+
+
+def test_a_path_that_the_box_lacks_is_refused_until_it_is_mounted(machine):
+    rules = machine.write(machine.home / "notes/rules.md", "Answer in Latin.")
+    session = rules.with_name("s.jsonl")
+    with ScriptedModel(key=KEY) as model:
+        use_lab(machine, model)
+        for words in (["--system-prompt", rules], [f"@{rules}"], ["--session", session], ["--export", "a", session]):
+            assert f"--mount {rules.parent}" in machine.tinny("pie", *words, "-p", "x", status=2).stderr
+        words = ("--system-prompt", rules, "--session", session, "-p", "see /etc/other")
+        machine.tinny("pie", "--mount", f"{rules.parent}:rw", *words)
+    assert "Answer in Latin." in str(model.requests[0].body) and "see /etc/other" in session.read_text()

@@ -126,6 +126,7 @@ def test_bad_lines_get_errors_and_the_process_carries_on(machine, model):
         b'{"type": "set_thinking_level", "level": "much"}',
         b'{"type": "set_auto_retry", "enabled": "no"}',
         b'{"type": "switch_session", "sessionPath": "."}',
+        b'{"type": "switch_session", "sessionPath": "a\\u0000"}',
     ]
     good = b'\r\n\xef\xbb\xbf{"type": "get_state"}\r\n{"type": "get_messages"}'
     result = machine.host(*PIE, "--mode", "rpc", input=b"\n".join([*lines, good]), text=False)

@@ -65,3 +65,14 @@ def test_without_pillow_a_small_picture_is_sent_and_the_rest_are_named(machine, 
     machine.host(*bare, "--model", "deep", "-p", "@small.png", "@old.bmp", "@large.png", "look")
     sent = json.dumps(model.requests[0].body)
     assert (sent.count("data:image/png"), sent.count("needs the Python package pillow")) == (1, 2)
+
+
+def test_a_mistyped_default_model_is_named(machine, model):
+    configure(machine, model, defaultModel="Deep")
+    assert "lab/Deep is unknown or has no key, so lab/m is used" in machine.host(*PIE, "-p", "x").stderr
+
+
+def test_a_command_that_cannot_start_is_an_error_over_rpc(machine, model):
+    rpc = Rpc(machine, PIE)
+    assert "Cannot start" in rpc.ask("bash", command="a\0")["error"]
+    assert (rpc.close(), rpc.process.stderr.read()) == (0, "")

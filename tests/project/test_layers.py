@@ -44,7 +44,7 @@ def test_imports_point_down():
         for path, name in imports(layer)
         if name.startswith("tinny.")
         and name.split(".")[1] not in LAYERS[at:] + (["guest"] if layer in SPEAK_TO_THE_GUEST else [])
-        and (layer, name) != ("cli", "tinny.pie.main")  # `tinny pie --no-box`
+        and not (layer == "cli" and name in ("tinny.pie.main", "tinny.pie.arguments"))  # for `tinny pie`
     ]
     assert wrong == []
 

@@ -30,6 +30,10 @@ def run(call: Call) -> int:
 
 def agent(call: Call) -> int:
     box = _plan(call, call.command.name)
+    if call.command.name == "pie" and any("/" in word or ".." in word for word in call.words):
+        from tinny.cli.pie_paths import check_paths
+
+        check_paths(call.words, box.spec)
     return _attach(box, box.agent_command(*call.words), rebuild=call.has("build"))
 
 

@@ -60,6 +60,10 @@ class ModelChoice:
         usual = registry.default(self._settings)
         if self.scope:
             return next((choice for choice in self.scope if choice.model == usual), self.scope[0])
+        wanted = self._settings.get("defaultProvider"), self._settings.get("defaultModel")
+        if usual and all(wanted) and wanted != (usual["provider"], usual["id"]):
+            name = "/".join(map(str, wanted))
+            self._warn(f"the default model {name} is unknown or has no key, so {full_name(usual)} is used")
         return Choice(usual) if usual else None
 
     def _usual_level(self, otherwise: str) -> str:

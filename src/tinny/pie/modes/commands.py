@@ -166,6 +166,8 @@ def _field(command: Json, spelled: str) -> Any:
         fits, kind = value in wanted, f"one of {', '.join(wanted)}"
     else:
         fits, kind = isinstance(value, wanted), _KINDS[wanted]
+    if isinstance(value, str) and name.endswith("Path") and "\0" in value:
+        fits, kind = False, "a path with no NUL"
     if not fits or (isinstance(value, list) and not all(map(_is_image, value))):
         raise Problem("bad_field", f"`{name}` is missing or wrong", fix=f"send {kind}", status=BAD_INPUT)
     return value

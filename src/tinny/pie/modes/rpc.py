@@ -14,6 +14,7 @@ from tinny.pie.messages import Json
 from tinny.pie.modes.commands import NO_DATA, perform
 from tinny.pie.modes.rpc_ui import RpcUI
 from tinny.pie.modes.wire import MAX_LINE_BYTES, Ending, Lines, Output, read_stdin
+from tinny.pie.tools.protocol import ToolError
 
 # These last as long as a model or a command takes, so the commands behind them go ahead. The rest keep their order.
 _SLOW = ("bash", "compact", "abort")
@@ -76,7 +77,7 @@ async def _respond(agent: Agent, command: Json, output: Output) -> None:
         data = await perform(agent, command)
         output.send(_response(command) if data is NO_DATA else _response(command, data=data))
     except Exception as error:
-        if not isinstance(error, Problem | OSError):
+        if not isinstance(error, Problem | OSError | ToolError):
             import traceback
 
             traceback.print_exc()
