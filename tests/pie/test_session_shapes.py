@@ -86,3 +86,10 @@ def test_a_wrong_entry_is_named_and_the_rest_stays(tmp_path):
     with Session.open(str(path), "/") as again:
         assert (texts(again.context().messages), len(again.entries)) == (["one", "two"], 3)
     assert "from line 3" in again.warnings[0] and path.read_bytes() == saved
+
+
+def test_lines_that_end_in_cr_alone_are_not_taken_for_one_torn_header(tmp_path):
+    (path := tmp_path / "s.jsonl").write_bytes(saved := encode(one_of_each()).replace(b"\n", b"\r"))
+    with pytest.raises(Problem, match="not a session file"):
+        Session.open(str(path), "/")
+    assert path.read_bytes() == saved

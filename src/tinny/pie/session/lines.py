@@ -52,7 +52,7 @@ def parse(data: bytes, origin: str) -> Parsed:
     tail = data[data.rfind(b"\n") + 1 :]
     torn = tail if tail.strip() and decode(tail) is None else b""
     rows = _rows(data[: -len(torn)] if torn else data)
-    if not rows and _HEADER_START.startswith(torn[: len(_HEADER_START)]):
+    if not rows and _HEADER_START.startswith(torn[: len(_HEADER_START)]) and b"\r" not in torn:
         return Parsed(None, [], [], torn, False)
     if not rows or not is_header(header := next(iter(rows.values()))):
         fix = "give a .jsonl file that pie or Pi wrote"
