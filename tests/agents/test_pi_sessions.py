@@ -102,13 +102,14 @@ def test_the_box_destroys_no_history(here):
     assert [path.read_text() for path in pi.sessions() if path not in before] == [session(here.project, "uno", "two")]
 
 
-def test_a_session_that_went_on_in_both_places_is_kept_twice(here):
+def test_a_session_that_went_on_in_both_places_is_kept_twice(here, capfd):
     pi = Pi(here)
     host_session(pi, "a")
     with Box(agent="pi") as box:
         host_session(pi, "a", "host")
         box.run(["sh", "-c", f"cd {IN_BOX} && echo box >> a.jsonl"])
     assert sorted(path.read_text().split()[-1] for path in pi.sessions()) == ["box", "host"]
+    assert "both are kept" in capfd.readouterr().err
 
 
 def test_a_session_deleted_on_the_host_stays_deleted(here):

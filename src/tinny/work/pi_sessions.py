@@ -68,7 +68,9 @@ def _settle(sessions: SessionCopy, name: str, host_then: Version, box_then: Vers
             if _copy(box_path, host_path, sessions.cwd):
                 return _version(host_path), box
         elif not _begins_with(host_path, box_path):  # both went on, or the box rewrote it: keep both
-            _copy(box_path, f"{host_path.removesuffix(_SUFFIX)}-{os.urandom(4).hex()}{_SUFFIX}", sessions.cwd)
+            fork = f"{host_path.removesuffix(_SUFFIX)}-{os.urandom(4).hex()}{_SUFFIX}"
+            if _copy(box_path, fork, sessions.cwd):
+                say(f"a session differs between the host and the box, so both are kept; the box's is {fork}")
     if host:
         return host, _version(box_path) if _copy(host_path, box_path, sessions.cwd) else box
     if host_then and box == box_then and box:
