@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pyte
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -80,6 +81,13 @@ def test_only_the_users_yes_fills_the_clipboard(machine, pi):
         assert box.ask(r"copy one\033[201~\ntwo", "[y/N]", "y") == "ok|Copied to the clipboard"
     assert clipboard.read_text() == "one[201~\ntwo"
     assert "\x1b[201~" not in box.seen
+
+
+def test_the_mark_is_wiped_so_that_a_box_cannot_show_it_again(machine, pi):
+    with Asker(machine) as box:
+        box.ask("copy no", "[y/N]", "n")
+    pyte.Stream(screen := pyte.Screen(80, 24)).feed(box.seen)  # which has one screen for both
+    assert "your mark" in box.seen and "your mark" not in "".join(screen.display)
 
 
 def test_a_gist_is_made_by_the_users_own_gh_after_a_yes(machine, pi):

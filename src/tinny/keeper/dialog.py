@@ -21,7 +21,8 @@ _MAX_LINE = 16 << 10
 # End any sequence that the box left open, and undo what would hide or disguise text: character sets, margins, and a
 # picture that is held back. Then a blank screen of our own.
 _OPEN = b"\x18\x1b\\" + SCREEN_RESET + b"\x1b[?1049h\x0f\x1b(B\x1b[?6;69;2026l\x1b[?7h\x1b[r\x1b[H\x1b[2J"
-_CLOSE = b"\x1b[?1049l"
+# A terminal keeps the screen that it leaves, and a box could bring that back, with the mark, to ask for a key itself.
+_CLOSE = b"\x1b[H\x1b[J\x1b[?1049l"
 _PASTE_MARKS = re.compile(rb"\x1b\[20[01]~")
 
 
