@@ -50,12 +50,6 @@ def installed_libraries(names: tuple[str, ...]) -> dict[str, str]:
     return {name: os.path.realpath(path) for name, path in paths if os.path.isdir(path)}
 
 
-def library_folders() -> dict[str, str]:
-    """This Python's folders of libraries, in order. The MCP SDK reads dozens of packages there, and their metadata."""
-    folders = (top for top in sys.path if top.startswith("/") and top.endswith("-packages") and os.path.isdir(top))
-    return {f"site/{at:02}": top for at, top in enumerate(dict.fromkeys(map(os.path.realpath, folders)))}
-
-
 def is_within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it, by name alone."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.cache import cached
-from tinny.base.paths import PIE_BIN, PIE_WANTS, home, installed_libraries, is_within, library_folders
+from tinny.base.paths import PIE_BIN, home, is_within
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.config.agent import Agent, Catalogue, Copy, catalogue
@@ -52,7 +52,7 @@ class AgentFacts(Record):
     host_node: str | None = None  # the Node on the box's PATH, if the agent runs on that
     in_tools: bool = False  # of the workspace
     isolated: bool = False  # it has an agent profile of its own, and nothing of the user's set-up
-    libraries: tuple[tuple[str, str], ...] = ()  # names and folders of the host's Python libraries that it can use
+    libraries: tuple[tuple[str, str, str], ...] = ()  # of the host's Python: a name, its path and what it is for
 
 
 def look_agent(
@@ -112,6 +112,11 @@ def _look(
         look = f"look_{agent.adapter}"
         adapter = getattr(__import__(f"tinny.host.{agent.adapter}", fromlist=[look]), look)
         adapted = tuple(adapter(project, environ) for project in projects)
+    libraries: tuple[tuple[str, str, str], ...] = ()
+    if agent.shipped and not on:
+        from tinny.host.pie_libraries import look_libraries
+
+        libraries = look_libraries(projects[0], adapted[0], shared=typed)
     return AgentFacts(
         agent.name,
         agent,
@@ -124,9 +129,7 @@ def _look(
         adapted,
         typed,
         host_node=None if own_node else node,
-        libraries=tuple((installed_libraries(PIE_WANTS) | library_folders()).items())
-        if agent.shipped and not on
-        else (),
+        libraries=libraries,
     )
 
 

@@ -55,7 +55,7 @@ def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
         allowed=tuple(Allowed(host, why) for host in agent.hosts),
         notices=(*found.warnings, *(notice for copy in found.copies for notice in copy.notices)),
     )
-    grant += Grant(mounts=tuple(Mount(path, f"{PIE_EXTRAS}/{name}", why=why) for name, path in found.libraries))
+    grant += Grant(mounts=tuple(Mount(path, f"{PIE_EXTRAS}/{name}", why=use) for name, path, use in found.libraries))
     if found.own_install:
         mount = Mount(found.own_install.versions, install_place(agent), why=agent.title)
         grant += Grant(mounts=(mount,), path=(install_bin(agent),), installs=(found.own_install,))
