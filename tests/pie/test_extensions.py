@@ -7,19 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from support.pie_runs import PIE, Rpc, configure, records
-from support.scripted_model import ScriptedModel
+from support.pie_runs import PIE, Rpc, configure, records, session_files
 from support.terminal import Terminal
 from tinny.pie.sdk import Agent, Hooks, Options, Problem, fork, navigate, new_session, text_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples/pie_extensions"
-
-
-@pytest.fixture
-def model(here):
-    with ScriptedModel() as model:
-        configure(here, model)
-        yield model
 
 
 def extension(here, path, body):
@@ -157,6 +149,20 @@ def test_a_gate_that_does_not_load_blocks_calls_until_it_is_mended(here, model):
     with_agent(story, extension(here, "gate.py", "pie.on('tool_call')(lambda"))
 
 
+@pytest.mark.parametrize("source", ["gaet.py", "npm:gate", "npm:not a name"])
+def test_pie_does_not_start_without_an_extension_that_was_asked_for(here, model, source):
+    said = here.host(*PIE, "--offline", "-e", source, "-p", "RUN: touch ran", status=2 if " " in source else 1).stderr
+    assert source in said and "fix:" in said and not model.requests
+
+
+def test_a_gate_follows_into_a_session_of_another_folder(here, model):
+    (other := here.folder / "other").mkdir()
+    here.host(*PIE, "-p", "SAY: hi", cwd=other)
+    extension(here, "gate.py", "pie.on('tool_call')(lambda event: {'block': True, 'reason': 'shut'})")
+    done = here.host(*PIE, "-e", "gate.py", "--session", str(session_files(here)[0]), "-p", "RUN: true\nECHO")
+    assert "shut" in done.stdout
+
+
 def test_other_failures_are_reported_and_pie_carries_on(here, model):
     here.write("x/a.py", "def setup(:\n")
     here.write("x/b.py", "")
@@ -173,12 +179,12 @@ def test_other_failures_are_reported_and_pie_carries_on(here, model):
         assert await agent.prompt("/boom") is None
         assert "not JSON" in await said(agent, "CALL: odd {}\nECHO")
 
-    errors = with_agent(story, "x", "gone.py")
+    errors = with_agent(story, "x")
     assert [f"{name} {event}" for name, event, _ in errors] == [
-        *("gone.py load", "a.py load", "b.py load", "c.py load"),
+        *("a.py load", "b.py load", "c.py load"),
         *("d.py command:boom", "d.py turn_start", "d.py tool_result"),
     ]
-    assert "tool_call" in errors[3][2]
+    assert "tool_call" in errors[2][2]
 
 
 def test_messages_entries_tools_and_providers(here, model):

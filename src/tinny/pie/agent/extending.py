@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tinny.pie.agent.additions import package_sources
 from tinny.pie.context.discovery import Found
-from tinny.pie.context.extension_files import EXTENSIONS, find_extensions
+from tinny.pie.context.extension_files import EXTENSIONS, find_extensions, given_sources
 from tinny.pie.context.settings import Settings
 from tinny.pie.context.trust import FOR_THIS_RUN, decide_trust, save_trust
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Extensions:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
+        self._started_in = os.path.abspath(agent.options.cwd)  # a later session may be in another folder
         self._loaded: Loaded | None = None
         self.found: list[Found] = []
         agent.hooks.report = agent.hooks.report or self._report
@@ -27,14 +28,12 @@ class Extensions:
     async def follow(self, settings: Settings, *, afresh: bool = False) -> None:
         """Have those that go with these settings. If they are the same as before, they stay as they are."""
         options, hooks = self._agent.options, self._agent.hooks
-
-        def missing(path: str) -> None:
-            hooks.failed(path, "load", "there is no such file or folder")
+        options = options.replace(extension=given_sources(options.extension, self._started_in))
 
         def find() -> list[Found]:
             self.packaged = package_sources(settings, options, self._agent.warn)  # also for the other kinds of resource
             packaged = self.packaged(EXTENSIONS)
-            return find_extensions(settings, options.extension, options.no_extensions, missing, packaged)
+            return find_extensions(settings, options.extension, options.no_extensions, packaged)
 
         await self.load(find(), settings, afresh=afresh)
         if hooks.has("project_trust") and options.approve is None and await self._is_vouched_for(settings):

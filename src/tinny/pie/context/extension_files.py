@@ -1,8 +1,9 @@
 """Find extensions, in Python and in TypeScript."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from tinny.base.paths import in_box
 from tinny.base.problem import Problem
 from tinny.base.settings import read_settings
 from tinny.pie.context.discovery import Found, Kind, Source, discover, standard_sources, visible
@@ -47,18 +48,22 @@ def is_package(source: str, cwd: str) -> bool:
     return source.strip().startswith(REMOTE) or os.path.isdir(resolve(source, cwd))
 
 
+def given_sources(given: Sequence[str], cwd: str) -> list[str]:
+    """Those of `-e`, with whole paths. One may be a gate, so none may be missing. `builtin:` names nothing here."""
+    sources = [source.strip() for source in given if not source.startswith("builtin:")]
+    sources = [source if source.startswith(REMOTE) else resolve(source, cwd) for source in sources]
+    for source in sources:
+        if not source.startswith(REMOTE) and not os.path.exists(source):
+            fix = "correct the path after -e" + ", and keep it in the project or --mount it" * in_box()
+            raise Problem("extension_missing", f"the extension {source} does not exist", fix=fix)
+    return sources
+
+
 def find_extensions(
-    settings: Settings,
-    given: Sequence[str],
-    only_given: bool,
-    missing: Callable[[str], None],
-    packaged: Sequence[Source],
+    settings: Settings, given: Sequence[str], only_given: bool, packaged: Sequence[Source]
 ) -> list[Found]:
-    """Those named by `-e` come first. Pi's `builtin:` entries name nothing here."""
-    given = [path for path in given if not path.startswith("builtin:") and not is_package(path, settings.cwd)]
-    for path in given:
-        if not os.path.exists(resolve(path, settings.cwd)):
-            missing(path)
+    """Those named by `-e` come first."""
+    given = [path for path in given if not is_package(path, settings.cwd)]
     usual = [] if only_given else [*standard_sources(EXTENSIONS, settings), *packaged]
     tried = [source for source in packaged if source.scope == "temporary"]
     return discover(EXTENSIONS, [Source(given, settings.cwd, "temporary"), *tried, *usual])

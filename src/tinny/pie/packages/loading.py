@@ -7,7 +7,7 @@ from tinny.base.problem import Problem
 from tinny.pie.context.discovery import Kind, Source, enabled
 from tinny.pie.context.settings import Settings
 from tinny.pie.packages.contents import offered
-from tinny.pie.packages.origins import Local, Npm
+from tinny.pie.packages.origins import Local, Npm, origin_of
 from tinny.pie.packages.scopes import Package, Scope, npm_command, scopes_of
 from tinny.pie.packages.store import Store
 
@@ -28,6 +28,11 @@ class Packages:
             if all(other.is_delta() for other in above):
                 above.append(package)
         self._roots = [(root, stack) for stack in layers.values() if (root := self._provide(stack[-1]))]
+        provided = {stack[0].origin.identity() for _, stack in self._roots}
+        for source in given:  # it may hold a gate
+            if origin_of(source, settings.cwd).identity() not in provided:
+                message = f"the extension {source} could not be fetched"
+                raise Problem("extension_missing", message, fix=f"see why with `pie install {source}`")
 
     def sources(self, kind: Kind) -> list[Source]:
         return [source for root, stack in self._roots for source in self._sources(kind, root, stack)]
