@@ -1,5 +1,10 @@
 """Every box has pie."""
 
+import json
+
+from support.emulator import Emulator
+from support.machine import TINNY
+from support.pie_runs import configure
 from support.scripted_model import ScriptedModel
 from tinny import __version__
 
@@ -24,3 +29,23 @@ def test_pie_changes_a_file_with_a_key_that_the_box_never_has(machine):
     assert "own-skill" in str(model.requests[0].body)
     (session,) = machine.home.glob(".pi/agent/sessions/*/*.jsonl")
     assert "by pie" in session.read_text()
+
+
+def test_the_terminal_ui_with_a_packages_extension_and_theme(machine):
+    machine.write("kit/themes/own.json", json.dumps({"name": "own", "colors": {"toolOutput": "#123456"}}))
+    machine.write("kit/extensions/own.py", "def setup(pie):\n    pie.tool('own')(lambda: 'from' + 'kit')\n")
+    machine.env["COLORTERM"] = "truecolor"
+    with ScriptedModel() as model:
+        configure(machine, model, theme="own")
+        machine.tinny("pie", *machine.box_options, "install", "./kit")
+        with Emulator(machine, [TINNY, "pie", *machine.box_options]) as terminal:
+            terminal.shows("% of ", "in a box")
+            terminal.type("CALL: own {}\nSAY: done\r")
+            terminal.shows("fromkit", "\n done", without=["Working"])
+            assert terminal.cell("fromkit").fg == "123456"
+            terminal.type("/copy\r")
+            terminal.shows("[y/N]")
+            terminal.type("y")
+            terminal.shows("Copied", "fromkit")
+            terminal.type("/quit\r")
+            assert terminal.wait() == 0

@@ -8,7 +8,6 @@ from support.machine import SYSTEM_PATH, TOOLS, eventually
 from support.own_node import give_own_node, linked_copy
 from support.pi_examples import PACKAGE, Visitor, text_of
 from support.pie_runs import PIE, configure
-from support.scripted_model import ScriptedModel
 from support.terminal import Terminal
 from tinny.config.agent import catalogue
 from tinny.host.installs import Install
@@ -26,13 +25,6 @@ export default (pi) => {
     });
 };
 """
-
-
-@pytest.fixture
-def model(machine):
-    with ScriptedModel() as model:
-        configure(machine, model)
-        yield model
 
 
 def install(machine, source, name="own.ts"):

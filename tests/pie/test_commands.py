@@ -8,7 +8,7 @@ import pytest
 from support.config import config
 from support.machine import TINNY
 from support.pi import KEY, Pi
-from support.pie_runs import PIE, configure, records, session_files
+from support.pie_runs import PIE, records, session_files
 from support.scripted_model import ScriptedModel
 from support.terminal import Terminal
 
@@ -42,13 +42,6 @@ class Person(Terminal):
     def quits(self):
         self.type("/quit\r")
         assert self.wait() == 0
-
-
-@pytest.fixture
-def model(machine):
-    with ScriptedModel() as model:
-        configure(machine, model)
-        yield model
 
 
 def asked(model):
@@ -167,3 +160,19 @@ def test_in_a_box_a_login_and_settings_last_and_the_hosts_pi_is_untouched(machin
         machine.tinny("pie", *options, "-p", "SAY: again")
         assert model.requests[-1].body["model"] == "deep"
     assert {path.name: path.read_text() for path in pi.folder.glob("*.json")} == before
+
+
+def test_outside_a_box_copy_and_share_use_the_users_programs(machine, model):
+    machine.write(machine.folder / "bin/pbcopy", f"#!/bin/sh\ncat > {machine.folder}/copied\n", 0o755)
+    gh = f'#!/bin/sh\ncp "$4" {machine.folder}/gist; echo https://gist.example.test/1a\n'
+    machine.write(machine.folder / "bin/gh", gh, 0o755)
+    machine.env["PATH"] = f"{machine.folder}/bin:{machine.env['PATH']}"
+    with Person(machine, TINNY, "pie", "--no-box") as person:
+        person.says("one")
+        person.does("/copy\r", "Copied to the clipboard")
+        person.does("/share\r", "Upload the whole session")
+        person.does("\r", "Not shared")
+        assert not (machine.folder / "gist").exists()
+        person.does("/share\r", "Upload the whole session")
+        person.does(f"{DOWN}\r", "gist.example.test/1a")
+    assert (machine.folder / "copied").read_text() == "one" and "<html" in (machine.folder / "gist").read_text()

@@ -5,11 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-import pytest
-
 from support.machine import eventually
-from support.pie_runs import PIE, configure
-from support.scripted_model import ScriptedModel
+from support.pie_runs import PIE
 from support.servers import Authority
 from tinny.pie.context.settings import Settings
 from tinny.pie.mcp.config import Server, read_servers
@@ -19,13 +16,6 @@ SERVER = [sys.executable, "-P", str(Path(__file__).parents[1] / "support/mcp_ser
 STDIO = {"command": SERVER[0], "args": SERVER[1:]}
 KEY = "real-key-5e4d3c2b1a09"
 ADD = 'CALL: mcp__lab__add_up {"a": 2, "b": 3}\nECHO'
-
-
-@pytest.fixture
-def model(here):
-    with ScriptedModel() as model:
-        configure(here, model)
-        yield model
 
 
 def use(machine, path=None, **servers):
@@ -143,6 +133,15 @@ def test_in_a_box_the_gate_holds_the_key(machine, model):
     script = f'CALL: tool_search {{"query": "sum"}}\nRUN: cat ~/.pi/agent/mcp.json\n{ADD}'
     assert machine.tinny("pie", "-p", script).stdout == "5\n"
     assert "Bearer" in str(model.requests[-1].body) and KEY not in str(model.requests[-1].body)
+
+
+def test_a_box_gets_only_the_sdk_and_only_once_it_has_a_server(machine, model):
+    look = "RUN: ls /run/tinny/pie-extras\nECHO"
+    assert "mcp" not in machine.tinny("pie", "-p", look).stdout
+    machine.tinny("pie", "mcp", "add", "lab", "--", "true")
+    seen = set(machine.tinny("pie", "--no-mcp", "-p", look).stdout.split())
+    assert {"mcp", "pydantic", "cryptography"} <= seen and not {"site", "pytest", "hypothesis"} & seen
+    assert "pie's MCP SDK" in machine.tinny("explain", "pie").stdout
 
 
 def test_a_box_without_the_sdk_says_how_to_get_it(machine):

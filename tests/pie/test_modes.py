@@ -13,19 +13,11 @@ from hypothesis import strategies as st
 from support.machine import eventually
 from support.offline import offline
 from support.pie_runs import PIE, Rpc, configure, records, session_files
-from support.scripted_model import ScriptedModel
 from tinny.base.problem import Problem
 from tinny.pie.arguments import parse
 from tinny.pie.modes.wire import Lines
 
 HANG = "RUN: echo $$ > pid.new; mv pid.new pid; exec sleep 600"
-
-
-@pytest.fixture
-def model(machine):
-    with ScriptedModel() as model:
-        configure(machine, model)
-        yield model
 
 
 def running_tool(machine):

@@ -9,15 +9,7 @@ from PIL import Image
 import tinny
 from support.conversation import add, user
 from support.pie_runs import PIE, Rpc, configure, records
-from support.scripted_model import ScriptedModel
 from tinny.pie.session.file import Session
-
-
-@pytest.fixture
-def model(machine):
-    with ScriptedModel() as model:
-        configure(machine, model)
-        yield model
 
 
 def test_pis_provider_retry_settings_count(machine, model):

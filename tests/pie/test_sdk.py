@@ -7,16 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.pie_runs import configure
-from support.scripted_model import ScriptedModel
 from tinny.pie.sdk import Agent, Command, Hooks, Options, Problem, navigate, new_session, text_block, text_of
-
-
-@pytest.fixture
-def model(here):
-    with ScriptedModel() as model:
-        configure(here, model)
-        yield model
 
 
 def with_agent(story, hooks=None, **options):
@@ -45,7 +36,7 @@ def test_the_example_runs(here, model):
     assert printed == "[read failed]\n[count_words done]\n3 words\n"
 
 
-def test_hooks_change_what_passes_through_them(model):
+def test_hooks_change_what_passes_through_them(here, model):
     hooks, ran = Hooks(), []
     hooks.on("input", answering(lambda event: {"text": event["text"].replace("WALK", "RUN")}))
     hooks.on("before_agent_start", answering(lambda event: {"systemPrompt": "Be brief."}))
@@ -78,7 +69,7 @@ def test_a_hook_that_fails_blocks_the_call(here, model):
     assert not (here.project / "ran").exists()
 
 
-def test_going_back_in_the_tree(model):
+def test_going_back_in_the_tree(here, model):
     async def story(agent):
         for prompt in ("SAY: one", "SAY: two"):
             await agent.prompt(prompt)
@@ -93,7 +84,7 @@ def test_going_back_in_the_tree(model):
     with_agent(story)
 
 
-def test_cancelling_a_prompt_aborts_its_run(model):
+def test_cancelling_a_prompt_aborts_its_run(here, model):
     async def story(agent):
         prompt = asyncio.ensure_future(agent.prompt("RUN: sleep 600"))
         agent.subscribe(lambda event: event["type"] == "tool_execution_start" and prompt.cancel())

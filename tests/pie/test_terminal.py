@@ -5,25 +5,15 @@ import json
 import re
 from pathlib import Path
 
-import pytest
-
 from support.emulator import Emulator
 from support.machine import TINNY
-from support.pie_runs import PIE, configure
-from support.scripted_model import ScriptedModel
+from support.pie_runs import PIE
 from support.scripted_steps import read_turns
 
 ESCAPE, UP, ALT_ENTER, ALT_UP, PAGE_UP = "\x1b", "\x1b[A", "\x1b\r", "\x1b[1;3A", "\x1b[5~"
 WAIT = "RUN: echo wait''ing; until [ -e go ]; do sleep 0.05; done"
 APPROVAL = Path(__file__).parents[2] / "examples/pie_extensions/approval.py"
 IDLE = ["Working"]
-
-
-@pytest.fixture
-def model(machine):
-    with ScriptedModel() as model:
-        configure(machine, model)
-        yield model
 
 
 def opened(machine, *words, program=PIE, **keywords):
