@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.emulator import Emulator
 from support.machine import TINNY
-from support.pie_runs import PIE
+from support.pie_runs import PIE, configure
 from support.scripted_steps import read_turns
 
 ESCAPE, UP, ALT_ENTER, ALT_UP, PAGE_UP = "\x1b", "\x1b[A", "\x1b\r", "\x1b[1;3A", "\x1b[5~"
