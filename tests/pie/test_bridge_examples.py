@@ -67,6 +67,7 @@ def tools(user, machine, model):
     user.answers["⚠️ Dangerous"] = "Yes"
     user.call("bash", command="rm -r doomed")
     assert not doomed.exists()
+    machine.write("tinny.py", "raise SystemExit('the project was imported')")
     assert user.call("subagent", agent="scout", task="\nSAY: found it") == "found it"
 
     user.command("/reload-runtime")

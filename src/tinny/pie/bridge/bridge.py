@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
 import re
 import sys
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast, get_args
 
+from tinny.base.paths import in_box
 from tinny.base.problem import Problem
 from tinny.pie.bridge.channel import Channel, ExtensionError
 from tinny.pie.bridge.finding import find_node, find_pi
@@ -43,7 +43,7 @@ class Bridge:
         self._is_open = self._is_retired = False
 
     async def open(self) -> None:
-        pie = ["pie"] if os.environ.get("TINNY") else [sys.executable, "-m", "tinny.pie"]
+        pie = ["pie"] if in_box() else [sys.executable, "-Pm", "tinny.pie"]  # -P: not the project's modules
         on_output = self._show if self._agent.hooks.mode == "tui" else None
         try:
             await self._channel.open(find_node(), find_pi(), {"PIE_COMMAND": json.dumps(pie)}, on_output)

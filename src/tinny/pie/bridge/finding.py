@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
+from tinny.base.paths import in_box
 from tinny.base.problem import Problem
 
 PACKAGE = "@earendil-works/pi-coding-agent"
@@ -62,7 +63,7 @@ def _numbers(version: str) -> tuple[int, ...]:
 def _lacking(code: str, what: str, oldest: tuple[int, int], versions: list[str], command: str) -> Problem:
     wanted, found = f"{what} {oldest[0]}.{oldest[1]} or later", next(filter(None, versions), None)
     fix = f"put {wanted} on PATH" if code == "node" else f"run `npm install -g {PACKAGE}`, or set PI_PACKAGE_DIR"
-    if os.environ.get("TINNY"):
+    if in_box():
         fix = f"on the host, {fix}" if found and code == "pi" else f"on the host, run `{command}`"
         fix += "; on an image, add it to the container profile"
     message = f"TypeScript extensions need {wanted}, and PATH has {found or 'none'}"

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+from tinny.base.paths import in_box
 from tinny.base.problem import Problem
 from tinny.pie.mcp.config import Server
 from tinny.pie.messages import Json
@@ -128,13 +129,13 @@ class Connection:
 
 
 async def load_sdk() -> Any:
-    if "TINNY" in os.environ and (own := os.path.expanduser(BOX_LIBRARIES)) not in sys.path:
+    if in_box() and (own := os.path.expanduser(BOX_LIBRARIES)) not in sys.path:
         sys.path.append(own)
     try:
         return await asyncio.to_thread(importlib.import_module, "tinny.pie.mcp.client")
     except ImportError as error:
         fix = "install the Python package mcp where tinny is installed"
-        if "TINNY" in os.environ:
+        if in_box():
             fix = "start `tinny pie` anew on the host container profile, or run this once in the box: "
             fix += f"python3 -m pip install --target {BOX_LIBRARIES} 'mcp>=2.4,<3'"
         raise Problem("mcp_missing", f"the MCP SDK cannot be loaded ({error})", fix=fix) from None

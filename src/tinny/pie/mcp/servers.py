@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from tinny.base.problem import Problem
+from tinny.base.text import count
 from tinny.pie.context.settings import Settings
 from tinny.pie.hooks import Command, Hooks
 from tinny.pie.mcp.config import Server, read_servers
@@ -154,7 +155,9 @@ class Servers:
 
 def summary(connection: Connection) -> str:
     server = connection.server
-    state = f"connected, {len(connection.tools)} tools" if connection.state == "connected" else connection.state
+    state = (
+        f"connected, {count(len(connection.tools), 'tool')}" if connection.state == "connected" else connection.state
+    )
     return f"{server.name}: {state} ({server.exposure()}, {server.scope})" + (
         f"\n  {connection.error}" if connection.error else ""
     )

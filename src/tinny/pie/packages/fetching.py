@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from tinny.base.files import make_folder, remove_tree, write_atomic
 from tinny.base.locks import Lock
-from tinny.base.paths import is_within, parents
+from tinny.base.paths import in_box, is_within, parents
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.pie.packages.origins import Git, Npm
@@ -103,5 +103,5 @@ def _run(argv: list[str], cwd: str, **variables: str) -> None:
         raise Problem("package_failed", f"{argv[0]} took over {MAX_SECONDS} seconds", fix="try again") from None
     if done.returncode:
         said = "\n  ".join(map(printable, done.stderr.decode(errors="replace").strip().splitlines()[:12]))
-        fix = "check the source" + (", and that the box may reach its host (--allow HOST)" * ("TINNY" in env))
+        fix = "check the source" + (", and that the box may reach its host (--allow HOST)" * in_box())
         raise Problem("package_failed", f"{argv[0]} {argv[1]} failed:\n  {said}", fix=fix)

@@ -7,7 +7,7 @@ from tinny.base.problem import Problem
 from tinny.pie.context.discovery import Kind, Source, enabled
 from tinny.pie.context.settings import Settings
 from tinny.pie.packages.contents import offered
-from tinny.pie.packages.origins import Local, Npm, origin_of
+from tinny.pie.packages.origins import Local, Npm
 from tinny.pie.packages.scopes import Package, Scope, npm_command, scopes_of
 from tinny.pie.packages.store import Store
 
@@ -23,16 +23,11 @@ class Packages:
         except Problem as problem:
             self._report(problem)
         layers: dict[str, list[Package]] = {}
-        for package in (package for scope in scopes for package in scope.packages(self._report)):
+        for package in (package for scope in scopes for package in scope.packages(self._reporter(scope))):
             above = layers.setdefault(package.origin.identity(), [])
             if all(other.is_delta() for other in above):
                 above.append(package)
         self._roots = [(root, stack) for stack in layers.values() if (root := self._provide(stack[-1]))]
-        provided = {stack[0].origin.identity() for _, stack in self._roots}
-        for source in given:  # it may hold a gate
-            if origin_of(source, settings.cwd).identity() not in provided:
-                message = f"the extension {source} could not be fetched"
-                raise Problem("extension_missing", message, fix=f"see why with `pie install {source}`")
 
     def sources(self, kind: Kind) -> list[Source]:
         return [source for root, stack in self._roots for source in self._sources(kind, root, stack)]
@@ -64,16 +59,28 @@ class Packages:
         if path and (package.scope.name != "temporary" or is_fixed or self._offline):
             return path
         if self._offline:
-            self._warn(f"{package.source} is not installed, and pie is offline: run `pie update`")
+            fix = "leave out --offline" if package.scope.name == "temporary" else "run `pie update`"
+            message = f"{package.source} is not installed, and pie is offline"
+            self._reporter(package.scope)(Problem("package_missing", message, fix=fix))
             return None
         from tinny.pie.packages.fetching import fetch
 
         try:
             fetch(origin, package.scope.stores[0], npm_command(self._settings))
         except Problem as problem:
+            if not path and package.scope.name == "temporary":
+                raise
             outcome = "is used as it was" if path else "is not installed"
             self._warn(f"{package.source} {outcome}: {problem.message}\n  fix: {problem.fix}")
         return package.path()
+
+    def _reporter(self, scope: Scope) -> Callable[[Problem], None]:
+        """What `-e` names may hold a gate, so pie does not go on without it."""
+
+        def refuse(problem: Problem) -> None:
+            raise problem
+
+        return refuse if scope.name == "temporary" else self._report
 
     def _report(self, problem: Problem) -> None:
         self._warn(f"{problem.message}: {problem.fix}")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 
+from tinny.base.paths import in_box
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.pie.context.jsonfile import read_object
@@ -63,7 +64,7 @@ def scopes_of(settings: Settings) -> list[Scope]:
     """The first that declares a package decides about it."""
     user = Scope("user", settings.agent_dir, [Store(settings.agent_dir)], settings.user.get("packages", []))
     scopes = [user]
-    if "TINNY" in os.environ:
+    if in_box():
         # The host's `npm` and `git` are read-only here, and its list of packages replaces the box's when it changes.
         own = Store(f"{settings.agent_dir}/{BOX_PACKAGES}")
         box = Scope("box", own.folder, [own], read_object(f"{own.folder}/settings.json").get("packages", []))
