@@ -3,7 +3,7 @@
 import json
 
 from support.emulator import Emulator
-from support.machine import TINNY
+from support.machine import TINNY, TOOLS
 from support.pie_runs import configure
 from support.scripted_model import ScriptedModel
 from tinny import __version__
@@ -49,3 +49,15 @@ def test_the_terminal_ui_with_a_packages_extension_and_theme(machine):
             terminal.shows("Copied", "fromkit")
             terminal.type("/quit\r")
             assert terminal.wait() == 0
+
+
+def test_a_typescript_gate_runs_on_the_boxs_node(machine):
+    machine.write("gate.ts", 'export default (pi: any) => pi.on("tool_call", () => ({block: true, reason: "shut"}))')
+    shown = [word for name in ("node", "agents") for word in ("--mount", str(TOOLS / name))]
+    pie = f"PATH={TOOLS}/node/bin:{TOOLS}/agents/bin:$PATH pie -e gate.ts -p 'RUN: touch ran\nECHO'"
+    with ScriptedModel() as model:
+        configure(machine, model)
+        machine.write("agent/models.json", (machine.home / ".pi/agent/models.json").read_text())
+        options = (*machine.box_options, *shown, "--allow", f"localhost:{model.port}")
+        said = machine.tinny("run", *options, "--", "sh", "-c", f"PI_CODING_AGENT_DIR=agent {pie}").stdout
+    assert said == "shut\n" and not (machine.project / "ran").exists()
