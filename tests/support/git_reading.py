@@ -1,15 +1,16 @@
 """Compare what git says in a box with what it says on the host."""
 
 READING = (
-    "git status --porcelain -b; git diff; git log --all --format='%H %s %D'; git show -s; git blame README.md; "
+    "git status --porcelain -b; git diff; git log --all --format='%H %s %D'; git show -s; git blame -s README.md; "
     "git stash list; git describe --always --dirty; git submodule status --recursive; git for-each-ref"
 )
 
 
 def reads_the_same(machine, folder=None):
     inside = machine.box(f"set -e; {READING}", cwd=folder)
-    assert inside.stdout == machine.host("sh", "-ec", READING, cwd=folder).stdout
-    assert inside.stderr == ""
+    outside = machine.host("sh", "-ec", READING, cwd=folder)
+    assert inside.stdout == outside.stdout, f"in the box:\n{inside.stdout}\non the host:\n{outside.stdout}"
+    assert inside.stderr == "", inside.stderr
 
 
 def files_in(folder):

@@ -66,11 +66,9 @@ def imported(path: str, closing: contextlib.AsyncExitStack) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     closing.callback(_forget, name)
     # Cached bytecode would litter the project, and hide an edit made within the same second.
-    usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        spec.loader.exec_module(module)
-    finally:
-        sys.dont_write_bytecode = usual
+    closing.callback(setattr, sys, "dont_write_bytecode", sys.dont_write_bytecode)
+    sys.dont_write_bytecode = True  # for as long as it is loaded, since its functions may import too
+    spec.loader.exec_module(module)
     return module
 
 
