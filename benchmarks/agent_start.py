@@ -19,4 +19,4 @@ with scratch_user() as env:
     }
     times = race(commands, 20, cwd=project, env=env)
     print(f"claude --version: {times['boxed']:.1f} ms in a box, {times['bare']:.1f} ms bare")
-    print(f"tinny adds {times['boxed'] - times['bare']:.1f} ms (target 40); `run true` is {times['empty']:.1f} ms")
+    print(f"tinny adds {times['boxed'] - times['bare']:.1f} ms; `run true` is {times['empty']:.1f} ms")
