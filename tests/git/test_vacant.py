@@ -54,3 +54,19 @@ def test_the_host_wins_if_it_sets_one_up_meanwhile(machine, library):
     machine.git("submodule", "update", "--init")
     assert "filled on the host too" in shell.end()
     assert machine.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("left", ["nothing", "file", "link"])
+def test_a_box_cannot_clear_the_way_to_a_submodule(machine, left):
+    machine.repository()
+    machine.git("update-index", "--add", "--cacheinfo", f"160000,{machine.git('rev-parse', 'HEAD')},above/module")
+    machine.host("sh", "-c", {"nothing": "true", "file": "touch above", "link": "ln -s elsewhere above"}[left])
+    script = "rm -rf above; mkdir -p above/module; touch above/module/.git; echo ready; read _"
+    if left == "link":
+        assert "git rm --cached" in machine.box(script, status=1).stderr
+        machine.git("rm", "--cached", "-f", "above/module")
+        machine.box("true")
+    else:
+        box = machine.start(machine.run_argv(script))
+        assert box.stdout.readline() == "ready\n"
+        assert not (machine.project / "above/module/.git").exists()

@@ -180,10 +180,11 @@ def _with_submodules(repository: Repository, watch: Watch) -> Repository:
     found: list[Repository] = []
     vacant = []
     for work_tree in (f"{repository.work_tree}/{name}" for name in dict.fromkeys(names)):
-        if os.path.realpath(work_tree) != work_tree or ".git" in work_tree.removeprefix(repository.work_tree).split(
-            "/"
-        ):
-            watch(work_tree)
+        if {".git", ".."} & {*work_tree.removeprefix(repository.work_tree).split("/")}:
+            continue
+        if os.path.realpath(work_tree) != work_tree:
+            watch(f"{repository.git_dir}/index")  # no box starts until one of the two changes
+            vacant.append(watch(work_tree))
         elif not has_dot_git(work_tree):
             watch(f"{work_tree}/.git")
             vacant.append(work_tree)

@@ -150,8 +150,7 @@ class GitViews:
         from tinny.work.git.vacant import stand_in
 
         self._with_vacant.add(slot := os.path.dirname(view.folder))
-        mount = stand_in(path, slot)
-        return place(mount, spec, pin=not view.repository.contested) if mount else []
+        return place(stand_in(path, slot), spec, pin=not view.repository.contested)
 
     def seed(self) -> None:
         """Fill the views. This runs while the box boots."""

@@ -11,6 +11,9 @@ import time
 
 from tinny.base.digest import folder_name
 from tinny.base.files import list_folder, make_folder, read_bytes, remove_file, remove_tree, write_atomic
+from tinny.base.paths import parents
+from tinny.base.problem import Problem
+from tinny.base.text import printable
 from tinny.plan.spec import Mount
 from tinny.work.git.outcome import GitOutcome
 from tinny.work.git.store import VACANT
@@ -19,17 +22,19 @@ _FOR = ".for"
 _WHY = "a submodule that is not set up"
 
 
-def stand_in(path: str, slot: str) -> Mount | None:
-    """None if the path is no plain folder, and cannot be made one."""
+def stand_in(path: str, slot: str) -> Mount:
+    there = next(each for each in (path, *parents(path)) if os.path.lexists(each))
+    if os.path.realpath(there) != there:  # nothing can be mounted on it, so a box could put a folder in its place
+        message = f"git's index has a submodule at {printable(path)}, and a link leads there"
+        fix = "remove the link, or take the submodule out of the index with `git rm --cached PATH`"
+        raise Problem("submodule_is_link", message, fix=fix)
     try:
-        if os.path.realpath(path) != path:
-            return None
-        if not os.path.lexists(path):
-            os.mkdir(path)
-        if os.listdir(path):
-            return Mount(path, path, why=_WHY, checked=True)
-    except OSError:
-        return None
+        os.makedirs(path, exist_ok=True)
+        is_empty = not os.listdir(path)
+    except (FileExistsError, NotADirectoryError, PermissionError):
+        is_empty = False
+    if not is_empty:
+        return Mount(there, there, why=_WHY, checked=True)
     folder = f"{make_folder(f'{slot}/{VACANT}')}/{folder_name(path)}"
     write_atomic(folder + _FOR, os.fsencode(path), durable=False)
     return Mount(make_folder(folder), path, True, _WHY)
