@@ -175,4 +175,4 @@ def test_codex_with_only_a_key_asks_for_no_login_and_starts_no_server_for_other_
         terminal.type("\r")
         terminal.expect("Limits:")
     assert not re.findall(QUESTIONS, terminal.seen)
-    assert re.findall(".{0,80}background server.{0,80}", terminal.seen) == []  # a random tip may say "background"
+    assert re.findall(".{0,80}background server.{0,80}", terminal.seen) == []  # the list of commands has that word too
