@@ -137,6 +137,8 @@ class _Attachment:
         while True:
             ready = pump(self._flows, others, _BACKGROUND_POLL_SECONDS if self._follow_foreground() else None)
             for number in os.read(woken, 256) if woken in ready else b"":
+                if self._is_shell and number in (signal.SIGTERM, signal.SIGHUP):
+                    return 128 + number  # hang up, since a shell on its way to its prompt can miss a signal
                 self._on_signal(number)
             if self._session.fileno() in ready:
                 if (status := self._session.next_event()) is not None:
