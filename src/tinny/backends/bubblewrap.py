@@ -13,7 +13,7 @@ from tinny.base.cache import cached
 from tinny.base.paths import PIE_LIBRARY, PIE_NEEDS, installed_libraries, package_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.signals import signal
-from tinny.guest.wire import LOOPBACKS, close_all, wire_pair
+from tinny.guest.wire import LOOPBACKS, close_all, listen_on_loopback, wire_pair
 from tinny.host.programs import need_program
 from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command
 
@@ -200,17 +200,8 @@ class BubblewrapBox:
         return _socket.socket(family, _socket.SOCK_STREAM, 0, self._ask("socket", family, expect=1)[0])
 
     def listen(self, port: int) -> list[int]:
-        listeners = []
-        for family, address in LOOPBACKS:
-            try:
-                listener = self._socket(family)
-                listener.bind((address, port))  # low ports too: the keeper owns the box's user namespace
-                listener.listen(_socket.SOMAXCONN)
-                listeners.append(listener.detach())
-            except OSError:
-                if family == _socket.AF_INET:  # IPv6 may be switched off
-                    raise
-        return listeners
+        # Low ports too: the keeper owns the box's user namespace.
+        return [listener.detach() for listener in listen_on_loopback(self._socket, port)]
 
     def dial(self, port: int) -> int:
         for family, address in LOOPBACKS:

@@ -25,7 +25,16 @@ from tinny.guest.link_stream import Stream, refuse
 from tinny.guest.seed import plant_all
 from tinny.guest.session import serve_session
 from tinny.guest.signals import signal
-from tinny.guest.wire import LOOPBACKS, MAX_REQUEST, Wire, join_fields, sized, split_fields, wire_pair
+from tinny.guest.wire import (
+    LOOPBACKS,
+    MAX_REQUEST,
+    Wire,
+    join_fields,
+    listen_on_loopback,
+    sized,
+    split_fields,
+    wire_pair,
+)
 
 _PR_SET_DUMPABLE = 4
 
@@ -107,16 +116,9 @@ class _Guest:
         return ours
 
     def _listen(self, port: int) -> None:
-        for family, address in LOOPBACKS:
-            try:
-                listener = _socket.socket(family)
-                listener.bind((address, port))
-                listener.listen(_socket.SOMAXCONN)
-                listener.setblocking(False)
-                self._await_callers(listener, port)
-            except OSError:
-                if family == _socket.AF_INET:  # IPv6 may be switched off
-                    raise
+        for listener in listen_on_loopback(_socket.socket, port):
+            listener.setblocking(False)
+            self._await_callers(listener, port)
 
     def _await_callers(self, listener: _socket.socket, port: int) -> None:
         def accept(_: int) -> None:

@@ -8,7 +8,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
 MAX_REPLY = 1 << 16
 MAX_REQUEST = 1 << 26
@@ -66,6 +66,20 @@ def wire_pair() -> tuple[Wire, int]:
 
 def join_fields(*fields: bytes | str | int) -> bytes:
     return b"".join(sized(b"%d" % field if isinstance(field, int) else os.fsencode(field)) for field in fields)
+
+
+def listen_on_loopback(new_socket: Callable[[int], _socket.socket], port: int) -> list[_socket.socket]:
+    listeners = []
+    for family, address in LOOPBACKS:
+        try:
+            listener = new_socket(family)
+            listener.bind((address, port))
+            listener.listen(_socket.SOMAXCONN)
+            listeners.append(listener)
+        except OSError:
+            if family == _socket.AF_INET:  # IPv6 may be switched off
+                raise
+    return listeners
 
 
 def split_fields(body: bytes) -> list[bytes]:
