@@ -11,9 +11,9 @@ import tinny
 from support.machine import TINNY
 
 PACKAGE = Path(tinny.__file__).parent
-LAYERS = ["cli", "api", "keeper", "work", "backends", "gate", "plan", "host", "config", "base"]
+LAYERS = ["cli", "dock", "api", "keeper", "work", "backends", "gate", "plan", "host", "config", "base"]
 # Both ends of the channel share its framing, so what speaks to a box may import the guest.
-SPEAK_TO_THE_GUEST = {"cli", "api", "keeper", "work", "backends", "gate"}
+SPEAK_TO_THE_GUEST = {"cli", "dock", "api", "keeper", "work", "backends", "gate"}
 SLOW = {
     "argparse", "asyncio", "collections", "contextlib", "cryptography", "ctypes", "dataclasses", "enum", "functools",
     "hashlib", "httptools", "importlib", "json", "pathlib", "re", "ruamel", "shutil", "signal", "socket",

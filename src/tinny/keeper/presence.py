@@ -6,7 +6,7 @@ import marshal
 import os
 
 from tinny.base.files import write_atomic
-from tinny.base.locks import Lock
+from tinny.base.locks import Lock, is_held
 from tinny.base.paths import state_path
 from tinny.base.record import Record
 
@@ -72,13 +72,13 @@ class Presence:
 
 def read_status(key: str) -> Status:
     try:
-        if not _is_held(key):
+        if not is_held(box_file(key, "lock")):
             return Status(STOPPED)
         try:
             with open(box_file(key, "status"), "rb") as file:
                 return Status(**marshal.loads(file.read()))
         except FileNotFoundError:
-            return Status(UNKNOWN if _is_held(key) else STOPPED)
+            return Status(UNKNOWN if is_held(box_file(key, "lock")) else STOPPED)
     except (OSError, EOFError, ValueError, TypeError):
         return Status(UNKNOWN)
 
@@ -90,19 +90,3 @@ def all_statuses() -> dict[str, Status]:
     except FileNotFoundError:
         return {}
     return {name[:-5]: read_status(name[:-5]) for name in names if name.endswith(".lock")}
-
-
-def _is_held(key: str) -> bool:
-    import fcntl
-
-    try:
-        descriptor = os.open(box_file(key, "lock"), os.O_RDWR)
-    except FileNotFoundError:
-        return False
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False

@@ -1,0 +1,1 @@
+"""Residents: named agents that stay on in a box, each with a queue of prompts."""

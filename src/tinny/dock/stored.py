@@ -1,0 +1,44 @@
+"""Records as JSON files."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from tinny.base.files import write_atomic
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    R = TypeVar("R", bound=Record)
+
+
+def read_record(kind: type[R], path: str) -> R | None:
+    """None if there is no such file. Lists become tuples, and fields that this version lacks are left out."""
+    try:
+        with open(path, "rb") as file:
+            fields = json.load(file).items()
+        return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields if k in kind._fields})
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError, AttributeError):
+        fix = "restore the file, or remove the resident with `tinny dock rm`"
+        raise Problem("resident_damaged", f"{path} is damaged", fix=fix) from None
+
+
+def write_record(record: Record, path: str, *, durable: bool = True) -> None:
+    """A durable record outlasts a power cut once this returns."""
+    write_atomic(path, json.dumps(record.as_dict()), durable=durable)
+    if durable:
+        sync_folder(os.path.dirname(path))
+
+
+def sync_folder(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
