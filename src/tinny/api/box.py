@@ -104,7 +104,7 @@ class Box:
         """Run a command and collect its output. Several threads may do so at once."""
         from tinny.keeper.capture import capture
 
-        session = self._session()
+        session = self.session()
         session.env.update(env or {})
         self._sync_git()
         completed = capture(session, argv, input, timeout)
@@ -118,7 +118,13 @@ class Box:
         providers = None
         if pi := next((found for found in self._facts.agents if found.definition.adapter == "pi"), None):
             providers = () if pi.isolated else vars(pi.adapted[0])["providers"]
-        return attach(self._session(), argv, is_shell=is_shell, providers=providers)
+        return attach(self.session(), argv, is_shell=is_shell, providers=providers)
+
+    def session(self) -> Session:
+        """For one command whose streams the caller serves."""
+        if not (self._running and self._keeper):
+            raise Problem("box_not_running", "this box is not running", fix="use it in `with`, or call start()")
+        return self._keeper.session()
 
     def explain(self) -> dict[str, Any]:
         """What the box gets and why, as `tinny explain --json` prints it."""
@@ -172,8 +178,3 @@ class Box:
     def _sync_git(self) -> None:
         if self._keeper:
             self._keeper.sync_git()
-
-    def _session(self) -> Session:
-        if not (self._running and self._keeper):
-            raise Problem("box_not_running", "this box is not running", fix="use it in `with`, or call start()")
-        return self._keeper.session()

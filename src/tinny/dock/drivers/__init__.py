@@ -1,0 +1,1 @@
+"""How a resident speaks to each kind of agent."""
