@@ -14,7 +14,7 @@ from tinny.work.set_aside import finish_duties
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
     from typing import Any, Unpack
 
     from tinny.api.keywords import BoxKeywords
@@ -125,6 +125,15 @@ class Box:
         if not (self._running and self._keeper):
             raise Problem("box_not_running", "this box is not running", fix="use it in `with`, or call start()")
         return self._keeper.session()
+
+    def serve(self, name: str, answer: Callable[[dict[str, Any]], object]) -> None:
+        """Answer the running box's calls to the service `name`, on other threads. Any program there can call."""
+        from tinny.gate.services import answering
+        from tinny.keeper.keeper import Keeper
+
+        if not (self._running and isinstance(self._keeper, Keeper)):
+            raise Problem("box_not_own", "only a running box of its own can be served", fix="start one, without -w")
+        self._keeper.services[name] = answering(answer)
 
     def explain(self) -> dict[str, Any]:
         """What the box gets and why, as `tinny explain --json` prints it."""

@@ -28,6 +28,7 @@ _SPEAK_UP_SECONDS = 0.25
 _URL = re.compile(rb"(https?|wss?)://(?:[^/?#]*@)?([^/?#]*)([^#]*)", re.I)
 _HTTP_START = re.compile(rb"[A-Z-]{3,12} [/*h]|[A-Z]{1,7} ?$")
 _ACCESS_DENIED_ALERT = b"\x15\x03\x03\x00\x02\x02\x31"
+_SERVICE = ".tinny"  # see tinny.gate.services
 _UNWATCHED = Watcher()
 
 
@@ -210,12 +211,26 @@ class Connection:
     # Tunnels
 
     def _serve_tunnel(self, host: str, port: int) -> None:
+        if host.endswith(_SERVICE):
+            return self._serve_service(host.removesuffix(_SERVICE))
         permit, _ = self._admit("CONNECT", host, port)
         server = self._dial(permit, tunnelled=True)
+        self._carry(permit, server.line, self._establish())
+
+    def _serve_service(self, name: str) -> None:
+        if not (service := self._policy.services.get(name)):
+            raise Refusal(404, f"this box has no {name}")
+        with service.admit():
+            self._can_answer = False
+            service.serve(self._box.line, self._establish())
+        self._finish()
+
+    def _establish(self) -> bytes:
+        """Agree to a tunnel, and return what the box has already sent through it."""
         early, self._box.messages.rest = self._box.messages.rest, b""
         self._box.messages.restart()
         self._box.line.send_all(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        self._carry(permit, server.line, early)
+        return early
 
     def _serve_host_port(self, port: int) -> None:
         try:

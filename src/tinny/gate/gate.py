@@ -8,7 +8,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tinny.base.limits import allow_descriptors
 from tinny.gate.audit import AuditLog
@@ -17,6 +17,10 @@ from tinny.gate.policy import Permit, Policy
 from tinny.gate.rules import Refusal
 from tinny.gate.secrets import Keys
 from tinny.plan.spec import Allowed, BoxSpec
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.gate.services import Service
 
 MAX_CONNECTIONS = 1024
 _SPARE_THREADS = 8
@@ -51,6 +55,10 @@ class Gate:
         for connection in self._connections.copy():
             if (permit := connection.permit) and self._is_withdrawn(permit, withdrawn):
                 connection.interrupt()
+
+    def offer(self, services: Mapping[str, Service]) -> None:
+        """The keeper's own, by name. It may add more later."""
+        self._policy.services = services
 
     def blocked(self) -> list[str]:
         """The hosts that were refused, as `tinny allow` takes them."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tinny.base.problem import Problem
 from tinny.base.record import Record
@@ -16,6 +16,7 @@ from tinny.plan.spec import Allowed, BoxSpec, Secret
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.gate.renewal import Renewals
+    from tinny.gate.services import Service
     from tinny.host.registries import Registries
 
 _MAX_REMEMBERED = 1000
@@ -32,6 +33,7 @@ class Permit(Record):
 class Policy:
     def __init__(self, spec: BoxSpec) -> None:
         self.environ = dict(os.environ)
+        self.services: Mapping[str, Service] = {}
         self.renewals: Renewals | None = None
         if spec.logins:
             from tinny.gate import renewal

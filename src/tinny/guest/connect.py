@@ -6,12 +6,11 @@ import os
 import sys
 
 
-def main() -> None:
-    gate_port, host, port = sys.argv[1:]
-    place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+def open_tunnel(gate_port: int, place: str) -> tuple[_socket.socket, bytes]:
+    """The connection, and what has already come on it. A refusal ends the program with its reason."""
     gate = _socket.socket()
     try:
-        gate.connect(("127.0.0.1", int(gate_port)))
+        gate.connect(("127.0.0.1", gate_port))
         gate.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
         gate.sendall(os.fsencode(f"CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n\r\n"))
         reply = b""
@@ -23,6 +22,12 @@ def main() -> None:
     status, _, reason = head.partition(b"\r\n")[0].decode(errors="replace").partition(" ")[2].partition(" ")
     if status != "200":
         sys.exit(reason or f"tinny: the gate closed the connection to {place}")
+    return gate, data
+
+
+def main() -> None:
+    gate_port, host, port = sys.argv[1:]
+    gate, data = open_tunnel(int(gate_port), f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
     _thread.start_new_thread(_send_input, (gate,))
     try:
         while data or (data := gate.recv(1 << 18)):

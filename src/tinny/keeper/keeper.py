@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from tinny.gate.gate import Gate
+    from tinny.gate.services import Service
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
@@ -46,6 +47,7 @@ class Keeper:
         self._duty: Duty | None = None
         self._turn = _thread.allocate_lock()  # to begin or end a run, or the box
         self.notices: list[str] = []
+        self.services: dict[str, Service] = {}  # what the box can call, by name
         self._views: GitViews | None = None
         self._gate: Gate | None = None
         self._remembered: tuple[Allowed, ...] = ()
@@ -275,6 +277,7 @@ class Keeper:
 
                 self._gate = Gate(self.spec)
                 self._gate.remember(self._remembered)
+                self._gate.offer(self.services)
             self._unanswered.remove(listener)
             self._gate.serve(listener, None if port == GATE_PORT else port)
 
