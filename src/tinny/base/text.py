@@ -36,3 +36,10 @@ def did_you_mean(word: str, choices: list[str] | tuple[str, ...]) -> str:
     import difflib
 
     return "".join(f" (did you mean {match}?)" for match in difflib.get_close_matches(word, choices, 1, 0.7))
+
+
+def token_count(tokens: int) -> str:
+    for size, unit in ((1_000_000, "M"), (1000, "K")):
+        if tokens >= size:
+            return f"{tokens / size:.{1 if tokens % size else 0}f}{unit}"
+    return str(tokens)

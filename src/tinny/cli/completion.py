@@ -9,12 +9,15 @@ from tinny.base.paths import package_path
 from tinny.base.problem import Problem
 from tinny.cli.grammar import Call, Command, usage_problem
 from tinny.cli.main import find_command
-from tinny.cli.sections import DRAFTS, WORKSPACES, first_word, sections
+from tinny.cli.sections import DRAFTS, RESIDENTS, WORKSPACES, first_word, sections
 from tinny.cli.table import COMMANDS, HERE
+from tinny.dock.names import all_names
+from tinny.dock.settings import THINKING
 
 _SHELLS = ("bash", "zsh", "fish")
 _FIXED = {"network": ("allowlist", "open", "none"), "attach": ("shell", "herdr"), "shell": _SHELLS}
-_NAME_IN = {WORKSPACES: "workspace", DRAFTS: "draft"}
+_FIXED["thinking"] = THINKING
+_NAME_IN = {WORKSPACES: "workspace", DRAFTS: "draft", RESIDENTS: "resident"}
 _NEW_NAMES = ("create", "agent-profile add")
 
 Choices = dict[str, str]  # each with its description, if it has one
@@ -67,6 +70,8 @@ def _choices(before: list[str], word: str) -> Choices:
         return {f"{name}={value}": "" for value in _of_kind(takes_value[name].name)}
     if word.startswith("-"):
         return _options(command)
+    if command.arguments == ("NAME...",):
+        plain = 0
     return _argument(command, command.arguments[plain]) if plain < len(command.arguments) else {}
 
 
@@ -95,4 +100,4 @@ def _argument(command: Command, placeholder: str) -> Choices:
 
 
 def _of_kind(kind: str) -> Choices:
-    return dict.fromkeys(_FIXED.get(kind) or names_of(kind), "")
+    return dict.fromkeys(all_names() if kind == "resident" else _FIXED.get(kind) or names_of(kind), "")

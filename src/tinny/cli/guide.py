@@ -30,6 +30,7 @@ _CONTRACT = (
     "Nothing prompts without a terminal. A command that needs one fails with the code interactive_only.",
     "Each `show` prints what its `apply` takes on stdin. `apply` replaces the whole definition, comments included.",
     "Run these on the host. In a box, where TINNY=1, those about access fail with the code inside_box.",
+    "`dock` prints text unless given --json, and its errors exit 1. `tinny dock skill` is its own guide.",
     "`run` and agents exit with the status of what they ran. Their options end at the first other word, or at --.",
 )
 _ADVICE = (
@@ -52,6 +53,8 @@ _TASKS = {
     "put that back": ("undo", ["--force"], None),
     "work on a copy of the project": ("run", ["--draft", "NAME", "--", "COMMAND..."], None),
     "merge that copy": ("land", ["NAME", "--force"], None),
+    "keep an agent running in the background": ("dock spawn", ["--name", "NAME"], None),
+    "hand it work and get the result": ("dock send", ["NAME", "--wait", "TEXT"], None),
     "give an agent a login of its own": ("agent-profile add", ["NAME", "--agent", "AGENT"], None),
     "find why no box starts": ("doctor", [], None),
     "stop a workspace": ("stop", ["NAME", "--force"], None),

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import textwrap
 
 import tinny
 from tinny.api.agents import agent_names
@@ -10,6 +11,8 @@ from tinny.cli.main import find_command
 from tinny.cli.output import print_table
 from tinny.cli.sections import first_word, sections
 from tinny.cli.table import COMMANDS
+
+_COLUMNS = 100
 
 
 def version(_: Call) -> None:
@@ -35,7 +38,8 @@ def show_help(call: Call, *, as_guide: bool = False) -> None:
         for word, group in itertools.groupby(commands, first_word):
             members = list(group)
             about = " | ".join(each.name.split()[1] for each in members) if members[1:] else members[0].summary
-            print(f"  {word or '(no command)':{width}}  {about}")
+            lead = f"  {word or '(no command)':{width}}  "
+            print(textwrap.fill(about, _COLUMNS, initial_indent=lead, subsequent_indent=" " * len(lead)))
     print(f"\nAGENT is one of: {', '.join(agent_names())}")
     print("\nStart with `cd project && tinny claude`. More: tinny help COMMAND\nAgents: run tinny agent-guide")
 
@@ -46,7 +50,8 @@ def command_help(call: Call) -> None:
 
 def _describe(command: Command) -> None:
     if members := [each for each in COMMANDS if each.name.startswith(f"{command.name} ")]:
-        return print_table([(each.usage, each.summary) for each in members])
+        print_table([(each.usage, each.summary) for each in members])
+        return print("\nAI agents: read `tinny dock skill` first") if command.name == "dock" else None
     print(f"Usage: {command.usage}\n\n{command.summary}.")
     if command.options:
         print("\nOptions:")

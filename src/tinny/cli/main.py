@@ -6,7 +6,7 @@ import os
 import sys
 
 from tinny.base.loading import load_directly, put_off_collecting
-from tinny.base.problem import BAD_INPUT, GENERAL, Problem
+from tinny.base.problem import BAD_INPUT, GENERAL, UNCONFIRMED, Problem
 from tinny.base.text import did_you_mean, has_terminal, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
 from tinny.cli.table import AGENT, COMMANDS, GUIDE, HERE
@@ -20,12 +20,14 @@ def main() -> None:
     load_directly()
     _fill_closed_streams()
     words = sys.argv[1:]
-    as_json = "--json" in words or not os.isatty(1)  # until the command is known
+    is_dock = words[:1] == ["dock"]  # as pi-dock: text when piped, and one status for every error
+    as_json = "--json" in words or not (is_dock or os.isatty(1))  # until the command is known
     try:
         command, rest = find_command(words)
-        is_piped = not os.isatty(1) and bool(command.data or command.headless or command.name == "help")
+        is_piped = not (is_dock or os.isatty(1)) and bool(command.data or command.headless or command.name == "help")
         as_json = not command.forwards and ("--json" in rest or command.only_json or is_piped)
         call = parse(command, rest, anywhere=_WRAPPER_OPTIONS.get(command.name, ()))
+        as_json = call.has("json") if is_dock else as_json
         if command.headless and not call.has("help"):
             need_terminal(command)
         if not command.handler.startswith(("help:", "guide:", "completion:")) and not call.has("no-box"):
@@ -36,7 +38,7 @@ def main() -> None:
         from tinny.cli.output import show_problem
 
         show_problem(problem, as_json=as_json)
-        status = problem.status
+        status = GENERAL if is_dock and problem.status != UNCONFIRMED else problem.status
         if isinstance(remedy := problem.details.get("remedyCommand"), list) and has_terminal() and not as_json:
             from tinny.cli.remedy import offer_remedy
 

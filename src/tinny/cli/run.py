@@ -25,11 +25,11 @@ _OFFERS = {"trust_required": "trust:offer_trust", "agent_missing": "install:offe
 
 
 def run(call: Call) -> int:
-    return _attach(_plan(call), call.words, rebuild=call.has("build"))
+    return _attach(plan_box(call), call.words, rebuild=call.has("build"))
 
 
 def agent(call: Call) -> int:
-    box = _plan(call, call.command.name)
+    box = plan_box(call, call.command.name)
     if call.command.name == "pie" and any("/" in word or ".." in word for word in call.words):
         from tinny.cli.pie_paths import check_paths
 
@@ -40,7 +40,7 @@ def agent(call: Call) -> int:
 def open_workspace(call: Call) -> int:
     if (mode := call.value("attach")) not in (None, "shell", "herdr"):
         raise usage_problem(call.command, f"--attach takes shell or herdr, not {mode!r}")
-    box = _plan(call.replace(values={"workspace": [call.words[0]]}))
+    box = plan_box(call.replace(values={"workspace": [call.words[0]]}))
     if mode == "herdr":
         say("`--attach herdr` has no effect yet, so this is a shell")
     return _attach(box, LOGIN_SHELL, rebuild=call.has("build"))
@@ -54,7 +54,7 @@ def box_keywords(call: Call) -> dict[str, Any]:
     return {option.name.replace("-", "_"): given(option) for option in planned if call.has(option.name)}
 
 
-def _plan(call: Call, agent: str | None = None) -> Box:
+def plan_box(call: Call, agent: str | None = None) -> Box:
     offers = dict(_OFFERS)
     while True:
         try:

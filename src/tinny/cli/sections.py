@@ -3,12 +3,13 @@
 from tinny.cli.grammar import Command
 from tinny.cli.table import AGENT, COMMANDS, HERE
 
-WORKSPACES, DRAFTS = "Workspaces", "Drafts"
+WORKSPACES, DRAFTS, RESIDENTS = "Workspaces", "Drafts", "Residents"
 # By the first word of a command, in the order shown. Any other goes into the last section.
 _SECTIONS = {
     "Boxes": "AGENT run explain allow audit trust".split(),
     "The agent's work": "diff review undo checkpoints".split(),
     DRAFTS: "drafts land drop".split(),
+    RESIDENTS: ["dock"],
     WORKSPACES: [HERE.name, *"open create add list show apply stop delete cleanup".split()],
     "Agents and profiles": "install agent agent-profile container-profile".split(),
     "More": [],

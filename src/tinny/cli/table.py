@@ -44,6 +44,70 @@ HERE = Command(
     headless="`tinny list` and `tinny run -w NAME -- COMMAND`; see `tinny agent-guide`",
 )
 
+_AS_JSON = Option("json", "Print JSON")
+_RESIDENT = (
+    Option("model", "A model from `tinny dock models`", "PROVIDER/ID"),
+    Option("thinking", "off, minimal, low, medium, high, xhigh or max", "LEVEL"),
+    Option("system-prompt", "Use a copy of this file in place of the agent's own prompt", "FILE"),
+    Option("tools", "Give it exactly these tools", "A,B"),
+    Option("no-tools", "Give it no tools"),
+    Option("x", "Pass a flag to its extensions", "KEY[=VALUE]", None, True),
+)
+
+
+def _dock(word: str, summary: str, arguments: str, *options: Option, function: str = "") -> Command:
+    return Command(f"dock {word}", summary, f"dock:{function or word}", (*arguments.split(),), (*options, _AS_JSON))
+
+
+_DOCK = (
+    _dock(
+        "spawn",
+        "Create a resident in this folder: an agent that stays on, in a box",
+        "",
+        Option("name", "What it is called; required", "NAME"),
+        Option("agent", "pie (the default), pi, claude, codex or opencode", "AGENT"),
+        *_RESIDENT,
+        Option("session", "Go on from a copy of this session of Pi or pie", "FILE"),
+        *(option for option in BOX_OPTIONS if option.name != "build"),
+    ),
+    _dock(
+        "send",
+        "Queue a prompt, wake the resident if need be, and print the prompt's id",
+        "NAME [TEXT...]",
+        Option("wait", "Wait, and print the result; the id goes to stderr"),
+        Option("file", "Take the prompt from a file", "PATH"),
+        Option("until", "Count it as done only when this command passes in the box", "COMMAND"),
+        Option("rounds", "How many tries the agent has to make it pass", "N"),
+    ),
+    _dock("wait", "Wait for a prompt to end, and print its result", "NAME ID"),
+    _dock("start", "Wake a resident that is stopped or has failed", "NAME"),
+    _dock("stop", "Turn residents off; they keep their memory", "NAME..."),
+    _dock("ls", "List the residents: name, state, model, age, and what they wait for", ""),
+    _dock("show", "Print a resident's details", "NAME", Option("prompts", "List its prompts' records instead")),
+    _dock(
+        "logs",
+        "Print a resident's events",
+        "NAME",
+        Option("tail", "Only the last N", "N"),
+        Option("raw", "As lines of JSON"),
+        Option("follow", "Keep printing new ones"),
+    ),
+    _dock("set", "Change a resident's caps or, while it is off, its settings", "NAME", *_RESIDENT, function="change"),
+    _dock("compact", "Shorten an idle resident's conversation", "NAME [INSTRUCTION...]").replace(forwards=True),
+    Command(
+        "dock attach",
+        "Watch a resident live, and talk to it",
+        "dock_attach:attach",
+        ("NAME",),
+        headless="`tinny dock logs NAME --follow` and `tinny dock send`",
+    ),
+    _dock("answer", "Answer the question that a resident waits on", "NAME [TEXT...]", Option("deny", "Refuse it")),
+    _dock("abort", "End the prompt that a resident is running", "NAME"),
+    _dock("rm", "Remove a resident; its draft and session stay", "NAME", FORCE).replace(destructive=True),
+    _dock("models", "List the models that you have a key for", "[FILTER]"),
+    _dock("skill", "Print the guide for AI agents that drive residents", ""),
+)
+
 COMMANDS = (
     Command("run", "Run any command in a box of its own", "run:run", ("COMMAND...",), BOX_OPTIONS, forwards=True),
     Command(
@@ -180,6 +244,7 @@ COMMANDS = (
         data=True,
     ),
     Command("drop", "Remove a draft", "drafts:drop", ("NAME",), (FORCE, JSON), data=True, destructive=True),
+    *_DOCK,
     Command(
         "agent-profile add",
         "Create an agent profile: one login and its settings, for any number of workspaces",

@@ -124,6 +124,13 @@ def finish(name: str, prompt: Prompt, state: str, **fields: Any) -> Prompt:
     return prompt
 
 
+def withdraw(name: str, prompt_id: str, reason: str) -> bool:
+    """Drop a prompt that has not begun, and tell whether it now never will."""
+    if (prompt := load(name, prompt_id)).state == QUEUED:
+        prompt = finish(name, prompt, DROPPED, reason=reason)
+    return prompt.state == DROPPED
+
+
 def history(name: str) -> list[Prompt]:
     """Every record that is kept, oldest first."""
     found = (read_record(Prompt, _path(name, prompt_id)) for prompt_id in _ids(name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tinny.base.text import printable
+from tinny.base.text import printable, token_count
 from tinny.pie.models.patterns import in_order
 from tinny.pie.models.protocol import Model
 
@@ -30,12 +30,5 @@ def _occurs(word: str, text: str) -> bool:
 
 def _row(model: Model) -> tuple[str, ...]:
     answers = ("yes" if can else "no" for can in (model["reasoning"], "image" in model["input"]))
-    sizes = map(_count, (model["contextWindow"], model["maxTokens"]))
+    sizes = map(token_count, (model["contextWindow"], model["maxTokens"]))
     return printable(model["provider"]), printable(model["id"]), *sizes, *answers
-
-
-def _count(tokens: int) -> str:
-    for size, unit in ((1_000_000, "M"), (1000, "K")):
-        if tokens >= size:
-            return f"{tokens / size:.{1 if tokens % size else 0}f}{unit}"
-    return str(tokens)

@@ -1,0 +1,222 @@
+"""The commands of `tinny dock`. They print text, piped or not, unless given --json."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tinny import dock
+from tinny.base.problem import GENERAL, Problem
+from tinny.base.text import has_terminal, printable, say
+from tinny.cli import dock_lines
+from tinny.cli.grammar import Call, usage_problem
+from tinny.cli.output import confirm, print_json, print_table, show_problem
+from tinny.dock import manifest
+from tinny.dock.names import check_name, exists
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tinny.dock.status import Status
+
+_MAX_SYSTEM_PROMPT = 1 << 20
+
+
+def spawn(call: Call) -> None:
+    from tinny.cli.run import box_keywords, plan_box
+
+    if (name := call.value("name")) is None:
+        raise usage_problem(call.command, "--name is missing")
+    check_name(name)
+    agent, settings = call.value("agent"), _settings(call)
+    agent = "pie" if agent is None else agent
+    if has_terminal() and not exists(name):  # a person can trust the project file, or install the agent, on the spot
+        for notice in plan_box(call, agent).spec.notices:
+            say(notice)
+    _report(call, dock.spawn(name, agent=agent, session=call.value("session"), **settings, **box_keywords(call)))
+
+
+def start(call: Call) -> None:
+    _report(call, dock.start(call.words[0]))
+
+
+def change(call: Call) -> None:
+    from tinny.cli.run import box_keywords
+
+    shown = dock.set(call.words[0], **_settings(call), **box_keywords(call))
+    _print(call, shown, f"{shown['name']} updated")
+
+
+def stop(call: Call) -> int:
+    _check_all(call)
+    results = []
+    for name in call.words:
+        try:
+            results.append({"name": name, "result": dock.stop(name)})
+        except Problem as problem:
+            show_problem(problem, as_json=call.json)
+            continue
+        if not call.json:
+            print(name, results[-1]["result"], flush=True)
+    if call.json:
+        print_json(results)
+    return GENERAL if len(results) < len(call.words) else 0
+
+
+def rm(call: Call) -> None:
+    name = call.words[0]
+    if exists(name):
+        confirm(call, f"Remove agent {name} with its prompts and log, stopping it if it is on?")
+    draft = next((row["draft"] for row in dock.ls() if row["name"] == name), None)
+    dock.rm(name, force=True)
+    _print(call, {"name": name, "result": "removed", "keptDraft": draft}, f"{name} removed")
+    if draft and not call.json:
+        say(f"its draft {draft} is kept, for `tinny land` or `tinny drop`")
+
+
+def send(call: Call) -> None:
+    name, *words = call.words
+    if call.has("file") == bool(words):
+        raise usage_problem(call.command, "give the prompt as text or with --file" + ", not both" * bool(words))
+    text = " ".join(words) if words else _prompt_in(call.values["file"][-1])
+    prompt_id = dock.send(name, text, until=call.value("until"), rounds=_number(call, "rounds"))
+    if not call.has("wait"):
+        return _print(call, {"name": name, "id": prompt_id}, prompt_id)
+    print(prompt_id, file=sys.stderr, flush=True)
+    _wait(call, name, prompt_id)
+
+
+def wait(call: Call) -> None:
+    _wait(call, *call.words)
+
+
+def ls(call: Call) -> None:
+    rows = dock.ls()
+    if call.json:
+        print_json(rows)
+    elif rows:
+        print_table([("name", "state", "model", "age", "")] * os.isatty(1) + list(map(dock_lines.ls_cells, rows)))
+    elif os.isatty(1):
+        say("there is no resident; create one with `tinny dock spawn --name NAME`")
+
+
+def show(call: Call) -> None:
+    if not call.has("prompts"):
+        shown = dock.show(call.words[0])
+        return _print(call, shown, *dock_lines.show_lines(shown))
+    records = dock.history(call.words[0])
+    if call.json:
+        print_json([record.as_dict() for record in records])
+    else:
+        print_table([dock_lines.PROMPT_COLUMNS, *map(dock_lines.prompt_cells, records)])
+
+
+def logs(call: Call) -> None:
+    line = dock_lines.raw_line if call.has("raw") or call.json else dock_lines.event_line
+    for event in dock.logs(call.words[0], tail=_number(call, "tail"), follow=call.has("follow")):
+        print(line(event), flush=call.has("follow"))
+
+
+def compact(call: Call) -> None:
+    name, *words = call.words
+    dock.compact(name, " ".join(words))
+    _done(call, "compacted")
+
+
+def answer(call: Call) -> None:
+    name, *words = call.words
+    if call.has("deny") == bool(words):
+        raise usage_problem(call.command, "give either the answer or --deny")
+    dock.answer(name, " ".join(words) if words else None)
+    _done(call, "answered" if words else "denied")
+
+
+def abort(call: Call) -> None:
+    dock.abort(call.words[0])
+    _done(call, "aborted")
+
+
+def models(call: Call) -> None:
+    rows = dock.models(search := "".join(call.words))
+    if call.json:
+        return print_json(rows)
+    if not rows:
+        message = f"no model with a key matches {search!r}" if search else "no model has a key"
+        raise Problem("no_model", message, fix="set a key such as ANTHROPIC_API_KEY, or use /login in `tinny pie`")
+    print_table([("model", "context", "max-out", "thinking", "images"), *map(dock_lines.model_cells, rows)])
+
+
+def skill(call: Call) -> None:
+    if call.json:
+        return print_json({"skill": dock.skill()})
+    print(dock.skill(), end="")
+
+
+def _wait(call: Call, name: str, prompt_id: str) -> None:
+    def note(status: Status) -> None:
+        if status.state in ("waiting", "blocked") and status.reason:
+            say(printable(f"{name} is {status.state}: {status.reason}"))
+
+    prompt = dock.wait(name, prompt_id, on_status=note if os.isatty(2) else None)
+    if call.json:
+        print_json(prompt.as_dict())
+    if problem := dock_lines.why_not_done(name, prompt):
+        raise problem
+    if not call.json and (text := prompt.result):
+        text = dock_lines.as_text(text) if os.isatty(1) else text
+        sys.stdout.buffer.write((text if text.endswith("\n") else f"{text}\n").encode(errors="replace"))
+
+
+def _settings(call: Call) -> dict[str, Any]:
+    from tinny.dock.settings import text_in
+
+    if call.has("tools") and call.has("no-tools"):
+        raise usage_problem(call.command, "--tools cannot go with --no-tools")
+    file = call.value("system-prompt")
+    return {
+        "model": call.value("model"),
+        "thinking": call.value("thinking"),
+        "system_prompt": None if file is None else text_in(file, _MAX_SYSTEM_PROMPT),
+        "tools": () if call.has("no-tools") else call.value("tools"),
+        "flags": call.values.get("x"),
+    }
+
+
+def _prompt_in(path: str) -> str:
+    from tinny.dock.prompts import MAX_PROMPT_BYTES
+    from tinny.dock.settings import text_in
+
+    return text_in(path, MAX_PROMPT_BYTES)
+
+
+def _check_all(call: Call) -> None:
+    """So that one wrong name stops nothing."""
+    for at, name in enumerate(call.words):
+        if not exists(name):
+            manifest.load(name)
+        if name in call.words[:at]:
+            raise usage_problem(call.command, f"{name} is named twice")
+
+
+def _number(call: Call, option: str) -> int | None:
+    if (text := call.value(option)) is None:
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) < 16):
+        raise usage_problem(call.command, f"--{option} takes a whole number, not {text[:40]!r}")
+    return int(text)
+
+
+def _report(call: Call, shown: dict[str, Any]) -> None:
+    _print(call, shown, f"{shown['name']} {shown['state']} {shown['model'] or '-'}")
+
+
+def _done(call: Call, result: str) -> None:
+    _print(call, {"name": call.words[0], "result": result}, f"{call.words[0]} {result}")
+
+
+def _print(call: Call, data: object, *lines: str) -> None:
+    if call.json:
+        print_json(data)
+    else:
+        print(*map(printable, lines), sep="\n")

@@ -1,0 +1,123 @@
+"""`tinny dock attach`: watch a resident as it works, and talk to it. Leaving changes nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from typing import Any
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from tinny import dock
+from tinny.base.problem import Problem
+from tinny.base.text import printable
+from tinny.cli.dock_lines import as_text, briefly, event_line, holdup
+from tinny.cli.grammar import Call
+from tinny.dock import events, power, prompts
+from tinny.dock.status import is_alive
+
+_HELP = "Type a prompt, or the answer to its question. /abort /deny /compact /stop; Ctrl-D leaves it running."
+_RECENT, _PAUSE = 30, 0.1
+_PREVIEW_LINES, _PREVIEW_LENGTH = 8, 600
+_QUIET = ("turn", "run", "tool")
+
+
+def attach(call: Call) -> None:
+    _Screen(call.words[0]).run()
+
+
+class _Screen:
+    """What is in the log is printed for good. A reply that is still coming shows above the line being typed."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._shown = name, dock.show(name)
+        self._log, self._printing = events.Reader(name, _RECENT), threading.Lock()
+        self._coming = ""
+        self._editor: PromptSession[str] = PromptSession(self._before_input, erase_when_done=True)
+
+    def run(self) -> None:
+        print(_HELP)
+        self._print_log()
+        with patch_stdout(), contextlib.suppress(EOFError):
+            for job in (self._follow, self._listen):
+                threading.Thread(target=job, daemon=True).start()
+            while (line := self._read()) not in ("/exit", "/quit"):
+                try:
+                    self._carry_out(line)
+                except Problem as problem:
+                    print(as_text(f"{problem.message}\n  fix: {problem.fix}"))
+
+    def _read(self) -> str:
+        try:
+            return self._editor.prompt().strip()
+        except KeyboardInterrupt:
+            return "" if self._editor.default_buffer.text else "/exit"
+
+    def _carry_out(self, line: str) -> None:
+        word, _, rest = line.partition(" ")
+        if line == "/abort":
+            dock.abort(self._name)
+        elif line == "/deny":
+            dock.answer(self._name, None)
+        elif line == "/stop":
+            dock.stop(self._name)
+        elif word == "/compact":
+            dock.compact(self._name, rest)
+        elif line and self._shown["question"] is not None:
+            dock.answer(self._name, line)
+            self._shown = dock.show(self._name)
+        elif line:
+            dock.send(self._name, line)
+
+    def _before_input(self) -> str:
+        shown = self._shown
+        coming = as_text(self._coming).expandtabs().splitlines()[-_PREVIEW_LINES:]
+        choices = f" ({' / '.join(shown['choices'])})" if shown["choices"] else ""
+        state = f"[{' '.join(filter(None, [shown['state'], briefly(holdup(shown), 400)]))}{choices}]"
+        return "\n".join([*coming, printable(state), f"{self._name}> "])
+
+    def _follow(self) -> None:
+        while True:
+            try:
+                shown = dock.show(self._name) | {"ageSeconds": 0}
+            except Problem as problem:
+                return print(as_text(problem.message))
+            self._print_log()
+            if shown != self._shown:
+                self._shown = shown
+                self._editor.app.invalidate()
+            time.sleep(_PAUSE)
+
+    def _listen(self) -> None:
+        while True:
+            with contextlib.suppress(Problem, OSError):
+                for event in power.watch(self._name) if is_alive(self._name) else ():
+                    self._hear(event)
+            self._hear({"event": "off"})
+            time.sleep(_PAUSE)
+
+    def _hear(self, event: dict[str, Any]) -> None:
+        was = self._coming
+        self._coming = (was + event["text"])[-_PREVIEW_LENGTH:] if event["event"] == "delta" else ""
+        if event["event"] == "tool":
+            self._print_log()
+            print(printable(f"  * {briefly(event['name'])} {briefly(event.get('summary', ''))}"))
+        if self._coming != was:
+            self._editor.app.invalidate()
+
+    def _print_log(self) -> None:
+        with self._printing:
+            for event in self._log.read():
+                if event["event"] not in _QUIET:
+                    print(self._words(event))
+
+    def _words(self, event: dict[str, Any]) -> str:
+        if event["event"] == "text":
+            return as_text(event.get("text", ""))
+        if event["event"] == "queued":
+            with contextlib.suppress(Problem):
+                prompt = prompts.load(self._name, event["id"])
+                return as_text(f"\n{prompt.sender or 'you'}> {events.shorten(prompt.text, _PREVIEW_LENGTH)}")
+        return f"  - {event_line(event).partition(' ')[2]}"

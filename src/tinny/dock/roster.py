@@ -1,0 +1,140 @@
+"""Create, wake, stop, change and remove residents."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tinny.api.outside import need_host
+from tinny.base.files import remove_file, remove_tree
+from tinny.base.locks import Lock
+from tinny.base.paths import state_path
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.dock import manifest, power
+from tinny.dock.looking import show
+from tinny.dock.names import MANIFEST, check_name, exists, resident_path
+from tinny.dock.status import claim_life, is_alive, read_status
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, Unpack
+
+    from tinny.api.keywords import BoxKeywords
+
+_PI_AGENTS = ("pie", "pi")
+_FOR_KEYS = ("env", "secret", "profile", "config")  # the box options that bear on which models there are
+
+
+def spawn(
+    name: str,
+    folder: str | os.PathLike[str] = ".",
+    *,
+    agent: str = "pie",
+    model: str | None = None,
+    thinking: str | None = None,
+    system_prompt: str | None = None,
+    tools: Sequence[str] | None = None,
+    flags: Sequence[str] | None = None,
+    session: str | os.PathLike[str] | None = None,
+    workspace: str | None = None,
+    **options: Unpack[BoxKeywords],
+) -> dict[str, Any]:
+    """Create an idle resident in `folder`, and return what `show` does. `system_prompt` is the text itself."""
+    from tinny.dock import settings
+    from tinny.dock.drivers.choice import driver_for
+    from tinny.host.project import real_folder
+
+    need_host("dock spawn")
+    check_name(name)
+    driver_for(agent)
+    if session is not None and agent not in _PI_AGENTS:
+        fix = "use --agent pie or pi"
+        raise Problem("bad_option", f"{agent} cannot go on from a session file", fix=fix, status=BAD_INPUT)
+    new = manifest.Manifest(
+        name,
+        real_folder(os.fspath(folder)),
+        time.time(),
+        agent,
+        box=settings.box_settings(options),
+        workspace=workspace,
+        fork=None if session is None else settings.session_file(session),
+        **settings.agent_settings(model, thinking, system_prompt, tools, flags),
+    )
+    with _naming(name):
+        if exists(name):
+            fix = f"use another name, `tinny dock start {name}`, or `tinny dock rm {name}`"
+            raise Problem("resident_exists", f"agent {name} already exists", fix=fix, status=BAD_INPUT)
+        power.create(new)
+    return show(name)
+
+
+def start(name: str) -> dict[str, Any]:
+    """Wake it if it is off, and return what `show` does."""
+    need_host("dock start")
+    manifest.load(name)
+    power.wake(name)
+    return show(name)
+
+
+def stop(name: str) -> str:
+    """Returns `stopped` when all in its box has ended, or else `already stopped` or `already failed`."""
+    need_host("dock stop")
+    if not exists(name):  # a damaged manifest must not keep it running
+        manifest.load(name)
+    before = read_status(name)
+    return "stopped" if power.halt(name) or before.is_on else f"already {before.state}"
+
+
+def set(
+    name: str,
+    *,
+    model: str | None = None,
+    thinking: str | None = None,
+    system_prompt: str | None = None,
+    tools: Sequence[str] | None = None,
+    flags: Sequence[str] | None = None,
+) -> dict[str, Any]:
+    """Change what is given, for the next wake, and return what `show` does. Only caps change while it is on."""
+    from tinny.dock import settings
+
+    need_host("dock set")
+    old = manifest.load(name)
+    changes = settings.agent_settings(model, thinking, system_prompt, tools, flags)
+    if not changes:
+        raise Problem("usage", "there is nothing to set", fix="see `tinny help dock set`", status=BAD_INPUT)
+    _need_off(name)
+    if model and old.agent in _PI_AGENTS and not old.workspace:
+        from tinny.dock.catalog import check_model
+
+        check_model(model, old.cwd, **{key: value for key, value in old.box.items() if key in _FOR_KEYS})
+    manifest.update(name, **changes)
+    return show(name)
+
+
+def rm(name: str, *, force: bool = False) -> None:
+    """Remove its settings, prompts and log. Its draft, checkpoints and session stay. `force` stops it first."""
+    need_host("dock rm")
+    with _naming(name):
+        if not os.path.isdir(resident_path(name)):  # a spawn that failed leaves a log
+            manifest.load(name)
+        if force:
+            power.halt(name)
+        if not (life := claim_life(name)):
+            raise _is_on(name)
+        with life:
+            remove_file(resident_path(name, MANIFEST))
+            remove_tree(resident_path(name))
+
+
+def _naming(name: str) -> Lock:
+    return Lock(state_path("locks", f"resident-{check_name(name)}"))
+
+
+def _need_off(name: str) -> None:
+    if is_alive(name):
+        raise _is_on(name)
+
+
+def _is_on(name: str) -> Problem:
+    return Problem("resident_on", f"agent {name} is on", fix=f"stop it first: `tinny dock stop {name}`")
