@@ -14,6 +14,7 @@ from tinny.api.image_cleanup import unneeded_roots
 from tinny.api.image_removal import clean_images
 from tinny.api.install import unnamed_installs
 from tinny.api.outside import need_host
+from tinny.api.resident_claims import resident_claims
 from tinny.backends.container_leftovers import clear_leftovers
 from tinny.backends.images import ledger
 from tinny.base.digest import folder_name
@@ -42,6 +43,8 @@ def cleanup(*, everything: bool = False, dry_run: bool = False) -> dict[str, Any
     """With `everything`, also the configuration, logins, homes, checkpoints and cache."""
     need_host("cleanup")
     with contextlib.nullcontext() if dry_run else no_new_boxes():
+        if everything:
+            _refuse_if_residents()
         statuses = all_statuses()
         live = {key: status for key, status in statuses.items() if status.state != STOPPED}
         _refuse_if_running(live, everything=everything)
@@ -87,6 +90,13 @@ def _remove(paths: set[str]) -> None:
         remove_tree(path)
 
 
+def _refuse_if_residents() -> None:
+    """One that is off still has its memory in a home, its spend in an account, and perhaps prompts in its queue."""
+    if names := [claim.name for claim in resident_claims()]:
+        message = f"a full wipe would take the memory of these residents: {', '.join(names)}"
+        raise Problem("residents_exist", message, fix="remove each with `tinny dock rm NAME`", residents=names)
+
+
 def _refuse_if_running(live: dict[str, Status], *, everything: bool) -> None:
     names = [status.projects[0] if key.startswith(OWN) and status.projects else key for key, status in live.items()]
     if everything and live:
@@ -102,8 +112,10 @@ def _unneeded(statuses: dict[str, Status]) -> Iterator[Verdict]:
         key, _, kind = name.rpartition(".")
         if kind in ("lock", "status", "socket") and statuses.get(key, Status(STOPPED)).state == STOPPED:
             yield state_path("boxes-1", name), True, "left by a box that was killed"
+    claims = resident_claims()
     for name in sorted(set(list_folder(state_path("workspaces-1"))) - set(WORKSPACES.files())):
-        yield state_path("workspaces-1", name), True, f"the workspace {name} no longer exists"
+        but = next((f", but the resident {claim.name} is in it" for claim in claims if claim.workspace == name), "")
+        yield state_path("workspaces-1", name), not but, f"the workspace {name} no longer exists{but}"
     yield from unneeded_roots()
     for folder in unnamed_installs():
         yield folder, True, "no agent or workspace needs this install"
@@ -112,7 +124,8 @@ def _unneeded(statuses: dict[str, Status]) -> Iterator[Verdict]:
     )
     for root in sorted(filter(_is_gone, {*writable_folders(), *(draft.root for draft in drafts)})):
         state = state_of(root)
-        reason = _only_copy(state) or _recent_checkpoint(root, state)
+        resident = next((f"the resident {claim.name} is in it" for claim in claims if claim.is_in(root)), None)
+        reason = resident or _only_copy(state) or _recent_checkpoint(root, state)
         for path in (state, state_path("homes", folder_name(root))):
             yield path, not reason, f"{root} is gone, but {reason}" if reason else f"{root} is gone"
 

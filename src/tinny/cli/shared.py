@@ -7,6 +7,7 @@ from tinny.base.problem import Problem
 from tinny.base.text import count, has_terminal, printable, say, size_text
 from tinny.cli.grammar import Call
 from tinny.cli.output import confirm, print_json, print_table
+from tinny.dock.names import all_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ def list_boxes(call: Call) -> None:
     for row in rows:
         if "error" in row:
             say(row["error"])
+    if not call.json and (residents := len(all_names())):
+        say(f"`tinny dock ls` lists {count(residents, 'resident')}; those that are on have boxes here")
 
 
 def _cells(row: dict[str, Any]) -> list[object]:
