@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any, Unpack
 
     from tinny.api.keywords import BoxKeywords
+    from tinny.config.agent import Acp
     from tinny.keeper.capture import Completed
     from tinny.keeper.keeper import Keeper
     from tinny.keeper.session import Session
@@ -32,6 +33,7 @@ class Box:
     Making one only plans it, so `spec` can be read first. It runs from `start` to `stop`, or inside `with`.
     With a `workspace`, those two join and leave that workspace's shared box, which has a keeper of its own.
     A `preview` cannot be started, and leaves out a project file that is not trusted instead of refusing it.
+    With `acp`, the box has what its agent needs to speak the Agent Client Protocol.
     """
 
     def __init__(
@@ -41,12 +43,15 @@ class Box:
         agent: str | None = None,
         workspace: str | None = None,
         preview: bool = False,
+        acp: bool = False,
         **options: Unpack[BoxKeywords],
     ) -> None:
         given = parse_options(dict(options), real_folder(".") if options else "/")
         self._overdue = finish_duties()  # first, as it decides which repositories are believed
-        self._facts = look(os.fspath(folder), given, agent, workspace=workspace, preview=preview)
+        self._facts = look(os.fspath(folder), given, agent, workspace=workspace, preview=preview, acp=acp)
         self._preview = preview
+        if acp and (adapter := self.acp.adapter):
+            agent = adapter.name  # what a shared box that is running may lack
         self._asked = given, agent, os.fspath(folder)
         self.spec = plan(self._facts)
         self._keeper: Keeper | Visit | None = None
@@ -148,6 +153,19 @@ class Box:
         if not self._facts.agents:
             raise Problem("no_agent", "this box has no agent", fix="pass agent=NAME to Box", status=BAD_INPUT)
         return agent_command(self._facts.agents[0], arguments)
+
+    @property
+    def acp(self) -> Acp:
+        """How the agent of a box with `acp` speaks that protocol."""
+        acp = self._facts.agents[0].definition.acp
+        assert acp
+        return acp
+
+    def acp_command(self) -> tuple[list[str], dict[str, str]]:
+        """The command that does, and more variables for it."""
+        from tinny.plan.agent import acp_command
+
+        return acp_command(self._facts.agents, self.acp)
 
     @property
     def workdir(self) -> str:

@@ -152,7 +152,7 @@ def unnamed_installs() -> list[str]:
     if known.skipped or readable != workspaces:
         return []
     tools = (known.by_package(tool.package) for workspace in readable for tool in workspace.tools)
-    named = {Install.of(agent).folder for agent in (*known.agents.values(), *tools) if agent}
+    named = {Install.of(agent).folder for agent in (*known.agents.values(), *known.adapters.values(), *tools) if agent}
     top = installs_folder()
     found = (name.partition("@") for name in list_folder(top))
     return [

@@ -26,7 +26,13 @@ if TYPE_CHECKING:
 
 
 def look(
-    folder: str, given: BoxOptions, agent: str | None = None, *, workspace: str | None = None, preview: bool = False
+    folder: str,
+    given: BoxOptions,
+    agent: str | None = None,
+    *,
+    workspace: str | None = None,
+    preview: bool = False,
+    acp: bool = False,
 ) -> Facts:
     """A `workspace` has the same facts from every `folder`."""
     environ, named = dict(os.environ), None
@@ -61,6 +67,11 @@ def look(
         from tinny.host.agent import look_agent
 
         agents = (look_agent(agent, project, environ, tools.path, on),)
+    if acp and agent:
+        from tinny.host.agent import acp_adapter, look_adapter
+
+        if (adapter := acp_adapter(agent)) and adapter.name not in (found.name for found in agents):
+            agents += (look_adapter(adapter, agents[0], environ, tools.path, on),)
     states = (*([named.state] if named else []), *(each.state for each in projects))
     identities: tuple[Identity, ...] = ()
     if (profiles := named.definition.agent_profiles if named else ()) or agents:

@@ -110,6 +110,20 @@ class Login(Record):
     token_url: str | None
 
 
+class Acp(Record):
+    """How an agent is made to speak the Agent Client Protocol. See docs/agents.md for the fields."""
+
+    adapter: Agent | None  # a program that speaks for it, installed like an agent
+    arguments: tuple[str, ...]
+    program_variable: str | None
+    mode: str | None
+    compact: str | None
+    model_prefix: str
+    tool_names: tuple[str, ...]
+    failed_when: tuple[str, ...]  # as the changes in `Copy`
+    given: tuple[tuple[str, tuple[str, ...]], ...]  # a resident's setting, and changes that pass its value on
+
+
 class Agent(Record):
     """See docs/agents.md for the fields."""
 
@@ -139,12 +153,15 @@ class Agent(Record):
     logins: tuple[Login, ...]
     conversations: tuple[str, ...]
     install_hosts: tuple[str, ...] = ()
+    acp: Acp | None = None
     pinned: bool = False  # a workspace asks for a version of its own
     shipped: bool = False  # it is part of tinny, and so of every box
 
     def adjusted(self, *, prompts: bool) -> Agent:
         settings = tuple(file.adjusted(prompts=prompts) for file in self.settings)
-        return self.replace(settings=settings, skip_permissions_flag=() if prompts else self.skip_permissions_flag)
+        if not prompts:
+            return self.replace(settings=settings)
+        return self.replace(settings=settings, skip_permissions_flag=(), acp=self.acp and self.acp.replace(mode=None))
 
     @property
     def bin_dir(self) -> str:
@@ -170,10 +187,15 @@ class Catalogue(Record):
             name="pie", title="pie", binary="pie", node=None, shipped=True, container_env=()
         )
 
+    @property
+    def adapters(self) -> dict[str, Agent]:
+        adapters = (agent.acp.adapter for agent in self.agents.values() if agent.acp)
+        return {adapter.name: adapter for adapter in adapters if adapter}
+
     def by_package(self, package: str) -> Agent | None:
         """The agent that an entry of a workspace's `tools` stands for, or else a plain npm tool."""
         name = package_name(package)
-        for agent in self.agents.values():
+        for agent in (*self.agents.values(), *self.adapters.values()):
             if package_name(agent.package).lower() == name.lower():
                 as_defined = agent.native or package.removeprefix(name) in ("", "@latest") or package == agent.package
                 return agent if as_defined else agent.replace(package=package, pinned=True)

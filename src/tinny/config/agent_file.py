@@ -10,6 +10,7 @@ from tinny.base.files import list_folder
 from tinny.base.paths import package_path
 from tinny.base.problem import Problem
 from tinny.config.agent import (
+    Acp,
     Adjustment,
     Agent,
     Catalogue,
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 _FIELDS = (
-    "install_hosts title logins conversations "
+    "acp install_hosts title logins conversations "
     "package binary dot_dirs host_mode_supported install host_mode_warning skip_permissions_flag container_env "
     "api_key_vars isolated_seed_files no_flag_with node hosts quiet_hosts key_hosts pass_env moved_by carry settings"
 ).split()
@@ -112,6 +113,7 @@ def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool
         title=root["title"].optional(Field.text) or name,
         logins=root["logins"].each(_login),
         conversations=root["conversations"].each(Field.home_path),
+        acp=root["acp"].optional(_acp),
     )
 
 
@@ -153,6 +155,30 @@ def _install(field: Field) -> NativeInstall | None:
     return install
 
 
+def _acp(field: Field) -> Acp:
+    field.only(Acp._fields)
+    given = field["given"].only(("model", "system_prompt", "tools")).entries()
+    for ways in given.values():
+        ways.only(("env", "session"))["env"].by_variable()
+    return Acp(
+        adapter=field["adapter"].optional(_acp_adapter),
+        arguments=field["arguments"].each(Field.text),
+        program_variable=field["program_variable"].optional(_variable),
+        mode=field["mode"].optional(Field.text),
+        compact=field["compact"].optional(Field.text),
+        model_prefix=field["model_prefix"].optional(Field.text) or "",
+        tool_names=field["tool_names"].each(Field.text),
+        failed_when=_places(field["failed_when"]),
+        given=tuple((setting, _places(ways)) for setting, ways in given.items()),
+    )
+
+
+def _acp_adapter(field: Field) -> Agent:
+    field.only(("package", "binary", "node"))
+    adapter = parse_agent("adapter", field, {})
+    return adapter.replace(name=adapter.binary, title=adapter.binary)
+
+
 def _settings_file(field: Field) -> SettingsFile:
     field.only(SettingsFile._fields)
     path = _pattern(field["path"])
@@ -178,8 +204,11 @@ def _adjustment(field: Field) -> Adjustment:
 
 
 def _changes(field: Field) -> tuple[str, ...]:
-    table = {key: item.value for key, item in field.entries().items()}
-    return tuple(_BLANK.sub("\0\\1\0", change) for change in changes_of(table))
+    return tuple(_BLANK.sub("\0\\1\0", change) for change in _places(field))
+
+
+def _places(field: Field) -> tuple[str, ...]:
+    return tuple(changes_of({key: item.value for key, item in field.entries().items()}))
 
 
 def _service(field: Field) -> Service:

@@ -63,6 +63,22 @@ def look_agent(
     return _look(find_agent(name, known), (project,), environ, box_path, on).replace(warnings=known.warnings)
 
 
+def acp_adapter(name: str) -> Agent | None:
+    """What must be in the box beside this agent, for it to speak ACP."""
+    known = catalogue()
+    if acp := find_agent(name, known).acp:
+        return acp.adapter
+    fix = f"use one of {', '.join(each.name for each in known.agents.values() if each.acp)}"
+    raise Problem("agent_without_acp", f"{name} has no `acp` in its definition", fix=fix, status=BAD_INPUT)
+
+
+def look_adapter(
+    adapter: Agent, speaks_for: AgentFacts, environ: Mapping[str, str], box_path: Sequence[str], on: OnImage | None
+) -> AgentFacts:
+    on = on and on.replace(has_agent=False)
+    return _look(adapter, speaks_for.projects, environ, box_path, on, typed=speaks_for.typed)
+
+
 def _look(
     agent: Agent,
     projects: tuple[Project, ...],
@@ -184,6 +200,8 @@ def find_agent(name: str, known: Catalogue) -> Agent:
         return known.pie
     if name in known.agents:
         return known.agents[name]
+    if name in known.adapters:
+        return known.adapters[name]
     if name in known.skipped:
         raise Problem("agent_invalid", known.skipped[name], fix="correct or remove that file", status=BAD_INPUT)
     fix = f"use one of {', '.join(known.agents)}"

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tinny.config.agent import Agent
+    from tinny.config.agent import Acp, Agent
     from tinny.host.agent import AgentFacts
     from tinny.plan.facts import Facts
 
@@ -87,6 +87,15 @@ def agent_command(found: AgentFacts, arguments: Sequence[str]) -> list[str]:
     if found.own_node and not agent.shipped:
         return [f"{NODE_PLACE}/bin/node", program_of(found), *flag, *arguments]
     return [program_of(found) if agent.shipped else agent.binary, *flag, *arguments]
+
+
+def acp_command(agents: Sequence[AgentFacts], acp: Acp) -> tuple[list[str], dict[str, str]]:
+    """An adapter is pointed at the agent's own program, so that it does not run a copy of its own."""
+    found = agents[0]
+    speaker = next(each for each in agents if each.name == acp.adapter.name) if acp.adapter else found
+    program = program_of(found) if found.on_path or found.own_install else found.definition.binary
+    program = f"{LAUNCHERS}/{found.definition.binary}" if found.typed else program
+    return agent_command(speaker, acp.arguments), {acp.program_variable: program} if acp.program_variable else {}
 
 
 def program_of(found: AgentFacts) -> str:

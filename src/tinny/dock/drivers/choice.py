@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
+from tinny.config.agent import catalogue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,11 +16,16 @@ if TYPE_CHECKING:
 DRIVERS = {"pie": "pi:PiDriver", "pi": "pi:PiDriver"}
 
 
+def speaks_acp(agent: str) -> bool:
+    return agent not in DRIVERS
+
+
 def driver_for(agent: str) -> Callable[[Box, Setup, Emit], Driver]:
-    if agent not in DRIVERS:
-        fix = f"choose one of {', '.join(DRIVERS)}"
+    drivers = DRIVERS | {name: "acp:AcpDriver" for name, each in catalogue().agents.items() if each.acp}
+    if agent not in drivers:
+        fix = f"choose one of {', '.join(drivers)}"
         raise Problem("agent_not_resident", f"{printable(agent)} cannot be a resident", fix=fix, status=BAD_INPUT)
-    module, name = DRIVERS[agent].split(":")
+    module, name = drivers[agent].split(":")
     driver: Callable[[Box, Setup, Emit], Driver] = getattr(
         __import__(f"tinny.dock.drivers.{module}", fromlist=[name]), name
     )

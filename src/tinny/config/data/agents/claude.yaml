@@ -65,3 +65,13 @@ logins:
     keep: [accessToken, expiresAt, refreshTokenExpiresAt, scopes, subscriptionType, rateLimitTier, clientId]
     refresh: refreshToken
     token_url: https://platform.claude.com/v1/oauth/token
+acp:
+  adapter: {package: "@agentclientprotocol/claude-agent-acp@latest", binary: claude-agent-acp, node: "22"}
+  program_variable: CLAUDE_CODE_EXECUTABLE
+  mode: bypassPermissions
+  compact: /compact {instructions}
+  model_prefix: anthropic/
+  tool_names: [Agent, Bash, Edit, Glob, Grep, NotebookEdit, Read, Skill, WebFetch, WebSearch, Write]
+  given:
+    model: {env: {ANTHROPIC_MODEL: "{value}"}}
+    tools: {session: {_meta: {claudeCode: {options: {tools: "{value}", disallowedTools: [mcp__*]}}}}}

@@ -56,3 +56,13 @@ logins:
     token_url: https://auth.openai.com/oauth/token
   - {path: .codex/auth.json, keep: [OPENAI_API_KEY]}
 conversations: [.codex/sessions]
+acp:
+  adapter: {package: "@agentclientprotocol/codex-acp@latest", binary: codex-acp, node: "20"}
+  program_variable: CODEX_PATH
+  mode: agent-full-access
+  compact: /compact
+  model_prefix: openai/
+  # It ends a failed turn as it does any other, with the error for its answer.
+  failed_when: {_meta: {codex: {threadStatus: {type: systemError}}}}
+  given:
+    model: {env: {CODEX_CONFIG: {model: "{value}"}}}

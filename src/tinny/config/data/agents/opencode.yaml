@@ -45,3 +45,8 @@ logins:
     refresh: refresh
     token_url: https://auth.openai.com/oauth/token
   - {path: .local/share/opencode/auth.json, at: "*", only: {type: api}, keep: [key]}
+acp:
+  arguments: [acp]
+  compact: /compact
+  given:
+    system_prompt: {env: {OPENCODE_CONFIG_CONTENT: {agent: {build: {prompt: "{value}"}}}}}
