@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from support.machine import Machine
 
-pytest_plugins = ["support.sites"]
+pytest_plugins = ["support.residents", "support.sites"]
 
 # A shell's background job ignores Ctrl-C, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -127,9 +127,23 @@ class Box:
 
     def session(self) -> Session:
         """For one command whose streams the caller serves."""
-        if not (self._running and self._keeper):
-            raise Problem("box_not_running", "this box is not running", fix="use it in `with`, or call start()")
-        return self._keeper.session()
+        return self._live().session()
+
+    def end_run(self) -> dict[str, Summary]:
+        """End the run that `start` or `begin_run` began, and keep the box. Returns what `summaries` would."""
+        return self._live().rest()
+
+    def begin_run(self, label: str) -> tuple[list[str], int | None]:
+        """After `end_run`: take a checkpoint. Returns what came up, and its number in the working folder's project."""
+        notices, checkpoints = self._live().next_run(label)
+        return notices, checkpoints[self._around(list(checkpoints))] if checkpoints else None
+
+    def on_vacate(self, agrees: Callable[[], bool]) -> None:
+        """When another command wants this box's draft, `agrees` says whether the caller is about to stop the box."""
+        from tinny.keeper.keeper import Keeper
+
+        if isinstance(keeper := self._live(), Keeper):
+            keeper.vacate = agrees
 
     def serve(self, name: str, answer: Callable[[dict[str, Any]], object]) -> None:
         """Answer the running box's calls to the service `name`, on other threads. Any program there can call."""
@@ -192,8 +206,7 @@ class Box:
     def summary(self) -> Summary:
         """What the run did: files, commits, and what the host would run unasked."""
         summaries = self.summaries
-        around = [root for root in summaries if is_within(self.workdir, root)]
-        return summaries[max(around, key=len, default=next(iter(summaries)))]
+        return summaries[self._around(list(summaries))]
 
     @property
     def summaries(self) -> dict[str, Summary]:
@@ -201,6 +214,14 @@ class Box:
         if self._running or not self._keeper:
             raise Problem("box_not_ended", "this box has not ended", fix="read `summary` after `with`, or stop()")
         return self._keeper.summaries
+
+    def _around(self, roots: list[str]) -> str:
+        return max((root for root in roots if is_within(self.workdir, root)), key=len, default=roots[0])
+
+    def _live(self) -> Keeper | Visit:
+        if not (self._running and self._keeper):
+            raise Problem("box_not_running", "this box is not running", fix="use it in `with`, or call start()")
+        return self._keeper
 
     def _sync_git(self) -> None:
         if self._keeper:

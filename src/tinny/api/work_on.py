@@ -11,7 +11,8 @@ from tinny.api.recover import recover
 from tinny.base.paths import parents
 from tinny.base.text import printable, say
 from tinny.host.project import Project, find_project, state_of
-from tinny.work.drafts.record import Draft, claim, need_draft
+from tinny.keeper.vacating import claim_draft
+from tinny.work.drafts.record import Draft, need_draft
 from tinny.work.saved.checkpoints import store_folder
 from tinny.work.set_aside import finish_duties
 
@@ -47,5 +48,5 @@ def recovered_draft(project: Project, name: str) -> Draft:
 @contextmanager
 def claimed_draft(project: Project, name: str, doing: str) -> Iterator[Draft]:
     """No box has it, and none can start on it meanwhile."""
-    with claim(project.state, need_draft(project.state, name).name, doing):
+    with claim_draft(project.state, need_draft(project.state, name).name, doing):
         yield recovered_draft(project, name)

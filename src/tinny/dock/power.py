@@ -1,33 +1,84 @@
-"""Turn a resident on and off, and speak to it while it is on."""
+"""Turn a resident on and off, and speak to it while it is on. `resident_line.py` is the other end."""
 
 from __future__ import annotations
+
+import _socket
+import os
+import sys
+import time
+
+from tinny.base.address import Address
+from tinny.base.files import make_folder
+from tinny.base.problem import Problem
+from tinny.dock.manifest import Manifest, load
+from tinny.dock.names import resident_path
+from tinny.dock.status import is_alive
+from tinny.guest.wire import Wire, wire_pair
+from tinny.keeper.opening import receive, send
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from tinny.dock.manifest import Manifest  # type: ignore[import-untyped,import-not-found,unused-ignore]
+FIRST_CALLER = 3  # the descriptor that a resident is started with
+SOCKET, CRASH_LOG = "socket", "stderr"
+_GREETING_SECONDS, _KILL_AFTER_SECONDS = 20, 5
+_RETRY_SECONDS = 0.01
 
 
 def create(manifest: Manifest) -> None:
     """Start a new resident. It saves its manifest, with the session, once its agent is ready: a failure leaves none."""
-    raise NotImplementedError
+    if not _start(manifest.name, manifest):
+        raise already_exists(manifest.name)
 
 
 def wake(name: str) -> bool:
     """Start it if it is off, and tell whether it was. One that is on looks again at its queue and its caps."""
-    raise NotImplementedError
+    load(name)
+    while True:
+        if wire := _call(name):
+            try:
+                if _request(name, wire, "wake")[0] == "ok":
+                    return False
+            except ConnectionError:
+                pass  # it is ending, or has just been killed
+            time.sleep(_RETRY_SECONDS)
+        elif _start(name, None):
+            return True
 
 
 def ring(name: str) -> bool:
     """Have it look again at its queue and its caps, if it is on, and tell whether it is."""
-    raise NotImplementedError
+    try:
+        return (wire := _call(name)) is not None and _request(name, wire, "ring")[0] == "ok"
+    except ConnectionError:
+        return False
 
 
 def halt(name: str) -> bool:
     """Returns when its process and all in its box have ended, and tells whether it was on."""
-    raise NotImplementedError
+    if (wire := _call(name)) is None:
+        return False
+    try:
+        wire.socket.settimeout(_KILL_AFTER_SECONDS)
+        send(wire, "stop")
+        receive(wire)
+        wire.socket.settimeout(receive(wire)[1])  # it says how long its box may take
+        wire.socket.recv(1)  # it hangs up by ending
+    except TimeoutError:
+        from tinny.keeper.stopping import kill_listener
+
+        if not kill_listener(wire, lambda: not is_alive(name)):
+            raise _no_answer(name) from None
+    except ConnectionError:
+        pass
+    finally:
+        wire.close()
+    from tinny.dock.recovery import finish_stop
+
+    finish_stop(name)
+    return True
 
 
 def ask(name: str, request: dict[str, Any]) -> dict[str, Any]:
@@ -36,9 +87,111 @@ def ask(name: str, request: dict[str, Any]) -> dict[str, Any]:
     `{"do": "compact", "instructions": TEXT}` returns when that is done. `{"do": "abort"}` ends the running prompt.
     `{"do": "answer", "text": TEXT}` answers the question in its status, and a text of None denies it.
     """
-    raise NotImplementedError
+    try:
+        verb, reply = _request(name, wire, request["do"], request) if (wire := _call(name)) else ("again", None)
+    except ConnectionError:
+        verb = "again"
+    if verb != "ok":
+        raise _off(name)
+    return reply or {}
 
 
 def watch(name: str) -> Iterator[dict[str, Any]]:
     """Its events from now until it is off: those of the log, and `delta` (text) and `tool` (name, summary)."""
-    raise NotImplementedError
+    if (wire := _call(name)) is None:
+        raise _off(name)
+    try:
+        _greet(name, wire, "watch", None)
+        receive(wire)
+    except ConnectionError:
+        wire.close()
+        raise _off(name) from None
+    return _events(wire)
+
+
+def already_exists(name: str) -> Problem:
+    fix = f"choose another name, or remove it with `tinny dock rm {name}`"
+    return Problem("resident_exists", f"agent already exists: {name}", fix=fix)
+
+
+def _events(wire: Wire) -> Iterator[dict[str, Any]]:
+    try:
+        while True:
+            yield receive(wire)[1]
+    except ConnectionError:
+        return
+    finally:
+        wire.close()
+
+
+def _call(name: str) -> Wire | None:
+    """None if it is off. One that lives and does not listen has only just begun, or is about to end."""
+    deadline = time.monotonic() + _GREETING_SECONDS
+    while is_alive(name):
+        wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
+        try:
+            wire.socket.settimeout(_GREETING_SECONDS)
+            with Address(resident_path(name, SOCKET)) as address:
+                wire.socket.connect(address)
+            return wire
+        except OSError:
+            wire.close()
+        if time.monotonic() > deadline:
+            raise _no_answer(name)
+        time.sleep(_RETRY_SECONDS)
+    return None
+
+
+def _greet(name: str, wire: Wire, verb: str, value: object) -> None:
+    try:
+        send(wire, verb, value)
+        receive(wire)
+    except TimeoutError:
+        raise _no_answer(name) from None
+    wire.socket.settimeout(None)  # it lives, and an image or a compaction takes as long as it takes
+
+
+def _request(name: str, wire: Wire, verb: str, value: object = None) -> tuple[str, Any]:
+    try:
+        _greet(name, wire, verb, value)
+        return receive(wire)[:2]
+    finally:
+        wire.close()
+
+
+def _start(name: str, manifest: Manifest | None) -> bool:
+    """False if another process has this name."""
+    wire, theirs = wire_pair()
+    log = f"{make_folder(resident_path(name))}/{CRASH_LOG}"
+    high = os.dup(theirs)  # dup2 onto the same number would leave it closed on exec
+    actions: list[tuple[object, ...]] = [
+        (os.POSIX_SPAWN_DUP2, high if theirs == FIRST_CALLER else theirs, FIRST_CALLER)
+    ]
+    actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+    actions += [(os.POSIX_SPAWN_OPEN, 2, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)]
+    # -P, or the current folder, which a box can write, would be searched for modules.
+    command = [sys.executable, "-Pc", "from tinny.dock.resident_main import main; main()", name]
+    try:
+        try:
+            pid = os.posix_spawn(command[0], command, os.environ, file_actions=actions, setsid=True, setsigmask=())
+        finally:
+            os.close(theirs)
+            os.close(high)
+        send(wire, "start", manifest and manifest.as_dict())
+        try:
+            os.waitpid(pid, 0)
+        except ChildProcessError:
+            pass  # the program around us reaps its children itself
+        return receive(wire)[0] == "ok"
+    except ConnectionError:
+        raise Problem("resident_failed", f"agent {name} ended while it was starting", fix=f"see {log}") from None
+    finally:
+        wire.close()
+
+
+def _off(name: str) -> Problem:
+    return Problem("resident_off", f"agent {name} is off", fix=f"run `tinny dock start {name}`")
+
+
+def _no_answer(name: str) -> Problem:
+    return Problem("resident_not_responding", f"agent {name} is not responding", fix=f"run `tinny dock stop {name}`")

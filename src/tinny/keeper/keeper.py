@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
     from tinny.work.git.outcome import GitOutcome
+    from tinny.work.saved.checkpoints import Checkpoints
 
 _GIT_SECONDS = 600
 
@@ -48,6 +49,8 @@ class Keeper:
         self._turn = _thread.allocate_lock()  # to begin or end a run, or the box
         self.notices: list[str] = []
         self.services: dict[str, Service] = {}  # what the box can call, by name
+        self.vacate: Callable[[], bool] = lambda: False  # another wants the draft: will the box end soon?
+        self._checkpoints: Callable[[], Checkpoints | None] = lambda: None  # a draft has its own
         self._views: GitViews | None = None
         self._gate: Gate | None = None
         self._remembered: tuple[Allowed, ...] = ()
@@ -85,17 +88,18 @@ class Keeper:
             if mount.writable:
                 note_writable(mount.source)
         self._recover(spec)
-        draft = checkpoints = None
+        draft = None
         if spec.draft:
+            from tinny.keeper.vacating import claim_draft
             from tinny.work.drafts.files import DraftCheckpoints
             from tinny.work.drafts.opening import OpenDraft
 
-            opened = OpenDraft(spec, spec.draft)
+            opened = OpenDraft(spec, spec.draft, claim_draft(spec.state, spec.draft, "start a box on"))
             self._endings.append(opened.close)
             self.notices += opened.notices
-            spec, draft, checkpoints = opened.spec, opened.draft, DraftCheckpoints(opened.draft)
+            spec, draft, self._checkpoints = opened.spec, opened.draft, lambda: DraftCheckpoints(opened.draft)
             self._recover(spec)
-        self.runs.append(run := Run(spec, label, checkpoints))
+        self.runs.append(run := Run(spec, label, self._checkpoints()))
         self._run_spec, self._guarded = spec, {path for kept in run.kept.values() for path in kept.unsaved}
         self._endings.append(self._end_all)
         self._duty = Duty(writable_roots(spec)) if self._shared else None
@@ -164,7 +168,7 @@ class Keeper:
             if not self._endings:
                 raise Problem("box_ended", "the box has been stopped", fix="open it again")
             self.sync_git()
-            run = Run(self._run_spec, label)
+            run = Run(self._run_spec, label, self._checkpoints())
             run.git_before = self.git_outcomes
             run.notices += clock_notices(self._box.clock_lag())
             if unsaved := sorted({path for kept in run.kept.values() for path in kept.unsaved} - self._guarded):
@@ -180,12 +184,24 @@ class Keeper:
         """The box goes on."""
         with self._turn:
             if self._endings and run in self.runs:
+                self._duty = self._duty or Duty(writable_roots(self._run_spec))  # for what it does between runs
                 self.runs.remove(run)
                 try:
                     self.sync_git()
                     self._exchange()
                 finally:
                     run.end(self.git_outcomes)
+
+    def next_run(self, label: str) -> tuple[list[str], dict[str, int]]:
+        """For the one user of a box that is not shared, after `rest`: the run's notices and checkpoints."""
+        run = self.begin_run(label)
+        return run.notices, run.checkpoints
+
+    def rest(self) -> dict[str, Summary]:
+        from tinny.keeper.summary import summarise
+
+        self.end_run(run := self.runs[0])
+        return summarise(run)
 
     def _exchange(self) -> None:
         """A run has begun or ended in the running box."""
@@ -292,8 +308,10 @@ class Keeper:
         wire = Wire(self._control.listener._accept()[0])  # type: ignore[attr-defined]
         wire.socket.settimeout(5)
         try:
-            (_, state), _ = wire.receive()  # `reload STATE` of a project or workspace, or with none for every box
-            if os.fsdecode(state) not in ("", *self.spec.states):
+            (verb, state), _ = wire.receive()  # `reload STATE` of a project or workspace, or with none for every box
+            if verb == b"vacate":  # with a draft's folder
+                wire.send("ok" if os.fsdecode(state) == self._run_spec.state and self.vacate() else "other")
+            elif os.fsdecode(state) not in ("", *self.spec.states):
                 wire.send("other")
             elif self.spec.network == "none":
                 wire.send("error", f"a box in {self.spec.project} has --network none, and stays shut")

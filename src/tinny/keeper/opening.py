@@ -7,6 +7,8 @@ open OPENING   hold the box and begin a run, until `end` or a hang-up
 session        a descriptor that speaks `tinny.guest.session`
 sync           bring git into step
 report         what has been blocked and has come back so far
+rest           end the run and report on it, but hold the box
+begin LABEL    begin the next run
 end            end the run, and report on it
 stop EVEN_IF_HELD
 """

@@ -40,6 +40,11 @@ class Run:
         """All that the checkpoints met, if any were taken."""
         return [path for kept in self.kept.values() for path in kept.work_trees] if self.kept else None
 
+    @property
+    def checkpoints(self) -> dict[str, int]:
+        """Their numbers, by the project's root."""
+        return {root: kept.began.id for root, kept in self.kept.items()}
+
     def git_since(self, outcomes: list[GitOutcome]) -> list[GitOutcome]:
         """Of all that has come back from the box, what did so in this run."""
         earlier = {outcome.work_tree: outcome for outcome in self.git_before}

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import _socket
 import contextlib
-import ctypes
 import os
 import resource
 import sys
 import threading
-from collections.abc import Callable
 
-from tinny.base.address import Address
 from tinny.base.files import read_text, write_atomic
 from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import Wire
 from tinny.keeper.holds import SESSION, Holds
 from tinny.keeper.keeper import Keeper
+from tinny.keeper.listening import as_problem, in_background, listen_at, one_heap, serve_calls, trim_memory
 from tinny.keeper.opening import JOIN_STALE, RESTART, Joined, Opening, Report, plan_open, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.run import Run
@@ -25,7 +22,6 @@ from tinny.keeper.summary import summarise
 from tinny.keeper.visit import FIRST_VISITOR, PRESENCE_LOCK
 from tinny.plan.spec import BoxSpec
 
-_M_ARENA_MAX = -8
 _FAREWELL_SECONDS = 2  # for the sessions of a box that was stopped to fetch their reports
 
 
@@ -38,8 +34,7 @@ def main() -> None:
         os.set_inheritable(descriptor, False)
     with contextlib.suppress(ValueError, OSError):  # each session takes a few
         resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    with contextlib.suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # the heaps of other threads cannot be trimmed
+    one_heap()
     presence = Presence(sys.argv[1])
     presence.lock.adopt(PRESENCE_LOCK)
     first = Wire(FIRST_VISITOR)
@@ -59,16 +54,16 @@ class SharedKeeper:
     def serve(self, first: Wire) -> None:
         """`first` is the visitor who wanted this box."""
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: _in_background(self.holds.end))
+            signal.signal(number, lambda *_: in_background(self.holds.end))
         try:
-            _in_background(self._accept, self._listen())
+            in_background(serve_calls, listen_at(box_file(self._presence.key, "socket")), self._greet)
             self._keeper = Keeper(self._spec, self._opening.label, shared=True)
         except (Problem, OSError) as error:
             self._presence.close()
-            return send(first, "problem", _as_problem(error))
+            return send(first, "problem", as_problem(error))
         self.holds.linger = self._opening.linger
         self.holds.take(SESSION)
-        _in_background(self._serve_run, first, self._keeper.runs[0], [*self._old_news(), *self._keeper.notices])
+        in_background(self._serve_run, first, self._keeper.runs[0], [*self._old_news(), *self._keeper.notices])
         self._started.set()
         self.holds.wait()
         self._keeper.close()
@@ -89,22 +84,6 @@ class SharedKeeper:
         with contextlib.suppress(OSError):  # a full disk must not end the sessions
             self._presence.publish(status_of(self._spec, sessions, stops_at))
 
-    def _listen(self) -> _socket.socket:
-        path, listener = box_file(self._presence.key, "socket"), _socket.socket(_socket.AF_UNIX)
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path)  # a killed keeper's
-        with Address(path) as address:
-            listener.bind(address)
-        listener.listen(_socket.SOMAXCONN)
-        return listener
-
-    def _accept(self, listener: _socket.socket) -> None:
-        while True:
-            try:
-                _in_background(self._greet, Wire(listener._accept()[0]))  # type: ignore[attr-defined]
-            except (OSError, RuntimeError):
-                threading.Event().wait(0.1)  # out of descriptors or threads, until a session ends
-
     def _greet(self, wire: Wire) -> None:
         with contextlib.suppress(OSError), contextlib.closing(wire):
             send(wire, "hello")
@@ -116,7 +95,7 @@ class SharedKeeper:
                 else:
                     self._open(wire, value)
             except (Problem, OSError) as error:
-                send(wire, "problem", _as_problem(error))
+                send(wire, "problem", as_problem(error))
 
     def _stop(self, wire: Wire, *, even_if_held: bool) -> None:
         with self.holds.turn:
@@ -151,42 +130,37 @@ class SharedKeeper:
         with contextlib.suppress(OSError), contextlib.closing(wire):
             try:
                 send(wire, "ok", Joined(variables, tuple(each.root for each in spec.projects), tuple(notices)))
-                while (verb := receive(wire)[0]) != "end":
+                while (request := receive(wire))[0] != "end":
                     try:
-                        self._answer(wire, verb, run)
+                        if request[0] == "begin":
+                            run = keeper.begin_run(request[1])
+                            send(wire, "ok", (run.notices, run.checkpoints))
+                        else:
+                            self._answer(wire, request[0], run)
                     except Problem as problem:
                         send(wire, "problem", problem)
-                keeper.end_run(run)
-                report = Report(keeper.blocked, run.git_since(run.git_after), summarise(run))
-                self._told.update(line for outcome in report.git for line in outcome.warnings)
-                send(wire, "ok", report)
+                send(wire, "ok", self._end_run(run))
             finally:
                 try:
                     keeper.end_run(run)  # the visitor may have been killed
                 finally:
                     self.holds.release(SESSION)
         run.kept.clear()
-        _trim_memory()
+        trim_memory()
+
+    def _end_run(self, run: Run) -> Report:
+        self._keeper.end_run(run)
+        report = Report(self._keeper.blocked, run.git_since(run.git_after), summarise(run))
+        self._told.update(line for outcome in report.git for line in outcome.warnings)
+        return report
 
     def _answer(self, wire: Wire, verb: str, run: Run) -> None:
         if verb == "session":
             with contextlib.closing(self._keeper.session()) as session:
                 return send(wire, "ok", descriptors=[session.fileno()])
+        if verb == "rest":
+            return send(wire, "ok", self._end_run(run))
         if verb == "sync":
             self._keeper.sync_git()
             return send(wire, "ok")
         send(wire, "ok", Report(self._keeper.blocked, run.git_since(self._keeper.git_outcomes)))
-
-
-def _trim_memory() -> None:
-    """The walk through a large project takes megabytes, which glibc would keep for as long as the box lives."""
-    with contextlib.suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def _in_background(work: Callable[..., object], *arguments: object) -> None:
-    threading.Thread(target=work, args=arguments, daemon=True).start()
-
-
-def _as_problem(error: Problem | OSError) -> Problem:
-    return error if isinstance(error, Problem) else Problem("system_error", str(error), fix="run `tinny doctor`")

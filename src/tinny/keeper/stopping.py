@@ -9,6 +9,7 @@ import socket
 import struct
 import sys
 import time
+from collections.abc import Callable
 
 from tinny.guest.wire import Wire
 from tinny.keeper.opening import receive, send
@@ -36,7 +37,8 @@ def stop_box(key: str, *, even_if_held: bool, kill: bool = False) -> bool:
         except TimeoutError:
             if not kill:
                 raise no_answer(key) from None
-            _kill_keeper(key, wire)
+            if not kill_listener(wire, lambda: read_status(key).state == STOPPED):
+                raise no_answer(key) from None
         except OSError:
             pass  # it has ended meanwhile
     return True
@@ -53,18 +55,17 @@ def _reach(key: str) -> Wire | None:
     return None
 
 
-def _kill_keeper(key: str, wire: Wire) -> None:
+def kill_listener(wire: Wire, has_ended: Callable[[], bool]) -> bool:
     """The kernel says who listens, and the box dies with it. What it leaves is recovered as after any kill."""
     if sys.platform == "darwin":
         pid = wire.socket.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
     else:
         pid = struct.unpack("3i", wire.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
     if pid <= 0:  # it is in another PID namespace
-        raise no_answer(key)
+        return False
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
     deadline = time.monotonic() + KILL_AFTER_SECONDS
-    while read_status(key).state != STOPPED:
-        if time.monotonic() > deadline:
-            raise no_answer(key)
+    while not has_ended() and time.monotonic() < deadline:
         time.sleep(RETRY_SECONDS)
+    return has_ended()

@@ -73,6 +73,14 @@ class Visit:
     def summaries(self) -> dict[str, Summary]:
         return self._report().summaries or {}
 
+    def next_run(self, label: str) -> tuple[list[str], dict[str, int]]:
+        notices, checkpoints = self._ask("begin", label)[0]
+        return notices, checkpoints
+
+    def rest(self) -> dict[str, Summary]:
+        report: Report = self._ask("rest")[0]
+        return report.summaries or {}
+
     def close(self) -> None:
         """End the run. The box stays, for other visitors or for its countdown."""
         if self._last:
@@ -92,10 +100,10 @@ class Visit:
         report: Report = self._last or self._ask("report")[0]
         return report
 
-    def _ask(self, verb: str) -> tuple[Any, list[int]]:
+    def _ask(self, verb: str, value: object = None) -> tuple[Any, list[int]]:
         try:
             with self._asking:
-                send(self._wire, verb)
+                send(self._wire, verb, value)
                 return receive(self._wire)[1:]
         except OSError:
             raise Problem("box_ended", f"the box of {self._key} has ended", fix="open it again") from None

@@ -24,6 +24,7 @@ class Setup(Record):
     tools: tuple[str, ...] | None = None  # None for the agent's own choice
     flags: tuple[str, ...] = ()  # each `key` or `key=value`
     session: str | None = None  # the last `Ready.session`, to go on from
+    fork: str | None = None  # with no session: a file on the host, a copy of which is to go on
     env: tuple[tuple[str, str], ...] = ()  # more variables for the agent
     arguments: tuple[str, ...] = ()  # more words for its command line
 

@@ -6,13 +6,14 @@ import os
 
 from tinny.backends.choice import can_overlay
 from tinny.base.files import read_bytes, write_atomic
+from tinny.base.locks import Lock
 from tinny.base.paths import package_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.host.project import Project
 from tinny.plan.draft import DRAFT_TOOLS, drafts_folder
 from tinny.plan.spec import BoxSpec, Mount
-from tinny.work.drafts.record import Draft, claim, read_draft
+from tinny.work.drafts.record import Draft, read_draft
 
 COPY_VARIABLE = "TINNY_DRAFT_COPY"
 
@@ -20,9 +21,9 @@ COPY_VARIABLE = "TINNY_DRAFT_COPY"
 class OpenDraft:
     """`spec` is the box's, with the draft's mounts, and with its folder as the place for views."""
 
-    def __init__(self, spec: BoxSpec, name: str) -> None:
+    def __init__(self, spec: BoxSpec, name: str, claimed: Lock) -> None:
         self.notices: list[str] = []
-        self._lock = claim(spec.state, name, "start a box on")
+        self._lock = claimed
         try:
             self._open(spec, name)
         except BaseException:

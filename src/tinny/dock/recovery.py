@@ -1,0 +1,50 @@
+"""Close what a resident's last process left open. The caller holds its life's lock, so nothing of it runs."""
+
+from __future__ import annotations
+
+from tinny.base.problem import Problem
+from tinny.dock import events, prompts
+from tinny.dock.manifest import load
+from tinny.dock.names import resident_path
+from tinny.dock.status import FAILED, STOPPED, Status, claim_life, publish
+from tinny.dock.stored import read_record
+
+STOPPED_REASON = "the agent was stopped"
+
+
+def report_interrupted(name: str, reason: str) -> None:
+    """It may have done half its work, so only a person can say whether it should run again."""
+    for prompt in prompts.pending(name):
+        if prompt.state == prompts.RUNNING:
+            prompts.finish(name, prompt, prompts.INTERRUPTED, reason=reason, files=_changed(name, prompt.checkpoint))
+
+
+def drop_queue(name: str) -> None:
+    report_interrupted(name, STOPPED_REASON)
+    for prompt in prompts.pending(name):
+        prompts.finish(name, prompt, prompts.DROPPED, reason=f"{STOPPED_REASON} before it ran")
+
+
+def finish_stop(name: str) -> None:
+    """For one that was told to stop, and was killed before it had."""
+    if life := claim_life(name):
+        try:
+            status = read_record(Status, resident_path(name, "status.json")) or Status()
+            if status.state not in (STOPPED, FAILED):
+                drop_queue(name)
+                events.append(name, STOPPED, reason="it did not end in time, and was killed")
+                publish(name, Status(STOPPED, status.model, status.thinking))
+        finally:
+            life.release()
+
+
+def _changed(name: str, checkpoint: str | None) -> tuple[str, ...]:
+    if checkpoint is None:
+        return ()
+    from tinny.api.diff import diff
+
+    try:
+        manifest = load(name)
+        return tuple(each.path for each in diff(manifest.cwd, int(checkpoint), draft=manifest.draft))
+    except (OSError, Problem):
+        return ()  # the draft has been landed since, or the folder is gone

@@ -1,0 +1,101 @@
+"""A resident's box and the agent in it, from one start to its end."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tinny.api.box import Box
+from tinny.base.problem import Problem
+from tinny.dock.drivers.choice import driver_for
+from tinny.dock.drivers.protocol import Setup
+from tinny.dock.status import IDLE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.dock.drivers.protocol import Driver, Event, Ready
+    from tinny.dock.manifest import Manifest
+    from tinny.dock.resident_board import Board
+
+MARK = "TINNY_RESIDENT"  # in the environment of all that it starts
+_EXIT_SECONDS, _SWEEP_SECONDS = 2, 10
+# Again until none is left, as one may fork meanwhile. Only a whole variable is followed by a NUL.
+_SWEEP = r"""
+for round in 1 2 3 4 5; do
+    found=
+    for file in $(grep -lsF "$0" /proc/[0-9]*/environ); do
+        tr '\0' '\n' < "$file" | grep -qxF "$0" && pid=${file#/proc/} && found="$found ${pid%/*}"
+    done
+    [ -n "$found" ] && kill -9 $found || break
+done
+"""
+
+
+class Lodging:
+    """`open` starts the box and `start_agent` the agent. `close` ends whatever of that there is."""
+
+    def __init__(self, manifest: Manifest, board: Board) -> None:
+        self.manifest, self._board = manifest, board
+        self._closed = self._started = self._is_ready = False
+        try:
+            os.chdir(manifest.cwd)  # where the options' paths start
+        except OSError as error:
+            message = f"cannot enter {manifest.cwd}: {error.strerror}"
+            raise Problem("folder_gone", message, fix="put that folder back, or remove the resident") from None
+        try:
+            self.box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **manifest.box)
+        finally:
+            os.chdir("/")
+        self.env = {MARK: manifest.name}
+        self.agent: Driver = driver_for(manifest.agent)(self.box, self._setup(), self._take)
+
+    def _setup(self) -> Setup:
+        same = {name: value for name, value in self.manifest.as_dict().items() if name in Setup._fields}
+        return Setup(**same, env=tuple(self.env.items()))
+
+    def open(self) -> None:
+        board = self._board
+        self.box.start(f"dock {self.manifest.name} starts")
+        self._started = True
+        board.set(exited="", vacating=False, reply=self.agent.answer)
+        self.box.on_vacate(self._vacate)
+        self._sweep()  # what a killed process of ours left
+
+    def start_agent(self) -> Ready:
+        ready = self.agent.start()
+        self._is_ready = True
+        for notice in (*self.box.spec.notices, *self.box.notices):
+            self._board.log("diagnostic", message=notice)
+        return ready
+
+    def close(self) -> None:
+        board = self._board
+        board.dismiss_questions("the agent is ending")
+        self.agent.close()
+        if self._started:
+            deadline = time.time() + _EXIT_SECONDS
+            board.wait(lambda: board.exited or not self._is_ready, lambda: deadline)
+            self._sweep()
+        self._closed = True
+        self.box.stop()
+        board.set(exited="", unasked=False, compacting=False, vacating=False)
+
+    def _take(self, event: Event) -> None:
+        if not self._closed:
+            self._board.take(event)
+
+    def _vacate(self) -> bool:
+        """Another command wants the draft. An idle resident gives it up, and has a new box for its next prompt."""
+        board = self._board
+        with board.changed:
+            if board.base.state == IDLE and not (board.unasked or board.compacting):
+                board.set(vacating=True)
+            return board.vacating
+
+    def _sweep(self) -> None:
+        """A shared box outlives the resident, and what that started there must not."""
+        if self.manifest.workspace:
+            try:
+                self.box.run(["sh", "-c", _SWEEP, f"{MARK}={self.manifest.name}"], timeout=_SWEEP_SECONDS)
+            except (OSError, Problem):
+                pass  # the box has ended

@@ -1,0 +1,36 @@
+"""The start of a resident's detached process."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tinny.base.loading import load_directly, put_off_collecting
+
+_MAX_CRASH_LOG = 1 << 20
+
+
+def main() -> None:
+    if os.fork():
+        os._exit(0)  # so that whoever started us has no child to wait for
+    put_off_collecting()
+    load_directly()
+    from tinny.dock.power import FIRST_CALLER
+    from tinny.dock.resident import Resident
+    from tinny.dock.status import claim_life
+    from tinny.guest.wire import Wire
+    from tinny.keeper.opening import receive, send
+
+    os.chdir("/")
+    os.closerange(FIRST_CALLER + 1, 1 << 16)
+    os.set_inheritable(FIRST_CALLER, False)
+    if os.fstat(2).st_size > _MAX_CRASH_LOG:
+        os.ftruncate(2, 0)
+    name, first = sys.argv[1], Wire(FIRST_CALLER)
+    new = receive(first)[1]
+    if life := claim_life(name):
+        Resident(name, first).live(new)
+        life.release()  # before the hang-ups that tell of our end
+    else:
+        send(first, "taken")
+    os._exit(0)

@@ -1,0 +1,183 @@
+"""One prompt from its checkpoint to its record: the agent's runs, the waits between them, and the checks."""
+
+from __future__ import annotations
+
+import time
+
+from tinny.base.problem import Problem
+from tinny.base.text import count
+from tinny.dock import prompts, status, until
+from tinny.dock.events import shorten
+from tinny.dock.resident_board import brief, seconds_from
+from tinny.keeper.listening import in_background
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    from tinny.dock.drivers.protocol import Result
+    from tinny.dock.prompts import Prompt
+    from tinny.dock.resident_board import Board
+    from tinny.dock.resident_box import Lodging
+
+    T = TypeVar("T")
+
+SILENCE_VARIABLE, SILENCE_SECONDS = "TINNY_DOCK_SILENCE_SECONDS", 3600
+_ABORT_SECONDS = 2
+_BACKOFF_SECONDS = (15, 30, 60, 120, 300, 600)  # for a rate limit that names no time
+_MAX_WAITS = 100
+_MAX_RESULT, _MAX_FILES, _MAX_REASON = 1 << 20, 10_000, 4000
+_GO_ON = "A rate limit cut your last turn short, and has now passed. Go on from where you were."
+
+
+class Cut(Exception):
+    """Ends a prompt before its time."""
+
+    def __init__(self, state: str, reason: str) -> None:
+        self.state, self.reason = state, reason
+
+
+def supervise(
+    board: Board,
+    work: Callable[[], T],
+    end: Callable[[], None],
+    nudge: Callable[[], None] = lambda: None,
+    *,
+    limit: float = 0,
+) -> T:
+    """Do `work` on another thread. `end` asks it to stop early, and `nudge` is called whenever something changes."""
+    outcome: list[Any] = []
+    silence = limit or seconds_from(SILENCE_VARIABLE, SILENCE_SECONDS)
+
+    def attempt() -> None:
+        try:
+            outcome.append(work())
+        except BaseException as error:
+            outcome.append(error)
+        board.set()
+
+    def is_over() -> object:
+        nudge()
+        return outcome or board.stopping or board.aborting
+
+    board.set(last_sign=time.time())
+    in_background(attempt)
+    in_time = board.wait(is_over, lambda: None if board.is_held_up else board.last_sign + silence)
+    if not outcome:
+        cut = _cut(board) if in_time else Cut(prompts.FAILED, f"nothing happened for {silence:g} s, so it was ended")
+        board.dismiss_questions(cut.reason)
+        end()
+        deadline = time.time() + _ABORT_SECONDS
+        if not board.wait(lambda: outcome, lambda: deadline):
+            board.set(exited="the agent did not stop when it was told to")
+        raise cut
+    if isinstance(outcome[0], BaseException):
+        raise outcome[0]
+    result: T = outcome[0]
+    return result
+
+
+def _cut(board: Board) -> Cut:
+    return Cut(prompts.INTERRUPTED, board.stopping or "it was aborted")
+
+
+class Work:
+    def __init__(self, lodging: Lodging, board: Board, prompt: Prompt) -> None:
+        self._lodging, self._board, self._prompt = lodging, board, prompt
+        self._fields: dict[str, Any] = {}
+        self._is_early = False
+
+    def carry_out(self, checkpoint: int | None) -> Prompt:
+        board, name = self._board, self._board.name
+        self._prompt = prompts.begin(name, self._prompt, checkpoint=None if checkpoint is None else str(checkpoint))
+        board.set(reached=(), refused=(), aborting=False, limited=None)
+        board.show(status.RUNNING, prompt=self._prompt.id)
+        try:
+            state, reason = self._rounds()
+        except Cut as cut:
+            state, reason = cut.state, cut.reason
+        except (OSError, Problem) as error:
+            state, reason = prompts.INTERRUPTED, error.message if isinstance(error, Problem) else str(error)
+            board.set(exited=reason)
+        board.dismiss_questions("the prompt has ended")
+        board.set(resumes=0.0, aborting=False)
+        fields = self._fields | {"files": end_run(self._lodging, board), "hosts": board.reached}
+        fields |= {"blocked": board.refused, "reason": reason and shorten(reason, _MAX_REASON)}
+        if prompts.count_pending(name) <= 1 and not board.stopping:  # first, for whoever waits and then looks
+            board.show(status.IDLE, reason and f"{self._prompt.id} {state}: {reason}")
+        return prompts.finish(name, self._prompt, state, **fields)
+
+    def _rounds(self) -> tuple[str, str | None]:
+        prompt, text = self._prompt, self._prompt.text
+        rounds = prompt.rounds or until.ROUNDS
+        for number in range(1, rounds + 1):
+            result = self._ask(text)
+            self._fields["result"] = shorten(result.text, _MAX_RESULT)
+            if result.error or result.aborted:
+                return prompts.FAILED, result.error or "the agent gave up its run"
+            if not prompt.until or (verdict := self._check(prompt.until, number)).status == 0:
+                return prompts.DONE, None
+            text = until.feedback(prompt.until, verdict, rounds - number)
+        return prompts.FAILED, f"the check still fails after {count(rounds, 'round')}, with status {verdict.status}"
+
+    def _ask(self, text: str) -> Result:
+        """Agents give up on a rate limit after a few tries, or at once if it is long."""
+        board, agent, unnamed = self._board, self._lodging.agent, iter(_BACKOFF_SECONDS)
+        for _ in range(_MAX_WAITS):
+            self._is_early, board.retries_at = False, 0.0
+            result = supervise(board, lambda text=text: agent.prompt(text), agent.abort, self._hold_back)  # type: ignore[misc]
+            if board.stopping and (result.error or result.aborted):
+                raise _cut(board)
+            if board.limited is None or not (result.error or self._is_early):
+                break
+            if not (resumes := board.limited or ((seconds := next(unnamed, 0)) and time.time() + seconds)):
+                break
+            board.hold(resumes, "a rate limit")
+            if board.wait(lambda: board.stopping or board.aborting or board.exited, lambda at=resumes: at):  # type: ignore[misc]
+                raise Cut(prompts.INTERRUPTED, board.exited) if board.exited else _cut(board)
+            board.set(resumes=0.0, limited=None)
+            text = _GO_ON
+        return result
+
+    def _hold_back(self) -> None:
+        """The real Pi retries on its own schedule, whatever time the model named."""
+        board = self._board
+        if not self._is_early and time.time() < board.retries_at < (board.limited or 0) - 0.25:
+            self._is_early = True
+            self._lodging.agent.abort()
+
+    def _check(self, command: str, number: int) -> until.Verdict:
+        board, session = self._board, self._lodging.box.session()
+        session.env.update(self._lodging.env)
+        board.show(status.RUNNING, f"checking, round {number}", self._prompt.id)
+        check = until.Check(session, command)
+        verdict = supervise(board, check.run, check.kill)
+        self._fields["check"] = {"passed": verdict.status == 0, **verdict.as_dict(), "rounds": number}
+        board.log("check", id=self._prompt.id, round=number, passed=verdict.status == 0, status=verdict.status)
+        self._prompt = self._prompt.replace(**self._fields)
+        prompts.save(board.name, self._prompt)
+        board.show(status.RUNNING, prompt=self._prompt.id)
+        return verdict
+
+
+def label_of(name: str, prompt: Prompt) -> str:
+    return f"dock {name} {prompt.id}: {brief(prompt.text)}"
+
+
+def end_run(lodging: Lodging, board: Board) -> tuple[str, ...]:
+    """The files that changed. What `tinny run` would warn of goes into the log."""
+    try:
+        summaries = lodging.box.end_run()
+    except (OSError, Problem) as error:
+        board.log("diagnostic", message=f"the changes could not be recorded: {error}")
+        return ()
+    files: list[str] = []
+    for root, summary in summaries.items():
+        warnings = [line for outcome in summary.git for line in outcome.warnings] + summary.set_aside.lines(root)
+        warnings += [f"{path} changed, and is run on the host by {runner}" for path, runner in summary.host_runs]
+        for line in warnings[:20]:
+            board.log("diagnostic", message=line)
+        prefix = f"{root}/" if len(summaries) > 1 else ""
+        files += sorted(prefix + path for path in (*summary.added, *summary.modified, *summary.deleted))
+    return tuple(files[:_MAX_FILES])
