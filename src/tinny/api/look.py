@@ -58,6 +58,11 @@ def look(
         user = image_user(user, profile, [each.root for each in projects])
     tools = Tools() if profile else look_tools(environ, project.root)
     agents: tuple[AgentFacts, ...] = ()
+    adapter = None
+    if acp and agent:
+        from tinny.host.agent import acp_adapter
+
+        adapter = acp_adapter(agent)
     if named and (agent or named.definition.tools):
         from tinny.host.agent import look_workspace_agents
 
@@ -67,11 +72,10 @@ def look(
         from tinny.host.agent import look_agent
 
         agents = (look_agent(agent, project, environ, tools.path, on),)
-    if acp and agent:
-        from tinny.host.agent import acp_adapter, look_adapter
+    if adapter and adapter.name not in (found.name for found in agents):
+        from tinny.host.agent import look_adapter
 
-        if (adapter := acp_adapter(agent)) and adapter.name not in (found.name for found in agents):
-            agents += (look_adapter(adapter, agents[0], environ, tools.path, on),)
+        agents += (look_adapter(adapter, agents[0], environ, tools.path, on),)
     states = (*([named.state] if named else []), *(each.state for each in projects))
     identities: tuple[Identity, ...] = ()
     if (profiles := named.definition.agent_profiles if named else ()) or agents:

@@ -12,7 +12,7 @@ from tinny.cli.table import BOX_OPTIONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from tinny.cli.grammar import Call, Option
@@ -54,11 +54,11 @@ def box_keywords(call: Call) -> dict[str, Any]:
     return {option.name.replace("-", "_"): given(option) for option in planned if call.has(option.name)}
 
 
-def plan_box(call: Call, agent: str | None = None) -> Box:
+def plan_box(call: Call, agent: str | None = None, **more: Any) -> Box:
     offers = dict(_OFFERS)
     while True:
         try:
-            return Box(agent=agent, **box_keywords(call))
+            return Box(agent=agent, **box_keywords(call), **more)
         except Problem as problem:
             if problem.code not in offers or not has_terminal():
                 raise
@@ -82,13 +82,19 @@ def _start(box: Box, label: str, *, rebuild: bool) -> None:
 
 def _attach(box: Box, argv: Sequence[str], *, rebuild: bool = False) -> int:
     is_shell = argv == LOGIN_SHELL
+    label = "a shell" if is_shell else " ".join(argv)
+    return in_box(box, label, lambda: box.attach(argv, is_shell=is_shell), rebuild=rebuild)
+
+
+def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> int:
+    """Start the box, do the work, and say what came of it."""
     for notice in box.spec.notices:
         say(notice)
-    _start(box, "a shell" if is_shell else " ".join(argv), rebuild=rebuild)
+    _start(box, label, rebuild=rebuild)
     with box:
         for notice in box.notices:
             say(notice)
-        status = box.attach(argv, is_shell=is_shell)
+        status = work()
     for project, summary in box.summaries.items():
         lines = summary_lines(summary, project, box.workdir if is_within(box.workdir, project) else project)
         for line in ["\n  ".join([f"in {printable(project)}:", *lines])] if lines and box.spec.members[1:] else lines:

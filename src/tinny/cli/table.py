@@ -119,6 +119,13 @@ COMMANDS = (
         forwards=True,
     ),
     Command(
+        "acp",
+        "Be an editor's ACP agent command, with the agent in a box",
+        "acp:acp",
+        ("AGENT",),
+        (Option("cwd", "The project, if the editor starts tinny elsewhere", "FOLDER"), *BOX_OPTIONS),
+    ),
+    Command(
         "explain",
         "Show what a box would get, and why",
         "explain:explain",
