@@ -79,8 +79,8 @@ class _Relay:
         argv, variables = self._box.acp_command()
         session = self._box.session()
         session.env.update(variables)
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-            signal.signal(number, lambda *_: self._ends.put(""))
+        for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(ending, lambda *_: self._ends.put(""))
         self._process = AgentProcess(session, argv, self._take, self._ends.put, lambda line: say(printable(line)))
         threading.Thread(target=self._listen, daemon=True).start()
         if reason := self._ends.get():

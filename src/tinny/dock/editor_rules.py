@@ -1,4 +1,4 @@
-"""What may pass between an editor and a contained agent. An editor acts on the host, so only what is listed here does."""
+"""What may pass between an editor and a contained agent. An editor acts on the host, so only what is listed does."""
 
 from __future__ import annotations
 
