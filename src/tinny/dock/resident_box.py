@@ -7,7 +7,7 @@ import time
 
 from tinny.api.box import Box
 from tinny.base.problem import Problem
-from tinny.dock.drivers.choice import driver_for
+from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.status import IDLE
 
@@ -43,7 +43,8 @@ class Lodging:
             message = f"cannot enter {manifest.cwd}: {error.strerror}"
             raise Problem("folder_gone", message, fix="put that folder back, or remove the resident") from None
         try:
-            self.box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **manifest.box)
+            options = manifest.box | {"acp": speaks_acp(manifest.agent)}
+            self.box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")
         self.env = {MARK: manifest.name}

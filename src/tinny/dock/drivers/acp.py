@@ -89,10 +89,9 @@ class AcpDriver:
         """It is offered no way to ask one."""
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            if self._process:
-                self._process.close()
+        self._closed = True
+        if self._process:
+            self._process.close()
 
     def _open(self, abilities: Json, fields: Json) -> tuple[str, Json]:
         resumes = offers(abilities, "sessionCapabilities", "resume")
