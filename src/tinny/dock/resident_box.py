@@ -43,7 +43,8 @@ class Lodging:
             message = f"cannot enter {manifest.cwd}: {error.strerror}"
             raise Problem("folder_gone", message, fix="put that folder back, or remove the resident") from None
         try:
-            options = manifest.box | {"acp": speaks_acp(manifest.agent)}
+            options = dict(manifest.box)
+            options["acp"] = speaks_acp(manifest.agent)
             self.box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")
