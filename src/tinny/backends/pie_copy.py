@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from tinny.base.cache import stamp
 from tinny.base.digest import digest
@@ -41,7 +42,13 @@ class PieCopy:
 
         shutil.rmtree(new := f"{self._copies}/new", ignore_errors=True)
         prune_copies(self._copies)
+        # An image with our version of Python then compiles nothing at pie's first start.
+        files = dict(self._files)
         for name, source in self._files.items():
+            compiled = f"__pycache__/{os.path.basename(name)[:-3]}.{sys.implementation.cache_tag}.pyc"
+            if name.endswith(".py") and os.path.exists(path := f"{os.path.dirname(source)}/{compiled}"):
+                files[f"{os.path.dirname(name)}/{compiled}"] = path
+        for name, source in files.items():
             os.makedirs(os.path.dirname(copy := f"{new}/{name}"), exist_ok=True)
             shutil.copy2(source, copy)  # with its time, for which boxes keep bytecode
             os.chmod(copy, 0o755 if name.startswith("tinny/bin/") else 0o644)
