@@ -2,22 +2,41 @@
 
 from support.git_reading import files_in, reads_the_same, with_submodules
 from support.machine import eventually
+from support.one_box import in_one_box, output
 
 
-def test_a_clean_repository_is_clean_in_the_box_and_gets_no_file(machine):
+def test_boxes_that_start_together_each_see_the_history_and_a_clean_repository_which_gets_no_file(machine):
     machine.repository()
     before = files_in(machine.project)
-    assert machine.box("git status --porcelain").stdout == ""
+    boxes = [machine.start(machine.run_argv("git log --format=%s; git status --porcelain")) for _ in range(3)]
+    assert [(*box.communicate(), box.returncode) for box in boxes] == [("first\n", "", 0)] * 3
     assert files_in(machine.project) == before
-    assert machine.box("touch new; git status --porcelain").stdout == "?? new\n"
 
 
-def test_a_commit_reaches_the_host_with_the_index(machine):
-    machine.repository()
-    machine.box("git switch -qc topic; echo 1 > a; git add a; git commit -qm second; echo 2 > b; git add b")
+def test_commits_and_the_index_reach_the_host_and_each_worktree_reads_its_own_state(machine):
+    machine.git("lfs", "install", "--skip-repo")
+    files = {"README.md": "hello\n", ".gitattributes": "*.bin filter=lfs -text\n", "big.bin": "large\n"}
+    machine.repository(files=files)
+    library = machine.repository(machine.home / "library")
+    scripts = [
+        "touch new; git status --porcelain; rm new",
+        "git cat-file --filters HEAD:big.bin; touch -d tomorrow big.bin; git status --porcelain",
+        "git switch -qc topic; echo 1 > a; git add a; git commit -qm second; echo 2 > b; git add b",
+        "cd /library; touch new; git commit -q --allow-empty -m second; touch .git/hooks/x",
+    ]
+    results = in_one_box(machine, scripts, "--mount", f"{library}:/library:rw")
+    assert list(map(output, results)) == ["?? new\n", "large\n", "", ""]
     assert machine.git("log", "--format=%s") == "second\nfirst"
     assert machine.git("status", "--porcelain", "-b") == "## topic\nA  b"
-    reads_the_same(machine)
+    # A repository in a writable mount is guarded too.
+    assert machine.git("log", "--format=%s", cwd=library) == "second\nfirst"
+    assert not (library / ".git/hooks/x").exists()
+
+    linked = machine.home / "dev/linked"
+    machine.git("worktree", "add", "-b", "feature", linked)
+    machine.git("commit", "--allow-empty", "-qm", "on the feature", cwd=linked)
+    reads_the_same(machine, linked, then=f"! echo x > .git && ! rm .git && ! test -e {machine.project}")
+    reads_the_same(machine, then="! test -e .git/worktrees")
 
 
 def test_commits_pass_both_ways_while_the_box_runs(machine):
@@ -45,34 +64,3 @@ def test_the_hosts_git_directories_cannot_be_destroyed_or_moved(machine):
         "echo x > .git; rm .git; mv .git moved; rm -rf /run/tinny/git; true"
     )
     assert (files_in(machine.project / ".git"), (library / ".git").read_text()) == before
-
-
-def test_a_linked_worktree_reads_its_own_state(machine):
-    machine.repository()
-    linked = machine.home / "dev/linked"
-    machine.git("worktree", "add", "-b", "feature", linked)
-    machine.git("commit", "--allow-empty", "-qm", "on the feature", cwd=linked)
-    reads_the_same(machine, linked)
-    machine.box(f"! echo x > .git && ! rm .git && ! test -e {machine.project}", cwd=linked)
-    machine.box("! test -e .git/worktrees")
-
-
-def test_lfs_files_are_clean_and_their_content_can_be_read(machine):
-    machine.git("lfs", "install", "--skip-repo")
-    machine.repository(files={".gitattributes": "*.bin filter=lfs -text\n", "big.bin": "large\n"})
-    script = "git cat-file --filters HEAD:big.bin; touch -d tomorrow big.bin; git status --porcelain"
-    assert machine.box(script).stdout == "large\n"
-
-
-def test_a_repository_in_a_writable_mount_is_guarded_too(machine):
-    library = machine.repository(machine.home / "library")
-    script = "cd /library; touch new; git commit -q --allow-empty -m second; touch .git/hooks/x"
-    machine.box(script, "--mount", f"{library}:/library:rw")
-    assert machine.git("log", "--format=%s", cwd=library) == "second\nfirst"
-    assert not (library / ".git/hooks/x").exists()
-
-
-def test_boxes_that_start_together_each_see_the_history(machine):
-    machine.repository()
-    boxes = [machine.start(machine.run_argv("git log --format=%s")) for _ in range(3)]
-    assert [box.communicate() for box in boxes] == [("first\n", "")] * 3

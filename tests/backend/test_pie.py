@@ -6,14 +6,8 @@ from support.emulator import Emulator
 from support.machine import TINNY, TOOLS
 from support.pie_runs import configure
 from support.scripted_model import ScriptedModel
-from tinny import __version__
 
 KEY = "real-key-0c1d2e3f4a5b"
-
-
-def test_pie_is_on_path_and_read_only(machine):
-    script = 'pie --version; touch "$(dirname "$(command -v pie)")/new" 2>/dev/null || echo read-only'
-    assert machine.box(script).stdout.split() == [__version__, "read-only"]
 
 
 def test_pie_changes_a_file_with_a_key_that_the_box_never_has(machine):

@@ -1,17 +1,16 @@
 """--publish."""
 
+import contextlib
 import socket
 import urllib.request
 from pathlib import Path
 
-import pytest
-
 from support.machine import eventually
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def free_ports(count):
+    with contextlib.ExitStack() as held:
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def fetch(port):
@@ -26,16 +25,17 @@ def listening_addresses(port):
     return [row[1].split(":")[0] for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"]
 
 
-@pytest.mark.parametrize("address", ["127.0.0.1", "::1", "0.0.0.0"])
-def test_a_dev_server_answers_on_the_hosts_loopback_until_the_box_ends(machine, address):
+def test_dev_servers_answer_on_the_hosts_loopback_until_the_box_ends(machine):
     machine.write("page", "from the box")
-    port = free_port()
-    box = machine.start_box(f"exec python3 -m http.server 8000 -b {address} 2>&1", "--publish", f"{port}:8000")
-    assert eventually(lambda: fetch(port)) == b"from the box"
-    assert listening_addresses(port) == ["0100007F"]
+    addresses, ports = ("127.0.0.1", "::1", "0.0.0.0"), free_ports(3)
+    servers = [f"python3 -m http.server {8000 + n} -b {address} 2>&1" for n, address in enumerate(addresses)]
+    published = [f"--publish={port}:{8000 + n}" for n, port in enumerate(ports)]
+    box = machine.start_box(f"{' & '.join(servers)} & wait", *published)
+    assert [eventually(lambda: fetch(port)) for port in ports] == [b"from the box"] * 3  # noqa: B023
+    assert list(map(listening_addresses, ports)) == [["0100007F"]] * 3
     box.terminate()
     box.wait()
-    assert listening_addresses(port) == []
+    assert list(map(listening_addresses, ports)) == [[]] * 3
 
 
 def test_a_port_that_is_taken_stops_the_run_and_names_the_fix(machine):

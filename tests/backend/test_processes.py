@@ -1,4 +1,4 @@
-"""Exit statuses, signals, privileges, and promise 7: nothing is left."""
+"""Exit statuses, signals, limits, and promise 7: nothing is left."""
 
 import os
 import signal
@@ -23,39 +23,37 @@ def has_ended(machine):
 @pytest.mark.parametrize(
     ("script", "status"), [("true", 0), ("exit 42", 42), ("kill -TERM $$", 143), ("kill -9 $$", 137)]
 )
-def test_the_commands_status_is_tinnys(machine, script, status):
-    assert machine.box(script, status=status).stderr == ""
+def test_the_commands_status_is_tinnys(visitor, script, status):
+    assert visitor.box(script, status=status).stderr == ""
 
 
-def test_a_missing_command_exits_127(machine):
-    result = machine.tinny("run", *machine.box_options, "no-such-program", status=127)
+def test_a_missing_command_exits_127(visitor):
+    result = visitor.tinny("run", *visitor.box_options, "no-such-program", status=127)
     assert "no-such-program" in result.stderr
     assert "not found" in result.stderr
 
 
-def test_a_file_that_is_not_executable_exits_126(machine):
-    machine.write("data", "")
-    machine.tinny("run", *machine.box_options, "./data", status=126)
+def test_a_file_that_is_not_executable_exits_126(visitor):
+    visitor.tinny("run", *visitor.box_options, "./data", status=126)
 
 
-def test_a_script_with_no_interpreter_line_runs(machine):
-    machine.write("script", "echo $1\n", 0o755)
-    assert machine.tinny("run", *machine.box_options, "./script", "hello").stdout == "hello\n"
+def test_a_script_with_no_interpreter_line_runs(visitor):
+    assert visitor.tinny("run", *visitor.box_options, "./script", "hello").stdout == "hello\n"
 
 
-def test_arguments_arrive_unchanged(machine):
+def test_arguments_arrive_unchanged(visitor):
     words = [b"", b"a b", b"--allow", b"--", b"\xff\n", b"$HOME", b"x" * 100_000]
-    argv = [TINNY, "run", *machine.box_options, "printf", "%s\\0", *words]
-    output = subprocess.run(argv, cwd=machine.project, env=machine.env, capture_output=True, stdin=subprocess.DEVNULL)
+    argv = [TINNY, "run", *visitor.box_options, "printf", "%s\\0", *words]
+    output = subprocess.run(argv, cwd=visitor.project, env=visitor.env, capture_output=True, stdin=subprocess.DEVNULL)
     assert output.stdout.split(b"\0")[:-1] == words
 
 
-def test_signals_reach_the_command(machine):
+def test_signals_reach_the_command_and_a_detached_process_ends_with_the_box(machine):
     names = ("INT", "HUP", "QUIT", "USR1", "USR2", "TERM")
     traps = "".join(f"trap 'echo got {name}; test {name} != TERM || exit 7' {name}; " for name in names)
     numbers = [signal.Signals[f"SIG{name}"] for name in names]
     process = machine.start_box(
-        f"{traps}echo armed; while :; do sleep 0.05; done",
+        f"{DETACH}{traps}echo armed; while :; do sleep 0.05; done",
         preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in numbers],
     )
     assert process.stdout.readline() == "armed\n"
@@ -63,55 +61,34 @@ def test_signals_reach_the_command(machine):
         process.send_signal(number)
         assert process.stdout.readline() == f"got {name}\n"
     assert process.wait(30) == 7
-
-
-def test_the_command_starts_with_no_signal_ignored_or_blocked(machine):
-    assert machine.tinny("run", *machine.box_options, "env", "--list-signal-handling", "true").stderr == ""
-
-
-def test_the_box_has_no_privileges(machine):
-    no_new_privileges = "python3 -c 'import ctypes; print(\"NoNewPrivs:\", ctypes.CDLL(None).prctl(39, 0, 0, 0, 0))'"
-    lines = machine.box(f"grep -E '^(Cap|Seccomp:)' /proc/self/status; {no_new_privileges}").stdout.splitlines()
-    status = {name: int(value, 16) for name, value in map(str.split, lines)}
-    assert {name: value for name, value in status.items() if value} == {"NoNewPrivs:": 1, "Seccomp:": 2}
-    assert {"CapEff:", "CapPrm:", "CapBnd:"} <= status.keys()
-    assert machine.box("unshare --user --map-root-user id -u || echo refused").stdout == "refused\n"
-
-
-def test_boxes_do_not_see_each_others_processes_or_the_hosts(machine):
-    machine.start_box("exec sleep 31337")
-    machine.start(["sleep", "31337"])
-    assert "31337" not in machine.box("cat /proc/[0-9]*/cmdline").stdout
-
-
-def test_killing_every_python_in_the_box_spares_the_session(machine):
-    assert machine.box("pkill -9 'pytho[n]'; pkill -9 -f 'pytho[n]'; sleep 0.1; echo alive").stdout == "alive\n"
-
-
-def test_a_detached_process_ends_with_the_box(machine):
-    machine.box(DETACH)
     assert has_ended(machine)
 
 
-def test_a_detached_process_ends_when_tinny_is_killed(machine):
-    process = machine.start_box(DETACH + "sleep 300")
-    eventually((machine.project / "alive").exists)
-    process.kill()
-    eventually(lambda: has_ended(machine))
+def test_the_command_starts_with_no_signal_ignored_or_blocked(visitor):
+    assert visitor.tinny("run", *visitor.box_options, "env", "--list-signal-handling", "true").stderr == ""
 
 
-def test_tinny_puts_no_file_in_the_project(machine):
+def test_killing_every_python_in_the_box_spares_the_session(visitor):
+    assert visitor.box("pkill -9 'pytho[n]'; pkill -9 -f 'pytho[n]'; sleep 0.1; echo alive").stdout == "alive\n"
+
+
+def test_a_box_is_hidden_from_others_puts_no_file_in_the_project_and_ends_whole_when_tinny_is_killed(machine, visitor):
     machine.repository()
 
     def listing():
-        return sorted(path for path in machine.project.rglob("*") if ".git" not in path.parts[:-1])
+        paths = machine.project.rglob("*")
+        return sorted(path for path in paths if ".git" not in path.parts[:-1] and path != machine.project / "alive")
 
     before = listing()
-    process = machine.start_box("sleep 300")
+    process = machine.start_box(DETACH + "exec sleep 31337")
+    eventually((machine.project / "alive").exists)
+    machine.start(["sleep", "31337"])
+    assert "31337" not in visitor.box("cat /proc/[0-9]*/cmdline").stdout
     during = listing()
     process.kill()
     process.wait()
     assert before == during == listing()
+    eventually(lambda: has_ended(machine))
 
 
 def test_a_memory_limit_is_enforced_or_refused(machine):

@@ -3,7 +3,7 @@
 from support.workspace import Workspace
 
 
-def test_sessions_share_one_box_and_each_can_be_undone_in_each_project(machine):
+def test_sessions_share_one_box_can_each_be_undone_in_each_project_and_end_with_their_commits_back(machine):
     app, lib = machine.repository(), machine.repository(machine.home / "dev/lib")
     with Workspace(machine) as workspace:
         workspace.define(app, lib)
@@ -20,10 +20,6 @@ def test_sessions_share_one_box_and_each_can_be_undone_in_each_project(machine):
         third = workspace.run("git -C /workspace/lib log --format=%s")
         assert (third.stdout, third.stderr) == ("first\n", "")
 
-
-def test_stop_ends_the_sessions_and_brings_their_commits_back(machine):
-    machine.repository()
-    with Workspace(machine) as workspace:
         shell = workspace.shell()
         shell("git commit -q --allow-empty -m last")
         machine.tinny("stop", "--force", "work")

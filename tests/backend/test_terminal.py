@@ -9,17 +9,17 @@ from support.terminal import Terminal
 BASH = ["env", "PS1=host$ ", "bash", "--norc", "-i"]
 
 
-def test_the_box_has_a_terminal_of_the_right_size_and_hears_of_changes(machine):
+def test_the_box_has_a_terminal_of_the_right_size_and_hears_of_changes(visitor):
     script = "trap 'stty size' WINCH; tty; stty size; while :; do sleep 0.05; done"
-    with Terminal(machine, machine.run_argv(script), rows=30, columns=90) as terminal:
+    with Terminal(visitor, visitor.run_argv(script), rows=30, columns=90) as terminal:
         terminal.expect("/dev/pts/")
         terminal.expect("30 90")
         terminal.resize(41, 123)
         terminal.expect("41 123")
 
 
-def test_ctrl_c_reaches_the_command_and_the_modes_come_back(machine):
-    with Terminal(machine, machine.run_argv("stty -echo -icanon; echo armed; exec sleep 100")) as terminal:
+def test_ctrl_c_reaches_the_command_and_the_modes_come_back(visitor):
+    with Terminal(visitor, visitor.run_argv("stty -echo -icanon; echo armed; exec sleep 100")) as terminal:
         terminal.expect("armed")
         assert terminal.modes() != terminal.first_modes
         terminal.type("\x03")
@@ -27,14 +27,14 @@ def test_ctrl_c_reaches_the_command_and_the_modes_come_back(machine):
         assert terminal.modes() == terminal.first_modes
 
 
-def test_a_killed_full_screen_program_leaves_a_usable_screen(machine):
-    with Terminal(machine, machine.run_argv(r"printf '\033[?1049h\033[?25l'; kill -9 $$")) as terminal:
+def test_a_killed_full_screen_program_leaves_a_usable_screen(visitor):
+    with Terminal(visitor, visitor.run_argv(r"printf '\033[?1049h\033[?25l'; kill -9 $$")) as terminal:
         assert terminal.wait() == 137
         assert "\x1b[?1049l\x1b[?25h" in terminal.seen
 
 
-def test_a_shell_in_the_box_has_job_control(machine):
-    with Terminal(machine, machine.run_argv("PS1='box$ ' exec bash --norc -i")) as terminal:
+def test_a_shell_in_the_box_has_job_control(visitor):
+    with Terminal(visitor, visitor.run_argv("PS1='box$ ' exec bash --norc -i")) as terminal:
         terminal.expect("box$ ")
         terminal.type("sh -c 'echo $((6*7)); exec sleep 100'\n")
         terminal.expect("42")
@@ -75,21 +75,21 @@ def test_a_box_in_the_background_leaves_the_keyboard_alone(machine):
         terminal.expect("<late>")
 
 
-def test_the_box_cannot_push_input_into_a_terminal(machine):
+def test_the_box_cannot_push_input_into_a_terminal(visitor):
     push = "import fcntl, termios; [fcntl.ioctl(2, termios.TIOCSTI, bytes([c])) for c in b'echo pushed\\\\n']"
-    with Terminal(machine, machine.run_argv(f'python3 -c "{push}" 2>&1 >/dev/null </dev/null')) as terminal:
+    with Terminal(visitor, visitor.run_argv(f'python3 -c "{push}" 2>&1 >/dev/null </dev/null')) as terminal:
         assert terminal.wait() == 1
-    with Terminal(machine, machine.run_argv(f'python3 -c "{push}"')) as terminal:
+    with Terminal(visitor, visitor.run_argv(f'python3 -c "{push}"')) as terminal:
         assert terminal.wait() == 1
         assert "PermissionError" in terminal.seen
 
 
-def test_piped_output_stays_binary_while_stderr_is_a_terminal(machine):
-    box = shlex.join(machine.run_argv(r"test -t 2 && ! test -t 1 && printf 'a\nb'; echo note >&2"))
-    with Terminal(machine, ["sh", "-c", f"{box} > ../out"]) as terminal:
+def test_piped_output_stays_binary_while_stderr_is_a_terminal(visitor):
+    box = shlex.join(visitor.run_argv(r"test -t 2 && ! test -t 1 && printf 'a\nb'; echo note >&2"))
+    with Terminal(visitor, ["sh", "-c", f"{box} > ../out"]) as terminal:
         assert terminal.wait() == 0
         assert terminal.seen == "note\r\n"
-    assert (machine.project / "../out").read_bytes() == b"a\nb"
+    assert (visitor.project / "../out").read_bytes() == b"a\nb"
 
 
 def test_all_output_arrives_before_the_end(machine):

@@ -1,29 +1,40 @@
 """The ways of making a box that tests/backend runs on, by their names in TINNY_TEST_BACKENDS."""
 
+import fcntl
+import os
+
 from support.apple_container import StandIn
 from support.engines import PROFILE, use_engine
-from support.images import use_images
 from support.machine import Machine
 
 _ENGINES = {"docker": ("docker",), "podman": ("podman",), "gvisor": ("docker", "--runtime", "runsc")}
-_built = set()
 
 
-def use_backend(machine, name, tmp_path_factory):
-    """Set the scratch machine up, and its `box_options`. An image is built once for the whole run."""
+def use_backend(machine, name, tmp_path_factory, *, for_all_workers=False):
+    """Set the scratch machine up, and its `box_options`. An image is built once for each worker.
+
+    Tests that neither rebuild nor clean up images can have one `for_all_workers`.
+    """
     if name == "bubblewrap":
         machine.box_options = ("--backend", name)
         return
-    _set_up(machine, name, tmp_path_factory)
-    if name not in _built:
-        _set_up(first := Machine(tmp_path_factory.mktemp("build")), name, tmp_path_factory)
-        first.box("true", timeout=170)
-        _built.add(name)
+    store = tmp_path_factory.getbasetemp()
+    if for_all_workers:
+        store = (store.parent if "PYTEST_XDIST_WORKER" in os.environ else store) / "for-all"
+        store.mkdir(exist_ok=True)
+    _set_up(machine, name, store)
+    with open(store / f"{name}.ready", "a") as mark:
+        fcntl.flock(mark, fcntl.LOCK_EX)
+        if not os.fstat(mark.fileno()).st_size:
+            _set_up(first := Machine(tmp_path_factory.mktemp("build")), name, store)
+            first.box("true", timeout=170)
+            mark.write("yes")
 
 
-def _set_up(machine, name, tmp_path_factory):
+def _set_up(machine, name, store):
     if name == "bubblewrap-image":
-        use_images(machine, tmp_path_factory)
+        use_engine(machine, "docker")
+        machine.link(".cache/tinny/images-1", store / "images")
         machine.box_options = ("--backend", "bubblewrap", "--container-profile", PROFILE)
     elif name == "apple":
         machine.apple = StandIn(machine)
@@ -31,6 +42,5 @@ def _set_up(machine, name, tmp_path_factory):
     else:
         use_engine(machine, _ENGINES[name][0])
         machine.box_options = ("--backend", *_ENGINES[name], "--container-profile", PROFILE)
-    (ledger := tmp_path_factory.getbasetemp() / f"built-{name}").mkdir(exist_ok=True)
-    (link := machine.home / ".local/state/tinny/images-1/built").parent.mkdir(parents=True)
-    link.symlink_to(ledger)
+    machine.link(".local/state/tinny/images-1/built", store / f"built-{name}")
+    machine.link(".cache/tinny/pie-1", store / "pie")

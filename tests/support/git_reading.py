@@ -6,8 +6,9 @@ READING = (
 )
 
 
-def reads_the_same(machine, folder=None):
-    inside = machine.box(f"set -e; {READING}", cwd=folder)
+def reads_the_same(machine, folder=None, then="true"):
+    """`then` runs in the same box, and must succeed."""
+    inside = machine.box(f"set -e; {READING}; ({then}) >/dev/null 2>&1", cwd=folder)
     outside = machine.host("sh", "-ec", READING, cwd=folder)
     assert inside.stdout == outside.stdout, f"in the box:\n{inside.stdout}\non the host:\n{outside.stdout}"
     assert inside.stderr == "", inside.stderr

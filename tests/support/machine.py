@@ -49,6 +49,12 @@ class Machine:
             path.chmod(mode)
         return path
 
+    def link(self, path, folder):
+        """Make `path`, in the home, lead to a folder that outlasts the test."""
+        folder.mkdir(exist_ok=True)
+        (self.home / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / path).symlink_to(folder)
+
     def host(self, *argv, cwd=None, env=None, status=0, **keywords):
         """Run a program on the host. Its exit status must be `status`, unless that is None."""
         keywords = {"text": True, "timeout": 120, **keywords}
@@ -96,8 +102,8 @@ class Machine:
         return folder
 
     def close(self):
-        for process in self.started:
-            process.kill()
+        while self.started:
+            (process := self.started.pop(0)).kill()
             process.wait()
             for pipe in (process.stdin, process.stdout, process.stderr):
                 if pipe:

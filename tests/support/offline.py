@@ -20,6 +20,7 @@ import tempfile
 from pathlib import Path
 
 ADDRESS = "127.0.0.2"  # not 127.0.0.1, which tinny knows as `localhost`
+_LEAN = "-q --disable-plugin-autoload -p timeout -p no:cacheprovider".split()
 _SET_UP = """
 ip link set lo up && echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start && mount --bind "$0" /etc/hosts && exec "$@"
 """
@@ -46,7 +47,7 @@ def offline(test=None, *, hosts=()):
             return test(*arguments, **fixtures)
         node = os.environ["PYTEST_CURRENT_TEST"].rpartition(" (")[0]
         with tempfile.TemporaryDirectory() as folder:
-            argv = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={folder}/t", node]
+            argv = [sys.executable, "-m", "pytest", *_LEAN, f"--basetemp={folder}/t", node]
             result = run_offline(argv, hosts, cwd=Path(__file__).parents[2], capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
 
