@@ -161,6 +161,7 @@ def _wait(call: Call, name: str, prompt_id: str) -> None:
     prompt = dock.wait(name, prompt_id, on_status=note if os.isatty(2) else None)
     if call.json:
         print_json(prompt.as_dict())
+        sys.stdout.flush()  # nothing does so after a problem
     if problem := dock_lines.why_not_done(name, prompt):
         raise problem
     if not call.json and (text := prompt.result):
