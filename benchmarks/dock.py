@@ -49,7 +49,7 @@ def main():
     from support.scripted_model import ScriptedModel
 
     def dock(*words):
-        return subprocess.run([TINNY, "dock", *words], stdout=subprocess.PIPE, check=True, **where).stdout
+        return subprocess.run([TINNY, "dock", *words], capture_output=True, check=True, **where).stdout
 
     def processes(name):
         return family(json.loads(dock("show", "--json", name))["pid"])

@@ -19,8 +19,8 @@ export default function (pi) {
       return { content: [{ type: "text", text: `${pi.getFlag("greeting")} ${sure}` }], details: {} };
     },
   });
-  pi.registerCommand("poke", { handler: async () => void setTimeout(
-    () => pi.sendMessage({ customType: "link", content: "RUN: touch poked", display: true }, { triggerTurn: true }), 300) });
+  const poke = () => pi.sendMessage({ customType: "link", content: "RUN: touch poked" }, { triggerTurn: true });
+  pi.registerCommand("poke", { handler: async () => void setTimeout(poke, 300) });
 }
 """
 
