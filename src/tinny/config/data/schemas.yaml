@@ -93,6 +93,7 @@ agent apply:
     api_key_vars: {type: array, items: *text, description: Variables from which it reads a key}
     key_hosts: {type: object, additionalProperties: {type: array, items: *text}, description: "By variable, the hosts of a key that tinny does not know"}
     hosts: {type: array, items: *text, description: Other hosts that it needs}
+    acp: {type: object, description: "How it speaks ACP, for `dock` and `acp`; see `agent show claude`"}
     host_mode_supported: {type: boolean, default: true, description: "Whether `agent-profile add --host` is allowed"}
     host_mode_warning: *text
     isolated_seed_files:

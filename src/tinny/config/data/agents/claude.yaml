@@ -74,4 +74,7 @@ acp:
   tool_names: [Agent, Bash, Edit, Glob, Grep, NotebookEdit, Read, Skill, WebFetch, WebSearch, Write]
   given:
     model: {env: {ANTHROPIC_MODEL: "{value}"}}
+    # Or it would go on with the system prompt that the conversation began with.
+    system_prompt:
+      session: {_meta: {systemPrompt: "{value}", claudeCode: {options: {extraArgs: {system-prompt-snapshot: "off"}}}}}
     tools: {session: {_meta: {claudeCode: {options: {tools: "{value}", disallowedTools: [mcp__*]}}}}}

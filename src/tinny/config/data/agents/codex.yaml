@@ -66,3 +66,4 @@ acp:
   failed_when: {_meta: {codex: {threadStatus: {type: systemError}}}}
   given:
     model: {env: {CODEX_CONFIG: {model: "{value}"}}}
+    system_prompt: {env: {CODEX_CONFIG: {instructions: "{value}"}}}
