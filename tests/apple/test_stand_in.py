@@ -9,6 +9,8 @@ from support.images import define_profile
 from support.machine import eventually
 from support.terminal import Terminal
 
+pytestmark = pytest.mark.xdist_group("apple")  # each worker would build the image
+
 
 def containers(mac):
     """The states of those that this machine's tinny has started."""

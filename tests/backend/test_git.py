@@ -13,30 +13,38 @@ def test_boxes_that_start_together_each_see_the_history_and_a_clean_repository_w
     assert files_in(machine.project) == before
 
 
-def test_commits_and_the_index_reach_the_host_and_each_worktree_reads_its_own_state(machine):
-    machine.git("lfs", "install", "--skip-repo")
-    files = {"README.md": "hello\n", ".gitattributes": "*.bin filter=lfs -text\n", "big.bin": "large\n"}
-    machine.repository(files=files)
-    library = machine.repository(machine.home / "library")
+def test_a_commit_reaches_the_host_with_the_index_and_other_worktrees_stay_hidden(machine):
+    machine.repository()
+    machine.git("worktree", "add", "-b", "feature", machine.home / "dev/linked")
     scripts = [
         "touch new; git status --porcelain; rm new",
-        "git cat-file --filters HEAD:big.bin; touch -d tomorrow big.bin; git status --porcelain",
         "git switch -qc topic; echo 1 > a; git add a; git commit -qm second; echo 2 > b; git add b",
-        "cd /library; touch new; git commit -q --allow-empty -m second; touch .git/hooks/x",
     ]
-    results = in_one_box(machine, scripts, "--mount", f"{library}:/library:rw")
-    assert list(map(output, results)) == ["?? new\n", "large\n", "", ""]
+    assert list(map(output, in_one_box(machine, scripts))) == ["?? new\n", ""]
     assert machine.git("log", "--format=%s") == "second\nfirst"
     assert machine.git("status", "--porcelain", "-b") == "## topic\nA  b"
-    # A repository in a writable mount is guarded too.
-    assert machine.git("log", "--format=%s", cwd=library) == "second\nfirst"
-    assert not (library / ".git/hooks/x").exists()
+    reads_the_same(machine, then="! test -e .git/worktrees")
 
+
+def test_a_linked_worktree_reads_its_own_state(machine):
+    machine.repository()
     linked = machine.home / "dev/linked"
     machine.git("worktree", "add", "-b", "feature", linked)
     machine.git("commit", "--allow-empty", "-qm", "on the feature", cwd=linked)
     reads_the_same(machine, linked, then=f"! echo x > .git && ! rm .git && ! test -e {machine.project}")
-    reads_the_same(machine, then="! test -e .git/worktrees")
+
+
+def test_lfs_files_are_clean_and_readable_and_a_repository_in_a_writable_mount_is_guarded_too(machine):
+    library = machine.repository(machine.home / "library")
+    machine.git("lfs", "install", "--skip-repo")
+    machine.repository(files={".gitattributes": "*.bin filter=lfs -text\n", "big.bin": "large\n"})
+    scripts = [
+        "git cat-file --filters HEAD:big.bin; touch -d tomorrow big.bin; git status --porcelain",
+        "cd /library; touch new; git commit -q --allow-empty -m second; touch .git/hooks/x",
+    ]
+    assert list(map(output, in_one_box(machine, scripts, "--mount", f"{library}:/library:rw"))) == ["large\n", ""]
+    assert machine.git("log", "--format=%s", cwd=library) == "second\nfirst"
+    assert not (library / ".git/hooks/x").exists()
 
 
 def test_commits_pass_both_ways_while_the_box_runs(machine):

@@ -14,6 +14,8 @@ from tinny.backends.engine import Engine
 from tinny.base.problem import Problem
 from tinny.plan.spec import Link, Mount
 
+pytestmark = pytest.mark.xdist_group("engines")  # each worker would build the images
+
 
 @pytest.fixture(params=["docker", "podman"])
 def engine(request, machine, tmp_path_factory):

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support.config import answer, config
-from support.images import define_profile, make_base, use_images
+from support.images import define_profile, make_base, use_images, with_the_images
 from support.machine import TOOLS
 from support.mirror import Mirror
 from support.offline import offline
@@ -78,6 +78,7 @@ def test_an_agents_variable_chooses_its_image_and_no_others(machine):
     assert "AGENT_SANDBOX_PI_IMAGE" in refused.stderr
 
 
+@with_the_images
 def test_the_hosts_agent_is_not_used_and_a_missing_node_is_named(machine):
     Pi(machine)
     failed = machine.tinny("pi", "--container-profile", "test", "-p", "hello", status=1)

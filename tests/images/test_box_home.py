@@ -7,8 +7,10 @@ import signal
 import pytest
 
 from support.config import config
-from support.images import define_profile, make_base, use_images
+from support.images import define_profile, make_base, use_images, with_the_images
 from support.workspace import Workspace
+
+pytestmark = with_the_images
 
 FIRST = (
     "mkdir -p .local/bin .old/deep .config/tool; printf '#!/bin/sh\\necho baked' > .local/bin/baked; "

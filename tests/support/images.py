@@ -7,12 +7,17 @@ import os
 import subprocess
 import tarfile
 
+import pytest
+
 from support.config import config
 from support.engines import BASE_IMAGE, engine_env, use_engine
 
+# Each worker that runs a test with `use_images` unpacks them, so one worker runs them all. Not for `offline` tests.
+with_the_images = pytest.mark.xdist_group("images")
+
 
 def use_images(machine, tmp_path_factory):
-    """As `use_engine`, with one store of unpacked images for the whole run, since each takes seconds."""
+    """As `use_engine`, with one store of unpacked images for each worker, since each takes seconds."""
     use_engine(machine, "docker")
     machine.link(".cache/tinny/images-1", tmp_path_factory.getbasetemp() / "images")
 
