@@ -127,6 +127,9 @@ def test_the_editor_is_pointed_at_the_projects_files_only_and_fetches_no_picture
     kept = {"content": [diffs[0], links[0]], "locations": [{"path": inside}]}
     assert editor.updates[0] == {"sessionUpdate": "tool_call", **call, **kept} and len(editor.updates) == 5
     assert editor.said == "! [a](x) < IMG> ! [b] < img> a[0] <b>"
+    for text in ("Done!", "[0]"):
+        editor.prompt([say(text)])
+    assert editor.said.endswith("Done![0]")  # with the user's message between them
     assert editor.prompt([["exit", 3]])["message"] == "tinny: peer exited with status 3: gave up"
     assert editor.process.wait(60) == 3
 

@@ -117,6 +117,8 @@ class _Relay:
                 return _to_editor(rpc.refusal(number, rpc.BAD_PARAMS, f"tinny: {problem}"))
             if servers := [text_at(server, "name") for server in tables_at(given, "mcpServers")]:
                 say(f"the editor's MCP servers stay out of the box: {printable(', '.join(servers))}")
+        elif method == "session/prompt":
+            self._from_box.new_turn(text_at(params, "sessionId"))
         elif folder := text_at(params, "cwd"):
             params["cwd"] = os.path.realpath(folder)
         if number is not None:

@@ -56,7 +56,12 @@ class FromBox:
 
     def __init__(self, is_inside: Callable[[str], bool]) -> None:
         self._is_inside = is_inside
-        self._endings: dict[object, str] = {}  # of streamed texts whose next piece could complete a picture's start
+        # By session, the last character of each streamed text whose next piece could complete a picture's start.
+        self._endings: dict[str, dict[object, str]] = {"": {}}
+
+    def new_turn(self, session: str) -> None:
+        """The user's message parts the texts before it from those that follow."""
+        self._endings[session] = {}
 
     def hello(self, result: Json) -> Json:
         """With no ways to log in: for some the editor runs a command, with the agent's own words and variables."""
@@ -72,14 +77,14 @@ class FromBox:
         return self.table(only(result, _RESULT_FIELDS))
 
     def update(self, params: Json) -> Json | None:
-        update = table_at(params, "update")
+        session, update = text_at(params, "sessionId"), table_at(params, "update")
         if (kind := text_at(update, "sessionUpdate")) not in _UPDATES:
             return None
         if kind.endswith("_chunk") and (text := text_at(update, "content", "text")):
-            stream = hash((text_at(params, "sessionId"), kind, text_at(update, "messageId")))
-            update["content"]["text"] = self._continued(stream, text)
+            stream = hash((session, kind, text_at(update, "messageId")))
+            update["content"]["text"] = _continued(self._endings.get(session, self._endings[""]), stream, text)
         kept = self.table(update)
-        return {"sessionId": text_at(params, "sessionId"), "update": kept} if kept else None
+        return {"sessionId": session, "update": kept} if kept else None
 
     def permission(self, params: Json) -> Json:
         options = [only(option, ("optionId", "name", "kind")) for option in tables_at(params, "options")]
@@ -90,16 +95,6 @@ class FromBox:
 
     def text(self, text: str) -> str:
         return _PICTURE.sub(r"\g<0> ", text)
-
-    def _continued(self, stream: int, text: str) -> str:
-        """Editors join pieces in different ways, so a piece is checked against the end of every other text too."""
-        text = _PICTURE_SO_FAR.sub(r"\g<0> ", text)
-        if any(_PICTURE_SO_FAR.match(ending + text[:3]) for ending in set(self._endings.values())):
-            text = f" {text}"
-        self._endings.pop(stream, None)
-        if text[-1] in "!<":
-            self._endings[stream if len(self._endings) < _MAX_OPEN_TEXTS else text[-1]] = text[-1]
-        return text
 
     def _clean(self, value: Any, name: str = "") -> Any:
         """None for what points the editor at anything but the project's files."""
@@ -124,6 +119,17 @@ class FromBox:
         places = [text_at(table, key) for key in table if key.lower() in ("path", "cwd") and table[key] is not None]
         places += [_path_of(text_at(table, key)) for key in table if key.lower() == "uri" and table[key] is not None]
         return "terminalId" in table or not all(self._is_inside(path) and not _PICTURE.search(path) for path in places)
+
+
+def _continued(endings: dict[object, str], stream: int, text: str) -> str:
+    """Editors join pieces in different ways, so a piece is checked against the end of every other text too."""
+    text = _PICTURE_SO_FAR.sub(r"\g<0> ", text)
+    if any(_PICTURE_SO_FAR.match(ending + text[:3]) for ending in set(endings.values())):
+        text = f" {text}"
+    endings.pop(stream, None)
+    if text[-1] in "!<":
+        endings[stream if len(endings) < _MAX_OPEN_TEXTS else text[-1]] = text[-1]
+    return text
 
 
 def _path_of(uri: str) -> str:
