@@ -22,5 +22,9 @@ class BoxKeywords(TypedDict, total=False):
     config: str | os.PathLike[str]
     cpus: float | str
     memory: int | str
+    max_cost: float | str
+    max_tokens: int | str
+    max_time: float | str
+    unmetered: Sequence[str]
     no_checkpoint: bool
     unprotected: Sequence[str | os.PathLike[str]]

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from tinny.plan.facts import Facts
     from tinny.plan.spec import BoxSpec
 
+_NO_CAPS = dict.fromkeys(("max_cost", "max_tokens", "max_time"))  # they are each session's own
+
 
 def visit(
     spec: BoxSpec, facts: Facts, given: BoxOptions, agent: str | None, folder: str, label: str, *, rebuild: bool
 ) -> Visit:
     assert facts.workspace
-    own = given.replace(env=())
+    own = given.replace(env=(), **_NO_CAPS)
     opening = Opening(
         label=label,
         linger=facts.workspace.definition.stop_after_seconds,
@@ -47,7 +49,7 @@ def _configuration(facts: Facts) -> tuple[object, ...]:
         workspace.definition.replace(stop_after_seconds=0),
         facts.profile and facts.profile.replace(description=""),
         [(member.project.root, member.project.repository is None) for member in workspace.members],
-        options.replace(env=tuple(variable for variable in options.env if variable[0] in urls), notices=()),
+        options.replace(env=tuple(variable for variable in options.env if variable[0] in urls), notices=(), **_NO_CAPS),
         [(name, facts.environ.get(name)) for name in secrets],
         sorted(repr(each.definition) for each in facts.agents if each.in_tools and not each.definition.built_in),
     )

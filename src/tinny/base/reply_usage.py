@@ -59,6 +59,11 @@ def bedrock_usage(event: object) -> Counts:
     return counts
 
 
+def ollama_usage(event: object) -> Counts:
+    """Of Ollama's own API, beside the OpenAI one that it also has."""
+    return _split(_count(event, "prompt_eval_count"), _count(event, "eval_count"), 0, 0, 0)
+
+
 def _split(prompt: int, output: int, read: int, written: int, reasoning: int) -> Counts:
     fresh = max(prompt - read - written, 0)
     return {"input": fresh, "output": output, "cacheRead": read, "cacheWrite": written, "reasoning": reasoning}

@@ -28,6 +28,10 @@ BOX_OPTIONS = (
     CONFIG,
     Option("cpus", "Limit the box to this many processors", "N"),
     Option("memory", "Limit the box's memory, such as 4g", "SIZE"),
+    Option("max-cost", "Stop once models have cost this many dollars", "USD"),
+    Option("max-tokens", "Stop after this many tokens, such as 2m; cache reads do not count", "N"),
+    Option("max-time", "Stop after this long, such as 90m or 2h", "TIME"),
+    Option("unmetered", "Do not look for model requests in what goes to this host", "HOST[:PORT]", None, True),
     Option("no-checkpoint", "Take no checkpoint, so that the run cannot be undone"),
     Option("unprotected", "Let the box write a path that is too large for a checkpoint", "PATH", None, True),
 )

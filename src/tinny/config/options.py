@@ -36,6 +36,10 @@ class BoxOptions(Record):
     config: str | None = None
     cpus: float | None = None
     memory: int | None = None  # bytes
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    max_time: float | None = None  # seconds
+    unmetered: tuple[Endpoint, ...] = ()
     no_checkpoint: bool | None = None
     unprotected: tuple[str, ...] = ()
     state_scope: str | None = None  # worktree or repository

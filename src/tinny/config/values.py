@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MIN_CPUS, MAX_CPUS = 0.01, 1 << 16
 MIN_MEMORY, MAX_MEMORY = 1 << 20, 1 << 62
+MAX_CAP = 10**15
 _MAX_NAME = 64
 _UNITS = "kmgtp"
 
@@ -99,6 +100,36 @@ def read_memory(value: object) -> int:
     return int(number * scale)
 
 
+def read_cost(value: object) -> float:
+    cost = _decimal(f"{value:.9f}" if isinstance(value, float) else _spelled(value).removeprefix("$"))
+    if not cost or cost > MAX_CAP:
+        raise bad_value(f"{value!r} is not an amount of dollars", "write a number above 0, such as 10 or 0.50")
+    return cost
+
+
+def read_tokens(value: object) -> int:
+    text = _spelled(value).lower().replace("_", "")
+    scale = {"k": 1_000, "m": 1_000_000}.get(text[-1:], 1)
+    tokens = (_decimal(text[:-1] if scale > 1 else text) or 0) * scale
+    if not 1 <= tokens <= MAX_CAP:
+        raise bad_value(f"{value!r} is not a number of tokens", "write a number above 0, such as 50000, 500k or 2m")
+    return round(tokens)
+
+
+def read_duration(value: object) -> float:
+    """In seconds, which is also what a bare number means."""
+    rest, seconds = _spelled(value).lower(), 0.0
+    for unit, scale in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        digits, found, after = rest.partition(unit)
+        if found and (number := _decimal(digits.strip())) is not None:
+            rest, seconds = after, seconds + number * scale
+    if rest:
+        seconds = 0 if seconds else _decimal(rest) or 0
+    if not 0 < seconds <= MAX_CAP:
+        raise bad_value(f"{value!r} is not a length of time", "write one such as 90s, 45m, 2h, 1h30m or 1d")
+    return seconds
+
+
 def read_host(value: object) -> Endpoint:
     return parse_endpoint(read_text(value))
 
@@ -173,6 +204,10 @@ READERS: dict[str, tuple[str, Callable[[object], object]]] = {
     "config": ("config", read_text),
     "cpus": ("cpus", read_cpus),
     "memory": ("memory", read_memory),
+    "max_cost": ("max_cost", read_cost),
+    "max_tokens": ("max_tokens", read_tokens),
+    "max_time": ("max_time", read_duration),
+    "unmetered": ("unmetered", read_host),
     "no_checkpoint": ("no_checkpoint", read_switch),
     "unprotected": ("unprotected", read_text),
 }

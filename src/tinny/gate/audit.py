@@ -14,6 +14,7 @@ from tinny.config.path_tokens import without_tokens
 VERSION = 1
 MAX_FILE_BYTES = 8 << 20  # and as much again in the file before it
 ALLOWED, BLOCKED, FAILED = "allowed", "blocked", "failed"
+USAGE = "USAGE"  # the method of an entry that says what a model request came to
 _MAX_PATH = 200
 _CHECK_BYTES, _CHECK_SECONDS = 64 << 10, 1
 
@@ -26,7 +27,7 @@ def log_paths(project_state: str) -> tuple[str, str]:
 class Entry:
     """One request or tunnel, filled in as the gate learns about it."""
 
-    __slots__ = ("host", "method", "path", "port", "secrets", "time", "why")
+    __slots__ = ("host", "method", "path", "port", "secrets", "spend", "time", "why")
 
     def __init__(self, method: str, host: str, port: int, target: bytes) -> None:
         self.time, self.method, self.host, self.port = time.time(), method, host, port
@@ -34,6 +35,7 @@ class Entry:
         self.path = without_tokens(path.decode("latin-1"))[:_MAX_PATH]
         self.why = ""
         self.secrets: list[str] = []
+        self.spend: dict[str, object] | None = None
 
 
 class AuditLog:
@@ -56,10 +58,15 @@ class AuditLog:
 
     def finish(self, entry: Entry, outcome: str, status: int | None = None) -> None:
         """Write the entry, unless that has been done."""
+        spend = ""
+        if entry.spend:
+            import json
+
+            spend = f',"spend":{json.dumps(entry.spend, separators=(",", ":"))}'
         line = (
             f'{{"v":{VERSION},"time":{entry.time:.3f},"outcome":"{outcome}","method":"{entry.method}",'
             f'"host":{quoted(entry.host)},"port":{entry.port},"path":{quoted(entry.path)},"status":{status or "null"},'
-            f'"secrets":[{",".join(map(quoted, entry.secrets))}],"why":{quoted(entry.why)}}}\n'
+            f'"secrets":[{",".join(map(quoted, entry.secrets))}],"why":{quoted(entry.why)}{spend}}}\n'
         ).encode()
         with self._lock:
             if entry in self._unfinished:

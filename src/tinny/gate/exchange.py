@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from tinny.gate.activity import Talk
 from tinny.gate.line import Flow, Line, pump
 from tinny.gate.messages import LAST_CHUNK, Head, Messages, chunk
 from tinny.gate.rules import Refusal
@@ -46,6 +47,21 @@ class Peer:
             self.line.wait(deadline - time.monotonic())
         return head
 
+    def whole_body(self, head: Head, limit: int, too_large: Refusal, seconds: float) -> bytes:
+        body, deadline = bytearray(), time.monotonic() + seconds
+        until_close = bool(head.status) and not head.chunked and b"content-length" not in head.own
+        while True:
+            piece, last = self.messages.take_body()
+            body += piece
+            if max(len(body), int(head.own.get(b"content-length", 0))) > limit:
+                raise too_large
+            if last or (self.ended and until_close):
+                return bytes(body)
+            if self.ended:
+                raise ConnectionResetError("a message was cut short")
+            if not self.receive() and not self.ended:
+                self.line.wait(deadline - time.monotonic())
+
     def is_idle(self) -> bool:
         """Whether it is still open, and has said nothing unasked."""
         self.line.readable = True
@@ -59,8 +75,11 @@ class Watcher:
     """Sees, and may change, all that passes in one exchange. This one changes nothing."""
 
     def request_body(self, piece: bytes) -> bytes:
-        """After an upgrade this, like `reply_body`, is given the raw bytes of the new protocol."""
         return piece
+
+    def upgraded(self, flow: Flow) -> Flow:
+        """What the box says in a new protocol. The server's side of that goes to `reply_body`."""
+        return flow
 
     def reply_head(self, head: Head) -> None:
         pass
@@ -68,6 +87,9 @@ class Watcher:
     def reply_body(self, piece: bytes, *, last: bool) -> bytes:
         """The length of the whole body must stay the same."""
         return piece
+
+    def close(self) -> None:
+        """The exchange is over, however it ended."""
 
 
 class Exchange:
@@ -77,12 +99,12 @@ class Exchange:
         self.box_reusable = self.server_reusable = False
         self._upgraded = False
 
-    def run(self, server: Peer, encoded_head: bytes) -> None:
+    def run(self, server: Peer, encoded_head: bytes, talk: Talk | None) -> None:
         box = self._box
         if not pump(box.line, server.line, self._upward(encoded_head), self._downward(server)):
             self.box_reusable = self.server_reusable = False
         elif self._upgraded:
-            pump(box.line, server.line, self._raw_upward(), self._raw_downward(server))
+            pump(box.line, server.line, self._watcher.upgraded(self._raw_upward()), self._raw_downward(server, talk))
 
     def _upward(self, start: bytes) -> Flow:
         box, chunked = self._box, self._request.chunked
@@ -148,9 +170,11 @@ class Exchange:
 
     def _raw_upward(self) -> Flow:
         while (data := self._box.read_raw()) != b"":
-            yield data and self._watcher.request_body(data)
+            yield data
 
-    def _raw_downward(self, server: Peer) -> Flow:
+    def _raw_downward(self, server: Peer, talk: Talk | None) -> Flow:
         while (data := server.read_raw()) != b"":
+            if talk and data:
+                talk.moved_at = time.time()
             yield data and self._watcher.reply_body(data, last=False)
         yield self._watcher.reply_body(b"", last=True)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from tinny.gate.tunnel import READ_BYTES
 
 SILENCE_SECONDS = 3600
-_HANG_UP = getattr(select, "POLLRDHUP", 0) | select.POLLHUP | select.POLLERR
+HANG_UP = getattr(select, "POLLRDHUP", 0) | select.POLLHUP | select.POLLERR
 
 # Yields bytes to send, or None when its source has nothing yet.
 Flow = Iterator[bytes | None]
@@ -98,7 +98,7 @@ def pump(box: Line, server: Line, upward: Flow, downward: Flow) -> bool:
 def _wait(box: Line, server: Line, sending: bool) -> None:
     listening, stuck = sending and not server.unsent, sending and bool(server.unsent)
     poller = select.poll()
-    poller.register(box.socket, (select.POLLIN if listening else _HANG_UP) | (select.POLLOUT if box.unsent else 0))
+    poller.register(box.socket, (select.POLLIN if listening else HANG_UP) | (select.POLLOUT if box.unsent else 0))
     if event := (0 if box.unsent else select.POLLIN) | (select.POLLOUT if stuck else 0):
         poller.register(server.socket, event)
     ready = poller.poll(SILENCE_SECONDS * 1000)
@@ -107,7 +107,7 @@ def _wait(box: Line, server: Line, sending: bool) -> None:
     for descriptor, event in ready:
         if descriptor != box.socket.fileno():
             server.readable = True
-        elif event & _HANG_UP and (not listening or event & select.POLLERR):
+        elif event & HANG_UP and (not listening or event & select.POLLERR):
             raise ConnectionAbortedError("the box hung up")  # so that a model stops writing an unwanted reply
         else:
             box.readable = True

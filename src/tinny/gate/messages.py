@@ -37,6 +37,13 @@ class Head:
     def chunked(self) -> bool:
         return b"transfer-encoding" in self.own
 
+    def value(self, name: bytes) -> bytes:
+        """Of a header that is not the gate's own. `name` is in lower case."""
+        return b", ".join(value.strip() for each, value in self.headers if each.lower() == name)
+
+    def drop(self, name: bytes) -> None:
+        self.headers = [header for header in self.headers if header[0].lower() != name]
+
     def encode(self, first_line: bytes, own_lines: bytes, *, chunked: bool) -> bytes:
         if chunked:
             own_lines += b"Transfer-Encoding: chunked\r\n"

@@ -11,7 +11,7 @@ from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.config.endpoint import LOCALHOST
 from tinny.gate.rules import Refusal, allow_name, as_address, canonical_host, matching_rule, not_allowed
-from tinny.plan.spec import Allowed, BoxSpec, Secret
+from tinny.plan.spec import CODE, Allowed, BoxSpec, Secret
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ class Permit(Record):
     port: int
     why: str
     exact: bool  # whether the name may lead to a private address
+    serves: str
     secrets: tuple[Secret, ...]
 
 
@@ -82,18 +83,18 @@ class Policy:
     def blocked(self) -> list[str]:
         return list(self._blocked)
 
-    def _decide(self, host: str, port: int) -> tuple[str, bool]:
+    def _decide(self, host: str, port: int) -> tuple[str, bool, str]:
         if self._spec.network == "none":
             name, fix = allow_name(host, port), "ask the user to start the box without --network none"
             raise Refusal(403, f"{name} is out of reach, since this box's network is off", fix, opens=name)
         if rule := matching_rule(self._rules, host, port):
             self._reached.append((host, port))
-            return rule.why, rule.endpoint.host == host
+            return rule.why, rule.endpoint.host == host, rule.serves
         if why := self._why_a_registry(host, port):
-            return why, True
+            return why, True, CODE
         # A model host may answer on other ports too, where nothing would check the box's credentials.
         if self._spec.network == "open" and host != LOCALHOST and not self._is_model_host(host):
-            return "the network is open", False
+            return "the network is open", False, ""
         raise not_allowed(host, port)
 
     def _secrets(self, host: str, port: int) -> tuple[Secret, ...]:

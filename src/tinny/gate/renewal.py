@@ -113,18 +113,8 @@ class Renewals:
 
 
 def whole_body(peer: Peer, head: Head) -> bytes:
-    body, deadline = b"", time.monotonic() + REPLY_SECONDS
-    until_close = bool(head.status) and not head.chunked and b"content-length" not in head.own
-    while True:
-        piece, last = peer.messages.take_body()
-        if len(body := body + piece) > MAX_BODY_BYTES:
-            raise Refusal(502, f"a message about a login is larger than the limit of {MAX_BODY_BYTES >> 10} KiB")
-        if last or (peer.ended and until_close):
-            return body
-        if peer.ended:
-            raise ConnectionResetError("a message about a login was cut short")
-        if not peer.receive() and not peer.ended:
-            peer.line.wait(deadline - time.monotonic())
+    too_large = Refusal(502, f"a message about a login is larger than the limit of {MAX_BODY_BYTES >> 10} KiB")
+    return peer.whole_body(head, MAX_BODY_BYTES, too_large, REPLY_SECONDS)
 
 
 def resized(request: Head, body: bytes, kind: bytes | None) -> Head:

@@ -10,6 +10,7 @@ from tinny.config.endpoint import LOCALHOST, WEB_PORTS, Endpoint, normal_host, p
 from tinny.plan.spec import Allowed
 
 PUBLIC, PRIVATE, FORBIDDEN = "public", "private", "forbidden"
+CAP_STATUS = 402  # which no client retries, or takes for a login that has expired
 
 # The metadata services of clouds that do not sit on a link-local address.
 _METADATA = (

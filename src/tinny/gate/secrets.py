@@ -56,7 +56,7 @@ class Keys:
                     if value not in sent:
                         sent |= dict.fromkeys(_spellings(value), secret.placeholder.encode())
             hidden |= sent.copy()  # a server may also show a key that an earlier request gave it
-        _keep_reply_readable(request)
+        keep_reply_readable(request)
         return Keyed(hidden, names)
 
 
@@ -92,7 +92,7 @@ def _in_query(value: bytes) -> bytes:
     return quote(value, safe="").encode()
 
 
-def _basic_pair(value: bytes) -> bytes:
+def basic_pair(value: bytes) -> bytes:
     """The `user:password` in a Basic credential; empty for any other value."""
     try:
         return binascii.a2b_base64(value[6:]) if value[:6].lower() == b"basic " else b""
@@ -102,7 +102,7 @@ def _basic_pair(value: bytes) -> bytes:
 
 def _mentions(request: Head, placeholder: bytes) -> bool:
     query = request.text.partition(b"?")[2]
-    in_headers = any(placeholder in value or placeholder in _basic_pair(value) for _, value in request.headers)
+    in_headers = any(placeholder in value or placeholder in basic_pair(value) for _, value in request.headers)
     return in_headers or placeholder in query or (bool(query) and _in_query(placeholder) in query)
 
 
@@ -112,7 +112,7 @@ def _substitute(request: Head, placeholder: bytes, real: bytes) -> dict[bytes, b
     for index, (name, value) in enumerate(request.headers):
         if placeholder in value:
             request.headers[index] = name, value.replace(placeholder, real)
-        elif placeholder in (pair := _basic_pair(value)):
+        elif placeholder in (pair := basic_pair(value)):
             credential = binascii.b2a_base64(pair.replace(placeholder, real), newline=False)
             encoded[credential] = value[6:]
             request.headers[index] = name, value[:6] + credential
@@ -130,7 +130,7 @@ def _drop_other_credentials(request: Head, placeholders: set[bytes], host: str) 
 
     def is_ours(value: bytes) -> bool:
         bare = value[scheme.end() :] if (scheme := _SCHEME.match(value)) else value
-        parts = {bare.strip()} if bare.strip() in placeholders else set((_basic_pair(value) or bare).split(b":"))
+        parts = {bare.strip()} if bare.strip() in placeholders else set((basic_pair(value) or bare).split(b":"))
         if parts := parts - {b""}:
             verdicts.append(parts <= placeholders)
         return parts <= placeholders
@@ -155,8 +155,8 @@ def _drop_other_credentials(request: Head, placeholders: set[bytes], host: str) 
         raise Refusal(403, f"{host} accepts no credential from the box but the one that tinny holds", fix)
 
 
-def _keep_reply_readable(request: Head) -> None:
-    """A key could not be found in a compressed reply, nor a credential in another protocol."""
+def keep_reply_readable(request: Head) -> None:
+    """Neither a key nor the usage could be found in every compressed reply, nor a credential in another protocol."""
     unwanted = (b"accept-encoding", b"sec-websocket-extensions")
     request.headers = [header for header in request.headers if header[0].lower() not in unwanted]
     request.headers.append((b"Accept-Encoding", b"identity"))

@@ -9,6 +9,9 @@ import select
 import socket
 import sys
 import threading
+import time
+
+from tinny.gate.activity import Talk
 
 READ_BYTES = 1 << 16
 _PIPE_BYTES = 1 << 20
@@ -76,7 +79,7 @@ class _Flow:
             _pipes.release()
 
 
-def tunnel(a: socket.socket, b: socket.socket) -> None:
+def tunnel(a: socket.socket, b: socket.socket, talk: Talk | None = None) -> None:
     """Return when both directions have ended or a socket fails. The caller closes the sockets."""
     both = (_Flow(a, b), _Flow(b, a))
     flows = list(both)
@@ -98,8 +101,12 @@ def tunnel(a: socket.socket, b: socket.socket) -> None:
             if not ready:
                 return
             for flow, descriptor, event in waits:
-                if ready.get(descriptor, 0) & event and not flow.move():
+                if not ready.get(descriptor, 0) & event:
+                    continue
+                if not flow.move():
                     flows.remove(flow)
+                elif talk:
+                    talk.moved_at = time.time()
     except OSError:
         pass  # one side is gone, and closing tells the other
     finally:

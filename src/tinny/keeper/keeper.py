@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from tinny.gate.gate import Gate
     from tinny.gate.services import Service
+    from tinny.gate.tabs import Bill, GateEvent, Tabs, Terms, Traffic
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
@@ -53,6 +54,7 @@ class Keeper:
         self._checkpoints: Callable[[], Checkpoints | None] = lambda: None  # a draft has its own
         self._views: GitViews | None = None
         self._gate: Gate | None = None
+        self.tabs: Tabs | None = None  # set before the first command, if at all
         self._remembered: tuple[Allowed, ...] = ()
         self._ports: set[int] = set()
         self._unanswered: list[int] = []
@@ -257,6 +259,25 @@ class Keeper:
         """The hosts that the gate has refused so far."""
         return self._gate.blocked() if self._gate else []
 
+    def open_tab(self, terms: Terms, observer: Callable[[GateEvent], object]) -> None:
+        """Charge all that a box which is not shared does from now on."""
+        from tinny.gate.tabs import Tabs
+
+        self.tabs = Tabs()
+        self._tab = self.tabs.open()
+        self._tab.agree(terms, observer)
+
+    @property
+    def bill(self) -> Bill:
+        return self._tab.bill
+
+    @property
+    def model_traffic(self) -> Traffic:
+        """Known with or without a cap, and with no I/O."""
+        from tinny.gate.tabs import Traffic
+
+        return self._gate.model_traffic() if self._gate else Traffic()
+
     def close(self) -> None:
         with self._turn:
             while self._endings:
@@ -291,7 +312,7 @@ class Keeper:
             if self._gate is None:
                 from tinny.gate.gate import Gate
 
-                self._gate = Gate(self.spec)
+                self._gate = Gate(self.spec, lambda: self.tabs)
                 self._gate.remember(self._remembered)
                 self._gate.offer(self.services)
             self._unanswered.remove(listener)

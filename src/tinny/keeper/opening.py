@@ -5,6 +5,8 @@ from a keeper that is ending. Both ends are tinny's own, on the host.
 
 open OPENING   hold the box and begin a run, until `end` or a hang-up
 session        a descriptor that speaks `tinny.guest.session`
+tab TERMS      hold the run to these caps and accounts; the descriptor gives an `event` for all that the gate sees
+bill, traffic  what the run has spent, and whether the box is talking to a model
 sync           bring git into step
 report         what has been blocked and has come back so far
 rest           end the run and report on it, but hold the box
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from tinny.gate.tabs import Bill
     from tinny.keeper.summary import Summary
     from tinny.work.git.outcome import GitOutcome
 
@@ -48,12 +51,14 @@ class Joined(Record):
     variables: dict[str, str]  # those that are the same for every session
     folders: tuple[str, ...]  # the projects that the box really has
     notices: tuple[str, ...]
+    token: str = ""  # the run's name at the gate; a keeper from before there were caps gives none
 
 
 class Report(Record):
     blocked: list[str]
     git: list[GitOutcome]
     summaries: dict[str, Summary] | None = None  # once the run has ended
+    bill: Bill | None = None  # likewise, if it had terms
 
 
 def plan_open(name: str, running: Opening, wanted: Opening, *, idle: bool) -> str:

@@ -21,6 +21,7 @@ _ANSWER_SECONDS = 60
 class Session:
     def __init__(self, descriptor: int, env: Mapping[str, str], workdir: str) -> None:
         self._wire, self.env, self.workdir = Wire(descriptor), dict(env), workdir
+        self.started = False  # only then can it be sent a signal
         self._wire.socket.settimeout(_ANSWER_SECONDS)
 
     def fileno(self) -> int:
@@ -52,6 +53,7 @@ class Session:
         kinds = "".join("n" if stream is None else "t" if stream == TERMINAL else "d" for stream in streams)
         pipes = [stream for stream in streams if stream is not None and stream != TERMINAL]
         self._wire.send("start", kinds, self.workdir, len(argv), *argv, *settings, descriptors=pipes)
+        self.started = True
 
     def signal(self, number: int, *, group: bool = True) -> None:
         self.tell("signal", number, "group" if group else "process")

@@ -7,11 +7,13 @@ import os
 import resource
 import sys
 import threading
+from typing import Any
 
 from tinny.base.files import read_text, write_atomic
 from tinny.base.problem import Problem
+from tinny.gate.tabs import GateEvent, Tab, Tabs
 from tinny.guest.signals import signal
-from tinny.guest.wire import Wire
+from tinny.guest.wire import Wire, wire_pair
 from tinny.keeper.holds import SESSION, Holds
 from tinny.keeper.keeper import Keeper
 from tinny.keeper.listening import as_problem, in_background, listen_at, one_heap, serve_calls, trim_memory
@@ -22,6 +24,7 @@ from tinny.keeper.summary import summarise
 from tinny.keeper.visit import FIRST_VISITOR, PRESENCE_LOCK
 from tinny.plan.spec import BoxSpec
 
+_TELLING_SECONDS = 5
 _FAREWELL_SECONDS = 2  # for the sessions of a box that was stopped to fetch their reports
 
 
@@ -49,6 +52,7 @@ class SharedKeeper:
         self._keeper: Keeper
         self._started = threading.Event()
         self._told: set[str] = set()  # git's warnings that a visitor has had
+        self._tabs = Tabs()
         self.holds = Holds(self._publish)
 
     def serve(self, first: Wire) -> None:
@@ -61,6 +65,7 @@ class SharedKeeper:
         except (Problem, OSError) as error:
             self._presence.close()
             return send(first, "problem", as_problem(error))
+        self._keeper.tabs = self._tabs
         self.holds.linger = self._opening.linger
         self.holds.take(SESSION)
         in_background(self._serve_run, first, self._keeper.runs[0], [*self._old_news(), *self._keeper.notices])
@@ -127,21 +132,23 @@ class SharedKeeper:
         """The caller has taken a hold, which ends here."""
         keeper, spec = self._keeper, self._spec
         variables = {variable.name: variable.value for variable in spec.variables if not variable.per_session}
+        tab, roots = self._tabs.open(), tuple(each.root for each in spec.projects)
         with contextlib.suppress(OSError), contextlib.closing(wire):
             try:
-                send(wire, "ok", Joined(variables, tuple(each.root for each in spec.projects), tuple(notices)))
+                send(wire, "ok", Joined(variables, roots, tuple(notices), tab.token))
                 while (request := receive(wire))[0] != "end":
                     try:
                         if request[0] == "begin":
                             run = keeper.begin_run(request[1])
                             send(wire, "ok", (run.notices, run.checkpoints))
                         else:
-                            self._answer(wire, request[0], run)
+                            self._answer(wire, *request[:2], run, tab)
                     except Problem as problem:
                         send(wire, "problem", problem)
-                send(wire, "ok", self._end_run(run))
+                send(wire, "ok", self._end_run(run).replace(bill=tab.last_bill()))
             finally:
                 try:
+                    self._tabs.close(tab)
                     keeper.end_run(run)  # the visitor may have been killed
                 finally:
                     self.holds.release(SESSION)
@@ -154,7 +161,14 @@ class SharedKeeper:
         self._told.update(line for outcome in report.git for line in outcome.warnings)
         return report
 
-    def _answer(self, wire: Wire, verb: str, run: Run) -> None:
+    def _answer(self, wire: Wire, verb: str, value: Any, run: Run, tab: Tab) -> None:
+        if verb == "tab":
+            events, theirs = wire_pair()
+            with contextlib.closing(Wire(theirs)):
+                tab.agree(value, _Teller(events))
+                return send(wire, "ok", descriptors=[theirs])
+        if verb in ("bill", "traffic"):
+            return send(wire, "ok", tab.bill if verb == "bill" else self._keeper.model_traffic)
         if verb == "session":
             with contextlib.closing(self._keeper.session()) as session:
                 return send(wire, "ok", descriptors=[session.fileno()])
@@ -164,3 +178,21 @@ class SharedKeeper:
             self._keeper.sync_git()
             return send(wire, "ok")
         send(wire, "ok", Report(self._keeper.blocked, run.git_since(self._keeper.git_outcomes)))
+
+
+class _Teller:
+    """Hands the gate's events to a visitor. One that has stopped reading holds the gate up only once."""
+
+    def __init__(self, wire: Wire) -> None:
+        self._wire, self._turn = wire, threading.Lock()
+        wire.socket.settimeout(_TELLING_SECONDS)
+
+    def __call__(self, event: GateEvent) -> None:
+        with self._turn:
+            try:
+                send(self._wire, "event", event)
+            except OSError:
+                self._wire.close()
+
+    def __del__(self) -> None:
+        self._wire.close()

@@ -17,12 +17,15 @@ from tinny.guest.wire import Wire, close_all, wire_pair
 from tinny.keeper.opening import Joined, Opening, Report, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.session import Session
+from tinny.plan.gate import proxy_variables
 from tinny.plan.spec import WORKSPACE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
+    from tinny.gate.tabs import Bill, GateEvent, Terms, Traffic
     from tinny.keeper.summary import Summary
     from tinny.plan.spec import BoxSpec
     from tinny.work.git.outcome import GitOutcome
@@ -53,6 +56,8 @@ class Visit:
         own = {variable.name: variable.value for variable in spec.variables if variable.per_session}
         self._env = {variable.name: variable.value for variable in spec.variables} | joined.variables | own
         self._env["PWD"] = self.workdir
+        self._token = joined.token
+        self._env |= {n: v for n, v in proxy_variables(joined.token).items() if self._env[n] == proxy_variables()[n]}
         self._roots = [project.root for project in spec.checkpointed]
 
     def session(self) -> Session:
@@ -60,6 +65,28 @@ class Visit:
 
     def sync_git(self) -> None:
         self._ask("sync")
+
+    def open_tab(self, terms: Terms, observer: Callable[[GateEvent], object]) -> None:
+        def listen(events: Wire) -> None:
+            try:
+                while True:
+                    observer(receive(events)[1])
+            except OSError:
+                pass  # the run has ended
+            finally:
+                events.close()
+
+        _thread.start_new_thread(listen, (Wire(self._ask_of_tabs("tab", terms)[1][0]),))
+
+    @property
+    def bill(self) -> Bill:
+        bill: Bill = self._last.bill if self._last and self._last.bill else self._ask_of_tabs("bill")[0]
+        return bill
+
+    @property
+    def model_traffic(self) -> Traffic:
+        traffic: Traffic = self._ask_of_tabs("traffic")[0]
+        return traffic
 
     @property
     def blocked(self) -> list[str]:
@@ -99,6 +126,12 @@ class Visit:
     def _report(self) -> Report:
         report: Report = self._last or self._ask("report")[0]
         return report
+
+    def _ask_of_tabs(self, verb: str, value: object = None) -> tuple[Any, list[int]]:
+        if not self._token:
+            message = f"the box of {self._key} was started by an older tinny, which keeps no caps"
+            raise Problem("workspace_in_use", message, fix=f"run `tinny stop {self._key}`, and open it again")
+        return self._ask(verb, value)
 
     def _ask(self, verb: str, value: object = None) -> tuple[Any, list[int]]:
         try:

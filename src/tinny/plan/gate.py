@@ -17,8 +17,13 @@ BUNDLE_VARIABLES = (
 ).split()
 
 
+def proxy_variables(token: str = "") -> dict[str, str]:
+    """By its `token` the gate of a shared box knows a session's traffic."""
+    return dict.fromkeys(_PROXY_VARIABLES, f"http://{token and f'tinny:{token}@'}127.0.0.1:{GATE_PORT}")
+
+
 def gate_grant(facts: Facts) -> Grant:
-    route = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{GATE_PORT}")
+    route = proxy_variables()
     route |= {"NO_PROXY": _OWN_LOOPBACK, "no_proxy": _OWN_LOOPBACK, "NODE_USE_ENV_PROXY": "1"}
     trust = dict.fromkeys(BUNDLE_VARIABLES, CA_BUNDLE) | {"NODE_EXTRA_CA_CERTS": f"{CA_FOLDER}/extra.pem"}
     connect = " ".join(f'"{word}"' for word in guest_command("connect", str(GATE_PORT)))

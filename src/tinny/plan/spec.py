@@ -24,6 +24,7 @@ CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
 WORKSPACE = "/workspace"
 GATE_PORT = 47128
+MODELS, CODE = "models", "code"
 ON_IMAGE = "TINNY_IMAGE"  # with this variable, `tinny.guest.image` adds the image's own to a command's
 
 
@@ -83,6 +84,7 @@ class Variable(Record):
 class Allowed(Record):
     endpoint: Endpoint
     why: str = ""
+    serves: str = ""  # MODELS or CODE, if that is known
 
 
 class Secret(Record):
@@ -166,6 +168,10 @@ class BoxSpec(Record):
     runtime: str | None = None  # what an engine runs the container with, such as runsc
     image: Image | None = None  # the read-only root, or None for `host`. The guest is started with the image's ENV
     kept_in_home: tuple[str, ...] = ()  # paths from the home that a new image leaves as they are
+    max_cost: float | None = None  # in a shared box, these three are one session's
+    max_tokens: int | None = None
+    max_time: float | None = None
+    unmetered: tuple[Endpoint, ...] = ()
     checkpoint: bool = True
     draft: str | None = None
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them

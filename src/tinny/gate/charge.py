@@ -1,0 +1,98 @@
+"""One model request: let in against its accounts, counted, and charged exactly once."""
+
+from __future__ import annotations
+
+import email.utils
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from tinny.gate.account import Claim
+from tinny.gate.asking import Ask, spend_of
+from tinny.gate.audit import ALLOWED, USAGE, AuditLog
+from tinny.gate.policy import Permit
+from tinny.gate.prices import Prices
+from tinny.gate.rules import allow_name
+from tinny.gate.spend import Spend
+from tinny.gate.tabs import BEGAN, ENDED, GateEvent, Tab, stopped_by
+from tinny.gate.tally import Tally
+
+WAIT_SECONDS = 0.05
+
+
+class Charges:
+    """Those of one box."""
+
+    def __init__(self, box: str, prices: Prices, log: AuditLog) -> None:
+        self.box, self.prices, self.log = box, prices, log
+        self.open: set[Charge] = set()
+        self.last_prompt = 0  # in tokens
+
+    def close(self) -> None:
+        for charge in self.open.copy():
+            charge.settle()
+
+
+class Charge:
+    def __init__(self, charges: Charges, payers: Sequence[Tab], permit: Permit, ask: Ask) -> None:
+        self._charges, self._payers, self._permit, self.ask = charges, payers, permit, ask
+        self._model = charges.prices.find(permit.host, permit.port, ask.model)
+        self._guess = ask.guess(charges.last_prompt)
+        self._claim = Claim([account for tab in payers for account in tab.accounts], charges.box)
+        self._event = GateEvent(BEGAN, allow_name(permit.host, permit.port), ask.model)
+        self._turn = threading.Lock()
+        self.tally = Tally(ask.path)
+        self.status: int | None = None
+        self.retry_after: float | None = None
+
+    def admit(self, pause: Callable[[float], object] | None) -> bool:
+        """Raises a refusal past a cap. If that depends on requests under way, it waits with `pause`, or gives False."""
+        guess, bound = spend_of(self._guess, self._model, estimated=True), self.ask.bound(self._model)
+        try:
+            while (reached := self._claim.stake(self.ask.model, guess, bound)) is None:
+                if pause is None:
+                    return False
+                pause(WAIT_SECONDS)
+        except BaseException:
+            self._claim.settle(Spend())
+            raise
+        if reached:
+            raise stopped_by(reached, self._payers)
+        self.begin()
+        return True
+
+    def begin(self) -> None:
+        self._charges.open.add(self)
+        for tab in self._payers:
+            tab.note(self._event)
+
+    def settle(self, *, ended: bool = False, sent: bool = True) -> None:
+        """Only the first call counts. A request that was never sent, or was turned down, costs nothing."""
+        with self._turn:
+            if self not in self._charges.open:
+                return
+            counts, estimated = self.tally.result(self._guess, ended=ended)
+            free = not sent or (estimated and (self.status or 0) >= 300 and not self.tally.written)
+            spend = Spend() if free else spend_of(counts, self._model, estimated=estimated)
+            self._claim.settle(spend)
+            if not free:
+                self._charges.last_prompt = spend.tokens + spend.cache_reads
+                self._log(spend)
+            for tab in self._payers:
+                tab.note(self._event.replace(kind=ENDED, status=self.status, retry_after=self.retry_after, spend=spend))
+            self._charges.open.remove(self)
+
+    def _log(self, spend: Spend) -> None:
+        log = self._charges.log
+        entry = log.begin(USAGE, self._permit.host, self._permit.port, self.ask.path.encode(errors="replace"))
+        entry.why, entry.spend = f"{self.ask.model}: {spend}", {"model": self.ask.model, **spend.as_json()}
+        log.finish(entry, ALLOWED, self.status)
+
+
+def retry_seconds(value: str) -> float | None:
+    """Of a Retry-After header."""
+    try:
+        seconds = float(value) if value[:1].isdigit() else email.utils.parsedate_to_datetime(value).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return min(max(seconds if value[:1].isdigit() else seconds - time.time(), 0), 1e9)

@@ -1,0 +1,41 @@
+"""Tell from its path whether a request may be one to a model. Nothing here does I/O."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import unquote_to_bytes
+
+_ENDINGS = (
+    r"/(?:messages|completions?|responses|responses/compact|embeddings|interactions|api/chat|api/generate|api/embed"
+    r"|images/generations|audio/speech|converse|converse-stream|invoke|invoke-with-response-stream)"
+    r"|:(?:stream)?(?:generateContent|rawPredict)"
+)
+_MODEL_PATH = re.compile(f"(?:{_ENDINGS})$", re.I)
+_NAMING_PATH = re.compile(rf"/(?:models?|deployments)/(.{{1,300}}?)(?:/chat)?(?:{_ENDINGS})$", re.I)
+# Other services have these too, so the request must also name a model.
+_COMMON = re.compile(r"(?:/(?:messages|responses|interactions|invoke|api/chat|api/generate)|(?<!chat)/completions?)$")
+# What these cost is in no reply that the gate could read.
+_UNCOUNTABLE = re.compile(r"/(?:batches|realtime|fine_tuning/jobs)$|[:.](?:batch|bidi)GenerateContent\w*$", re.I)
+_MAX_PATH = 2048
+
+
+def path_of(target: bytes) -> str:
+    """As a lenient server would read it."""
+    path = unquote_to_bytes(target.partition(b"?")[0].partition(b"#")[0]).decode(errors="replace")
+    return "".join(f"/{part}" for part in path.split("/") if part not in ("", "."))[-_MAX_PATH:]
+
+
+def may_ask_model(path: str) -> bool:
+    return bool(_MODEL_PATH.search(path))
+
+
+def surely_asks_model(path: str) -> bool:
+    return may_ask_model(path) and not _COMMON.search(path.lower())
+
+
+def model_in(path: str) -> str:
+    return found[1] if (found := _NAMING_PATH.search(path)) else ""
+
+
+def is_uncountable(path: str) -> bool:
+    return bool(_UNCOUNTABLE.search(path))
