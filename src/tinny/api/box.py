@@ -19,8 +19,11 @@ if TYPE_CHECKING:
 
     from tinny.api.keywords import BoxKeywords
     from tinny.config.agent import Acp
+    from tinny.gate.spend import Reached, Spend
+    from tinny.gate.tabs import GateEvent, Traffic
     from tinny.keeper.capture import Completed
     from tinny.keeper.keeper import Keeper
+    from tinny.keeper.limits import Limits
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
     from tinny.keeper.visit import Visit
@@ -34,6 +37,9 @@ class Box:
     With a `workspace`, those two join and leave that workspace's shared box, which has a keeper of its own.
     A `preview` cannot be started, and leaves out a project file that is not trusted instead of refusing it.
     With `acp`, the box has what its agent needs to speak the Agent Client Protocol.
+
+    Its model requests are charged to the named `accounts` (see `tinny.gate.account`), besides its own caps. `observer`
+    is told what the gate sees, on other threads, and must be quick.
     """
 
     def __init__(
@@ -44,6 +50,8 @@ class Box:
         workspace: str | None = None,
         preview: bool = False,
         acp: bool = False,
+        accounts: Sequence[str] = (),
+        observer: Callable[[GateEvent], object] | None = None,
         **options: Unpack[BoxKeywords],
     ) -> None:
         given = parse_options(dict(options), real_folder(".") if options else "/")
@@ -56,6 +64,8 @@ class Box:
         self.spec = plan(self._facts)
         self._keeper: Keeper | Visit | None = None
         self._running = False
+        self._accounts, self._observer = (accounts,) if isinstance(accounts, str) else tuple(accounts), observer
+        self._limits: Limits | None = None
 
     def start(self, label: str = "tinny.Box", *, rebuild: bool = False, previous_image: bool = False) -> None:
         """`label` stands for this run in the list of checkpoints.
@@ -83,11 +93,22 @@ class Box:
             from tinny.keeper.keeper import Keeper
 
             self._keeper = Keeper(self.spec, label)
+        spec = self.spec
+        if spec.max_cost or spec.max_tokens or spec.max_time or self._accounts or self._observer:
+            from tinny.keeper.limits import Limits
+
+            try:
+                self._limits = Limits(self._keeper, spec, self._accounts, self._observer)
+            except BaseException:
+                self._keeper.close()
+                raise
         self._running = True
 
     def stop(self) -> None:
         """End the box and every process in it, or this session of a shared one."""
         self._running = False
+        if self._limits:
+            self._limits.close()
         if self._keeper:
             self._keeper.close()
 
@@ -106,13 +127,21 @@ class Box:
         timeout: float | None = None,
         env: Mapping[str, str] | None = None,
     ) -> Completed:
-        """Run a command and collect its output. Several threads may do so at once."""
+        """Run a command and collect its output. Several threads may do so at once.
+
+        A cap ends it with the status 124, and `capped` then says which.
+        """
         from tinny.keeper.capture import capture
 
         session = self.session()
         session.env.update(env or {})
         self._sync_git()
-        completed = capture(session, argv, input, timeout)
+        if self._limits:
+            with self._limits.over(session) as command:
+                completed = capture(session, argv, input, timeout)
+            completed = completed.replace(returncode=command.status(completed.returncode))
+        else:
+            completed = capture(session, argv, input, timeout)
         self._sync_git()
         return completed
 
@@ -123,10 +152,20 @@ class Box:
         providers = None
         if pi := next((found for found in self._facts.agents if found.definition.adapter == "pi"), None):
             providers = () if pi.isolated else vars(pi.adapted[0])["providers"]
-        return attach(self.session(), argv, is_shell=is_shell, providers=providers)
+        session = self.session()
+        if not self._limits:
+            return attach(session, argv, is_shell=is_shell, providers=providers)
+        with self._limits.over(session, is_shell=is_shell) as command:
+            status = attach(session, argv, is_shell=is_shell, providers=providers)
+        return command.status(status)
+
+    def reread_caps(self) -> None:
+        """Take up a change to an account's time cap now, and not at the next model request."""
+        if self._limits:
+            self._limits.reread()
 
     def session(self) -> Session:
-        """For one command whose streams the caller serves."""
+        """For one command whose streams the caller serves. The caller also ends it when `observer` hears of a cap."""
         return self._live().session()
 
     def end_run(self) -> dict[str, Summary]:
@@ -196,6 +235,23 @@ class Box:
         """The hosts that the gate has refused, but for those that the agent tries at every start."""
         quiet = {host for agent in self._facts.agents for host in agent.definition.quiet_hosts}
         return [host for host in self._keeper.blocked if host not in quiet] if self._keeper else []
+
+    @property
+    def spent(self) -> Spend | None:
+        """On models, since `start`. None if the box has no cap on spend, account or observer, and so no meter."""
+        return self._limits.spent if self._limits else None
+
+    @property
+    def capped(self) -> Reached | None:
+        """The cap that last stopped something."""
+        return self._limits.capped if self._limits else None
+
+    @property
+    def model_traffic(self) -> Traffic:
+        """Whether the box is talking to a model, and when it last did. This needs no cap."""
+        from tinny.gate.tabs import Traffic
+
+        return self._keeper.model_traffic if self._keeper and self._running else Traffic()
 
     @property
     def git_outcomes(self) -> list[GitOutcome]:

@@ -103,4 +103,8 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
         more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""
         fix = "the network is off" if box.spec.network == "none" else "open one with `tinny allow HOST`"
         say(f"blocked {', '.join(blocked[:_NAMED_HOSTS])}{more}; {fix}")
+    if (spent := box.spent) and spent.requests:
+        say(f"spent {spent}")
+    if capped := box.capped:
+        say(f"stopped, with the work kept: {capped}; {capped.fix}")
     return status

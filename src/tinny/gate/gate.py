@@ -16,6 +16,7 @@ from tinny.gate.connection import Connection, refusal_reply
 from tinny.gate.policy import Permit, Policy
 from tinny.gate.rules import Refusal
 from tinny.gate.secrets import Keys
+from tinny.gate.tabs import Tabs, Traffic
 from tinny.plan.spec import Allowed, BoxSpec
 
 TYPE_CHECKING = False
@@ -34,7 +35,7 @@ class _Listener:
 
 
 class Gate:
-    def __init__(self, spec: BoxSpec) -> None:
+    def __init__(self, spec: BoxSpec, tabs: Tabs | None = None) -> None:
         self._policy, self._keys, self._log = Policy(spec), Keys(spec.secrets), AuditLog(spec.states[0])
         self._lock = threading.Lock()
         self._listeners: list[_Listener] = []
@@ -66,6 +67,9 @@ class Gate:
 
     def forget_blocked(self) -> None:
         self._policy.forget_blocked()
+
+    def model_traffic(self) -> Traffic:
+        return Traffic()
 
     def close(self) -> None:
         with self._lock:

@@ -312,7 +312,7 @@ class Keeper:
             if self._gate is None:
                 from tinny.gate.gate import Gate
 
-                self._gate = Gate(self.spec, lambda: self.tabs)
+                self._gate = Gate(self.spec, self.tabs)
                 self._gate.remember(self._remembered)
                 self._gate.offer(self.services)
             self._unanswered.remove(listener)
