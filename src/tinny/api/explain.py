@@ -37,6 +37,8 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
         "variables": [{"name": variable.name, "why": variable.why} for variable in spec.variables],
         "publish": [{"hostPort": ports.host_port, "boxPort": ports.box_port} for ports in spec.publish],
         "limits": {"cpus": spec.cpus, "memory": spec.memory},
+        "caps": {"cost": spec.max_cost, "tokens": spec.max_tokens, "seconds": spec.max_time},
+        "unmetered": list(map(str, spec.unmetered)),
         "notices": list(spec.notices),
     }
 

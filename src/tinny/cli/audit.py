@@ -8,6 +8,7 @@ from tinny.base.text import say
 from tinny.cli.grammar import Call, usage_problem
 from tinny.cli.output import print_json, print_table
 from tinny.config.endpoint import Endpoint
+from tinny.gate.spend import Spend
 
 
 def audit(call: Call) -> None:
@@ -21,6 +22,8 @@ def audit(call: Call) -> None:
         print_json(entries)
     elif entries:
         print_table([("TIME", "OUTCOME", "METHOD", "STATUS", "WHERE", "WHY"), *map(_row, entries)])
+        if (spent := sum((Spend.from_json(each["spend"]) for each in entries if "spend" in each), Spend())).requests:
+            say(f"these entries come to {spent}")
     else:
         say(f"nothing has {'been blocked' if call.has('blocked') else 'gone through the gate'} in this project")
 

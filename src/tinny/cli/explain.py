@@ -9,6 +9,7 @@ from tinny.api.box import Box
 from tinny.cli.grammar import Call
 from tinny.cli.output import print_json, print_table
 from tinny.cli.run import box_keywords
+from tinny.gate.spend import MEASURE, Caps
 
 _NETWORKS = {
     "allowlist": "only these hosts, through the gate",
@@ -22,6 +23,7 @@ def explain(call: Call) -> None:
     if call.json:
         return print_json(box)
     user, limits = box["user"], [f"{name} {value}" for name, value in box["limits"].items() if value]
+    caps = Caps(**box["caps"])
     print_table(
         [
             *([("Workspace", box["workspace"])] if box["workspace"] else []),
@@ -31,6 +33,8 @@ def explain(call: Call) -> None:
             ("User", f"{user['name']} (uid {user['uid']}), at home in {user['home']}"),
             ("Git", box["git"] or "not a repository"),
             ("Limits", ", ".join(limits) or "none"),
+            ("Caps", f"{caps}; tokens are {MEASURE}" if caps.tokens else str(caps)),
+            *([("Unmetered", ", ".join(box["unmetered"]))] if box["unmetered"] else []),
         ]
     )
     root = "the system's programs and a public copy of /etc" if box["containerProfile"] == "host" else "the image"

@@ -10,6 +10,7 @@ import time
 
 from tinny.base.problem import Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint
+from tinny.gate.activity import Activity, Talk
 from tinny.gate.audit import ALLOWED, BLOCKED, FAILED, AuditLog, Entry
 from tinny.gate.dial import CONNECT_SECONDS, ask_for_tunnel, dial
 from tinny.gate.exchange import Exchange, Peer, Watcher
@@ -18,11 +19,17 @@ from tinny.gate.line import Line
 from tinny.gate.messages import Head
 from tinny.gate.policy import Permit, Policy
 from tinny.gate.proxies import Proxy, proxy_for
-from tinny.gate.rules import Refusal, parse_authority
+from tinny.gate.rules import CAP_STATUS, Refusal, parse_authority
 from tinny.gate.secrets import Keys
 from tinny.gate.tunnel import tunnel
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.gate.meter import Meter
+    from tinny.gate.tabs import Tab
+
 IDLE_SECONDS = 600
+_FIRST_BYTES = 256
 _LINGER_SECONDS = 2
 _SPEAK_UP_SECONDS = 0.25
 _URL = re.compile(rb"(https?|wss?)://(?:[^/?#]*@)?([^/?#]*)([^#]*)", re.I)
@@ -42,8 +49,19 @@ def refusal_reply(refusal: Refusal) -> bytes:
 
 
 class Connection:
-    def __init__(self, accepted: socket.socket, policy: Policy, keys: Keys, log: AuditLog) -> None:
+    def __init__(
+        self,
+        accepted: socket.socket,
+        policy: Policy,
+        keys: Keys,
+        log: AuditLog,
+        activity: Activity,
+        meter: Meter | None,
+    ) -> None:
         self._policy, self._keys, self._log = policy, keys, log
+        self._activity, self._meter = activity, meter
+        self._login = b""  # by which a session of a shared box names itself
+        self._payers: list[Tab] = []
         self._box = Peer(Line(accepted), requests=True)
         self._server: Peer | None = None
         self._server_leads_to: tuple[str, int, bool] | None = None  # host, port, and whether TLS is on
@@ -83,8 +101,11 @@ class Connection:
 
     def _admit(self, method: str, host: str, port: int, target: bytes = b"") -> tuple[Permit, Entry]:
         self._entry = entry = self._log.begin(method, host, port, target)
+        self._payers = self._meter.payers(self._login) if self._meter else []
         self.permit = permit = self._policy.permit(host, port)
         entry.why = permit.why
+        if self._meter:
+            self._meter.admit(self._payers, permit)
         return permit, entry
 
     def _passed(self, status: int | None = None) -> None:
@@ -95,9 +116,11 @@ class Connection:
     def _refuse(self, refusal: Refusal) -> None:
         if refusal.opens:
             self._policy.note_blocked(refusal.opens)
+            for tab in self._payers:
+                tab.note_blocked(refusal.opens)
         if self._entry:
             self._entry.why = refusal.reason
-            self._log.finish(self._entry, BLOCKED if refusal.status == 403 else FAILED, refusal.status)
+            self._log.finish(self._entry, BLOCKED if refusal.status in (CAP_STATUS, 403) else FAILED, refusal.status)
         if self._can_answer:
             with contextlib.suppress(OSError):
                 self._box.line.send_all(refusal_reply(refusal))
@@ -118,6 +141,8 @@ class Connection:
     def _serve_requests(self, place: tuple[str, int] | None, *, tls: bool) -> None:
         """`place` is where they all go; without one, each names its own."""
         while request := self._box.wait_for_head(IDLE_SECONDS):
+            if not place:
+                self._login = request.own.get(b"proxy-authorization", b"")
             if request.method == b"CONNECT":
                 if place or not (wanted := parse_authority(request.text, None)):
                     raise Refusal(400, "CONNECT takes HOST:PORT, and only at the proxy's own address")
@@ -140,20 +165,37 @@ class Connection:
         permit, entry = self._admit(request.method.decode(), host, port, request.text)
         if self._policy.renewals and (url := self._policy.renewals.url_of(request, host, port, tls=tls)):
             return self._renew(url, request, permit, authority, tls)
-        watcher = _UNWATCHED
+        watcher, target = _UNWATCHED, request.text
         if permit.secrets:
             watcher = keyed = self._keys.apply(request, permit.secrets, host, port, tls=tls)
             entry.secrets = keyed.names
+        if self._meter:
+            watcher = self._meter.watch(self._payers, permit, self._box, request, watcher)
+        talk = None
+        if request.method == b"POST" or request.upgrade:
+            talk = self._activity.begin(host, port, target, is_request=not request.upgrade)
+        try:
+            return self._exchange(request, permit, authority, tls, watcher, talk)
+        finally:
+            watcher.close()
+            if talk:
+                self._activity.end(talk)
+
+    def _exchange(
+        self, request: Head, permit: Permit, authority: bytes, tls: bool, watcher: Watcher, talk: Talk | None
+    ) -> bool:
         used = self._server
         server = self._reach(permit, authority, tls)
         head = self._head_for_server(request, authority)
         exchange = Exchange(self._box, request, watcher, self._passed)
         try:
-            exchange.run(server, head)
+            exchange.run(server, head, talk)
         except (OSError, Refusal) as error:
             # A server may close a used connection just as a request sets out. Clients retry when they see that.
             stale = server is used and self._server_has_answered and isinstance(error, OSError)
             self._can_answer = not exchange.answered and not stale
+            if isinstance(error, Refusal) and not self._entry:  # in a WebSocket
+                self._entry = self._log.begin("MESSAGE", permit.host, permit.port)
             raise
         self._server_has_answered = True
         if not exchange.server_reusable:
@@ -249,24 +291,30 @@ class Connection:
         poller.poll(seconds and seconds * 1000)
         self._box.line.readable = True
         try:
-            return self._box.line.socket.recv(16, socket.MSG_PEEK)
+            return self._box.line.socket.recv(_FIRST_BYTES, socket.MSG_PEEK)
         except OSError:
             return b""
 
     def _carry(self, permit: Permit, server: Line, early: bytes) -> None:
-        """Open the conversation if the host has a key, and otherwise pass it on untouched."""
+        """Open the conversation if the host has a key or is metered, and otherwise pass it on untouched."""
         self._can_answer = False
         model = any(secret.model for secret in permit.secrets)
         first = early or (self._first_words(IDLE_SECONDS) if model else self._first_words(None, server))
         renews = self._policy.renewals and self._policy.renewals.urls_at(permit.host, permit.port)
-        if model or ((permit.secrets or renews) and (starts_tls(first) or _HTTP_START.match(first))):
+        metered = self._meter and self._meter.looks_at(self._payers, permit)
+        if model or ((permit.secrets or renews or metered) and (starts_tls(first) or _HTTP_START.match(first))):
             return self._open(permit, early, tls=starts_tls(first))
         if starts_tls(first) and permit.host != LOCALHOST:
             early = self._checked_hello(permit, early)
         if early:
             server.send_all(early)
         self._passed()
-        tunnel(self._box.line.socket, server.socket)
+        target = first.split(b" ")[1] if first.startswith(b"POST ") else b""
+        talk = self._activity.begin(permit.host, permit.port, target, is_request=False)
+        try:
+            tunnel(self._box.line.socket, server.socket, talk)
+        finally:
+            self._activity.end(talk)
 
     def _open(self, permit: Permit, early: bytes, *, tls: bool) -> None:
         if tls:

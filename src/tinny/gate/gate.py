@@ -11,17 +11,19 @@ import time
 from collections.abc import Mapping, Sequence
 
 from tinny.base.limits import allow_descriptors
+from tinny.gate.activity import Activity
 from tinny.gate.audit import AuditLog
 from tinny.gate.connection import Connection, refusal_reply
 from tinny.gate.policy import Permit, Policy
 from tinny.gate.rules import Refusal
 from tinny.gate.secrets import Keys
-from tinny.gate.tabs import Tabs, Traffic
 from tinny.plan.spec import Allowed, BoxSpec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tinny.gate.meter import Meter
     from tinny.gate.services import Service
+    from tinny.gate.tabs import Tabs, Traffic
 
 MAX_CONNECTIONS = 1024
 _SPARE_THREADS = 8
@@ -37,6 +39,12 @@ class _Listener:
 class Gate:
     def __init__(self, spec: BoxSpec, tabs: Tabs | None = None) -> None:
         self._policy, self._keys, self._log = Policy(spec), Keys(spec.secrets), AuditLog(spec.states[0])
+        self._activity = Activity(spec)
+        self._meter: Meter | None = None
+        if tabs:
+            from tinny.gate import meter
+
+            self._meter = meter.Meter(spec, tabs, self._log)
         self._lock = threading.Lock()
         self._listeners: list[_Listener] = []
         self._connections: set[Connection] = set()
@@ -69,7 +77,7 @@ class Gate:
         self._policy.forget_blocked()
 
     def model_traffic(self) -> Traffic:
-        return Traffic()
+        return self._activity.traffic()
 
     def close(self) -> None:
         with self._lock:
@@ -81,6 +89,8 @@ class Gate:
                     listener.socket.close()
         if self._policy.renewals:
             self._policy.renewals.close()
+        if self._meter:
+            self._meter.close()
         self._log.close()
         for connection in self._connections.copy():
             connection.interrupt()
@@ -131,7 +141,7 @@ class Gate:
                         accepted.close()
                     return None
                 if accepted and len(self._connections) < MAX_CONNECTIONS:
-                    connection = Connection(accepted, self._policy, self._keys, self._log)
+                    connection = Connection(accepted, self._policy, self._keys, self._log, self._activity, self._meter)
                     self._connections.add(connection)
                     listener.waiting -= 1
                     if not listener.waiting:

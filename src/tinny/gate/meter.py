@@ -55,9 +55,9 @@ class Meter:
         from tinny.gate.model_paths import is_uncountable, may_ask_model, path_of
 
         path = path_of(request.text)
-        if is_uncountable(path) and self._serves_models(permit):
-            if any(account.standing().caps.on_spend for tab in payers for account in tab.accounts):
-                raise Refusal(403, f"what {path[-60:]} costs cannot be metered, so a cap rules it out")
+        capped = (account.standing().caps.on_spend for tab in payers for account in tab.accounts)
+        if is_uncountable(path) and self._serves_models(permit) and any(capped):
+            raise Refusal(403, f"what {path[-60:]} costs cannot be metered, so a cap rules it out")
         if not may_ask_model(path) or (request.upgrade and not path.lower().endswith("/responses")):
             return inner
         from tinny.gate.charge import Charge

@@ -44,11 +44,12 @@ class Prices:
                     elif not (endpoint or known):  # the user's own server must not lend its price to another
                         elsewhere.append(model)
         if users := [model for model in (*here, *elsewhere) if _is_price(model["cost"])]:
-            return users[0]
+            return _with_cache_rates(users[0], zero_is_free=True)
         catalogs = map(models_of, dict.fromkeys((*known, *_MAKERS, *default_models())))
         found = (models.get(id_) for models in catalogs for id_ in (name, _DATE.sub("", name)))
         # The catalog has zeros both for what is free and for what has no price by the token.
-        return next((m for m in found if m and _is_price(m["cost"]) and (m["cost"]["input"] or _is_free(m))), None)
+        usable = (m for m in found if m and _is_price(m["cost"]) and (m["cost"]["input"] or _is_free(m)))
+        return next((_with_cache_rates(each, zero_is_free=False) for each in usable), None)
 
     def _users(self) -> dict[str, Any]:
         if not beyond_boxes(self._path):
@@ -69,6 +70,17 @@ def _entries(provider: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _table(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def _with_cache_rates(model: Model, *, zero_is_free: bool) -> Model:
+    """Cached tokens for which no rate is given cost as much as others."""
+
+    def filled(rates: dict[str, Any]) -> dict[str, Any]:
+        given = {kind for kind in rates if zero_is_free or rates[kind]}
+        return rates | {kind: rates["input"] for kind in ("cacheRead", "cacheWrite") if kind not in given}
+
+    cost = filled(model["cost"])
+    return {**model, "cost": cost | {"tiers": [filled(cost | tier) for tier in cost.get("tiers", ())]}}
 
 
 def _is_free(model: Model) -> bool:

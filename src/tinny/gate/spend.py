@@ -7,8 +7,13 @@ import time
 from tinny.base.record import Record
 from tinny.base.text import count
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 MEASURE = "input, cache writes and output, without cache reads"
 COST, TOKENS, TIME, PRICE = "cost", "tokens", "time", "price"
+_IN_JSON = ("cost", "tokens", "cacheReads", "requests", "estimated", "unpricedTokens")
 
 
 class Spend(Record):
@@ -38,8 +43,11 @@ class Spend(Record):
         return ", ".join(parts)
 
     def as_json(self) -> dict[str, float]:
-        names = ("cost", "tokens", "cacheReads", "requests", "estimated", "unpricedTokens")
-        return dict(zip(names, self.replace(cost=round(self.cost, 9)).as_dict().values(), strict=True))
+        return dict(zip(_IN_JSON, self.replace(cost=round(self.cost, 9)).as_dict().values(), strict=True))
+
+    @staticmethod
+    def from_json(fields: dict[str, Any]) -> Spend:
+        return Spend(*(fields[name] for name in _IN_JSON))
 
 
 class Caps(Record):

@@ -74,6 +74,9 @@ class Tab:
         if observer := self.observer:
             observer(event)
 
+    def note_blocked(self, host: str) -> None:
+        self.note(GateEvent(BLOCKED, host))
+
     def last_bill(self) -> Bill:
         """With the requests that the end of a command has just cut off."""
         with self._turn:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tinny.config.agent import Key
 from tinny.config.endpoint import Endpoint, endpoint_of
 from tinny.plan.secrets import placeholder_for
-from tinny.plan.spec import Allowed, Grant, Secret, Variable
+from tinny.plan.spec import MODELS, Allowed, Grant, Secret, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,11 +91,11 @@ class _Routes:
         """Allow them, and pass on the variables that name them."""
         names = [name for key in self._keys.values() for name in key.url_variables]
         urls = {name: self._values[name] for name in names if self._values.get(name)}
-        allowed = [Allowed(host, name) for name, url in urls.items() if (host := endpoint_of(url))]
+        allowed = [Allowed(host, name, MODELS) for name, url in urls.items() if (host := endpoint_of(url))]
         for server in self._servers:
             if server.url:
                 why = f"your {'model provider' if server.model else 'MCP server'} {server.name}"
-                allowed += [Allowed(host, why) for host in self.of_server(server)]
+                allowed += [Allowed(host, why, MODELS if server.model else "") for host in self.of_server(server)]
                 blanks = (blank.partition(":-")[0] for blank in server.url.split("\0")[1::2])
                 urls |= {name: self._values[name] for name in blanks if self._values.get(name)}
         bare = {name: _without_login(url) for name, url in urls.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.plan.spec import Allowed, Grant, Seed, Variable
+from tinny.plan.spec import CODE, Allowed, Grant, Seed, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def git_grant(facts: Facts) -> Grant:
             Variable(name, facts.environ[name], "git identity") for name in _IDENTITY_VARIABLES if name in facts.environ
         ),
         allowed=tuple(
-            Allowed(endpoint, f"git remote {name}") for each in repositories for name, endpoint in each.remotes
+            Allowed(endpoint, f"git remote {name}", CODE) for each in repositories for name, endpoint in each.remotes
         ),
         notices=tuple(
             f"a box or another user could have written {each.common_dir}, so its history is read-only "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.plan.spec import GATE_PORT, Allowed, File, Grant, Mount, Secret, Seed, Variable
+from tinny.plan.spec import CODE, GATE_PORT, Allowed, File, Grant, Mount, Secret, Seed, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def packages_grant(facts: Facts) -> Grant:
         ),
         seeds=tuple(Seed(path, "offer", content) for path, content in packages.files),
         mounts=tuple(Mount(source, target, why=f"{tool} settings") for source, target, tool in packages.mounts),
-        allowed=tuple(Allowed(i.endpoint, i.why) for i in packages.indexes if i.endpoint.host == "localhost"),
+        allowed=tuple(Allowed(i.endpoint, i.why, CODE) for i in packages.indexes if i.endpoint.host == "localhost"),
         secrets=tuple(Secret(key.name, key.placeholder, key.source, (key.endpoint,)) for key in packages.keys),
         exposed=packages.exposed,
         notices=packages.notices,

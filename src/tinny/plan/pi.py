@@ -7,7 +7,7 @@ from tinny.base.paths import is_within, parents
 from tinny.config.endpoint import endpoint_of
 from tinny.host.pi import AGENT_FOLDER, SESSIONS_VARIABLE, PiFacts, key_prefix, session_folder_name
 from tinny.plan.secrets import placeholder_for
-from tinny.plan.spec import Allowed, Cover, Grant, Link, Mount, Secret, Seed, SessionCopy, Variable
+from tinny.plan.spec import MODELS, Allowed, Cover, Grant, Link, Mount, Secret, Seed, SessionCopy, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def _hosts_grant(environ: Mapping[str, str], pi: PiFacts, secrets: tuple[Secret,
     for provider in pi.providers:
         urls = [*provider.own_urls, *(environ.get(name) for before, name, _ in provider.url_variables if not before)]
         if any(urls) or not with_key.isdisjoint((provider.name, *provider.key_variables)):
-            allowed += [Allowed(host, f"Pi's provider {provider.name}") for host in _endpoints(urls)]
+            allowed += [Allowed(host, f"Pi's provider {provider.name}", MODELS) for host in _endpoints(urls)]
             names = (*provider.settings, *(name for _, name, _ in provider.url_variables))
             variables += [Variable(name, environ[name], "Pi's provider") for name in names if environ.get(name)]
     if isolated or not (allowed or secrets):
