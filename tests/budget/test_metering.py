@@ -1,6 +1,7 @@
 """What the gate counts, on each API and in each form."""
 
 import gzip
+import itertools
 import json
 import sys
 import threading
@@ -14,7 +15,7 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from support.machine import eventually
-from support.scripted_apis import APIS, sse_frame
+from support.scripted_apis import APIS, messages, responses, sse_frame
 from support.scripted_steps import Block, Reply
 from support.servers import WebServer
 from tinny.gate.messages import Head
@@ -44,7 +45,7 @@ SONNET = {"model": "claude-sonnet-4-6", **MESSAGES}
         ("/v1/responses", {"model": "gpt-4.1", "input": SCRIPT, "stream": True}, (2, 8, 0.5)),
         ("/v1beta/models/gemini-2.5-flash:generateContent", CONTENTS, (0.3, 2.5, 0.03)),
         ("/v1beta/models/gemini-2.5-flash:streamGenerateContent?alt=sse", CONTENTS, (0.3, 2.5, 0.03)),
-        ("/model/anthropic.claude-haiku-4-5-20251001-v1%3A0/converse-stream", MESSAGES, (1, 5, 0.1)),
+        ("/model/anthropic.claude-haiku-4-5-20251001-v1%3A0/converse-stream", MESSAGES, (1.1, 5.5, 0.11)),
     ],
 )
 def test_each_api_is_counted_and_priced(metered, model, path, body, rates):
@@ -62,7 +63,7 @@ def test_a_stream_counts_the_same_however_it_is_cut_up_and_is_an_estimate_when_c
     end = data.draw(st.just(len(stream)) | st.integers(0, stream.rindex(b'"usage')))
     cuts = [0, *sorted(data.draw(st.lists(st.integers(0, end)))), end]
     reader = ReplyReader(Head(), tally := Tally(ending))
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in itertools.pairwise(cuts):
         reader.feed(stream[start:stop], last=False)
     counts, estimated = tally.result({"input": 7, "output": 50}, ended=False)
     if end == len(stream):
@@ -75,7 +76,7 @@ def test_a_stream_counts_the_same_however_it_is_cut_up_and_is_an_estimate_when_c
     ("coding", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress), ("zstd", zstd.compress)]
 )
 def test_compressed_requests_and_replies_are_read_and_pass_unchanged(metered, coding, pack):
-    reply = pack(b"".join(map(sse_frame, APIS["/messages"](REPLY, "m")[1])))
+    reply = pack(b"".join(map(sse_frame, messages(REPLY, "m")[1])))
     routes = {"/v1/messages": lambda handler: handler.reply(reply, headers={"Content-Encoding": coding})}
     with WebServer(routes=routes) as server:
         gate, request = metered(server.port, cost=1), pack(json.dumps(SONNET).encode())
@@ -138,7 +139,7 @@ def test_each_response_on_a_websocket_is_counted_and_none_starts_past_the_cap(me
     def answer(socket):
         for text in socket:
             heard.append(lane := json.loads(text)["stream_id"])
-            for event in APIS["/responses"](REPLY, "m")[1]:
+            for event in responses(REPLY, "m")[1]:
                 whole = json.dumps(event | {"stream_id": lane})
                 socket.send([whole[:9], whole[9:]])
 

@@ -7,7 +7,7 @@ def test_the_doctor_checks_each_promise_and_leaves_nothing_behind(machine):
     report = json.loads(machine.tinny("doctor", env={"TMPDIR": str(scratch)}).stdout)
     passed = {check["name"] for check in report["checks"] if check["ok"]}
     assert report["ok"]
-    assert passed >= {"bubblewrap", "files", "network", "keys", "git", "leftovers", "policy"}
+    assert passed >= {"bubblewrap", "files", "network", "keys", "git", "limits", "leftovers", "policy"}
     assert list(scratch.iterdir()) == []
     assert list(machine.home.glob(".local/state/tinny/projects/*")) == []
 

@@ -24,6 +24,7 @@ from tinny.base.paths import state_path
 from tinny.base.problem import Problem
 from tinny.host.programs import need_program
 from tinny.host.writable import forget_writable
+from tinny.keeper.limits import CAPPED_STATUS
 from tinny.plan.spec import guest_command
 
 _KEY_NAME = "TINNY_DOCTOR_KEY"
@@ -50,12 +51,14 @@ def _check_promises(folder: Path, options: BoxKeywords) -> list[Check]:
     key = secrets.token_hex(16)
     git_config = read_bytes(f"{project}/.git/config")
     with _server() as (granted, heard), _server() as (withheld, overheard), _variable(_KEY_NAME, key):
-        box = Box(project, **options | {"secret": [f"{_KEY_NAME}=localhost:{granted}"]})
+        box = Box(project, **options | {"secret": [f"{_KEY_NAME}=localhost:{granted}"], "max_tokens": 1})
         private = [str(beside), state_path("projects"), *([] if box.spec.image else ["/etc/shadow"])]
         given = {"granted": granted, "withheld": withheld, "key_name": _KEY_NAME, "private": private}
         try:
             with box:
                 seen = _probe(box, given)
+                keys_heard = heard.copy()
+                spending = box.run(guest_command("probe", json.dumps({"model": f"localhost:{granted}"})), timeout=60)
                 history = box.run(["git", "log", "--format=%s"], timeout=30).stdout
                 box.run(["sh", "-c", "git config core.fsmonitor planted; rm -rf .git"], timeout=30)
         finally:
@@ -76,11 +79,15 @@ def _check_promises(folder: Path, options: BoxKeywords) -> list[Check]:
         ),
         "keys": (
             "the server gets the key, and the box only a placeholder",
-            heard == [f"Bearer {key}"] and key not in json.dumps(seen),
+            keys_heard == [f"Bearer {key}"] and key not in json.dumps(seen),
         ),
         "git": (
             "git works in the box, and cannot change your config or destroy your history",
             history == b"first\n" and read_bytes(f"{project}/.git/config") == git_config,
+        ),
+        "limits": (
+            "a command is ended at its cap, and no model request starts past it",
+            spending.returncode == CAPPED_STATUS and len(heard) == len(keys_heard) + 1,
         ),
         "leftovers": ("a detached process ends with the box", seen["detached"] and nothing_runs),
         "policy": ("a project file that asks for more is not obeyed until you trust it", _wants_trust(project)),
@@ -125,6 +132,10 @@ def _server() -> Iterator[tuple[int, list[str]]]:
             heard.append(self.headers.get("Authorization", ""))
             self.send_response(204)
             self.end_headers()
+
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.do_GET()
 
         def log_message(self, format: str, *args: Any) -> None:
             """Stay quiet."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 
 from tinny.plan.spec import BoxSpec
 
@@ -30,7 +29,7 @@ class Activity:
     def __init__(self, spec: BoxSpec) -> None:
         self._spec = spec
         self._open: set[Talk] = set()
-        self._ended: deque[Talk] = deque()
+        self._ended: dict[tuple[str, int, bytes], Talk] = {}  # the latest of each kind
         self._last = 0.0
 
     def begin(self, host: str, port: int, target: bytes, *, is_request: bool) -> Talk:
@@ -40,7 +39,9 @@ class Activity:
     def end(self, talk: Talk) -> None:
         if talk.is_request:
             talk.moved_at = time.time()
-        self._ended.append(talk)
+        kind = talk.host, talk.port, talk.target
+        if talk.moved_at >= self._ended.get(kind, talk).moved_at:
+            self._ended[kind] = talk
         self._open.discard(talk)
         if len(self._ended) > _MAX_UNSIFTED:
             self._sift()
@@ -56,8 +57,8 @@ class Activity:
     def _sift(self) -> None:
         while self._ended:
             try:
-                talk = self._ended.pop()  # the latest first, which spares a look at the others
-            except IndexError:
+                talk = self._ended.popitem()[1]
+            except KeyError:
                 return
             if talk.moved_at > self._last and self._is_model(talk):
                 self._last = talk.moved_at

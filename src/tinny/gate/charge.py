@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import email.utils
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from tinny.gate.tabs import BEGAN, ENDED, GateEvent, Tab, stopped_by
 from tinny.gate.tally import Tally
 
 WAIT_SECONDS = 0.05
+_LONGEST_RETRY_SECONDS = 30 * 86400.0
 
 
 class Charges:
@@ -40,7 +40,8 @@ class Charge:
         self._guess = ask.guess(charges.last_prompt)
         self._claim = Claim([account for tab in payers for account in tab.accounts], charges.box)
         self._event = GateEvent(BEGAN, allow_name(permit.host, permit.port), ask.model)
-        self._turn = threading.Lock()
+        self._turn = threading.RLock()  # an observer may stop the box
+        self._settled = False
         self.tally = Tally(ask.path)
         self.status: int | None = None
         self.retry_after: float | None = None
@@ -69,8 +70,9 @@ class Charge:
     def settle(self, *, ended: bool = False, sent: bool = True) -> None:
         """Only the first call counts. A request that was never sent, or was turned down, costs nothing."""
         with self._turn:
-            if self not in self._charges.open:
+            if self._settled:
                 return
+            self._settled = True
             counts, estimated = self.tally.result(self._guess, ended=ended)
             free = not sent or (estimated and (self.status or 0) >= 300 and not self.tally.written)
             spend = Spend() if free else spend_of(counts, self._model, estimated=estimated)
@@ -91,8 +93,13 @@ class Charge:
 
 def retry_seconds(value: str) -> float | None:
     """Of a Retry-After header."""
+    if not value[:1].isalnum():
+        return None
     try:
-        seconds = float(value) if value[:1].isdigit() else email.utils.parsedate_to_datetime(value).timestamp()
+        if value[0].isdigit():
+            return min(float(value), _LONGEST_RETRY_SECONDS)
+        from email.utils import parsedate_to_datetime
+
+        return min(max(parsedate_to_datetime(value).timestamp() - time.time(), 0), _LONGEST_RETRY_SECONDS)
     except (ValueError, OverflowError):
         return None
-    return min(max(seconds if value[:1].isdigit() else seconds - time.time(), 0), 1e9)

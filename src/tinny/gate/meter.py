@@ -56,9 +56,11 @@ class Meter:
 
         path = path_of(request.text)
         capped = (account.standing().caps.on_spend for tab in payers for account in tab.accounts)
-        if is_uncountable(path) and self._serves_models(permit) and any(capped):
-            raise Refusal(403, f"what {path[-60:]} costs cannot be metered, so a cap rules it out")
-        if not may_ask_model(path) or (request.upgrade and not path.lower().endswith("/responses")):
+        unread = request.upgrade and not path.lower().endswith("/responses")
+        if (unread or is_uncountable(path)) and self._serves_models(permit) and any(capped):
+            fix = f"ask the user to lift the cap, or to pass --unmetered {allow_name(permit.host, permit.port)}"
+            raise Refusal(403, f"what {permit.host}{path[-60:]} costs cannot be metered, so a cap rules it out", fix)
+        if unread or not may_ask_model(path):
             return inner
         from tinny.gate.charge import Charge
         from tinny.gate.metered import MeteredExchange, pause_for, take_ask

@@ -84,7 +84,9 @@ class MeteredSocket(Watcher):
         if kind == "error":
             status, headers = event.get("status"), event.get("headers")
             charge.status = status if isinstance(status, int) else 400
-            charge.retry_after = retry_seconds(str(headers.get("retry-after"))) if isinstance(headers, dict) else None
+            charge.retry_after = (
+                retry_seconds(str(headers.get("retry-after", ""))) if isinstance(headers, dict) else None
+            )
         else:
             charge.tally.take(text)
         if kind == "error" or charge.tally.done:

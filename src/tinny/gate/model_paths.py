@@ -15,7 +15,7 @@ _NAMING_PATH = re.compile(rf"/(?:models?|deployments)/(.{{1,300}}?)(?:/chat)?(?:
 # Other services have these too, so the request must also name a model.
 _COMMON = re.compile(r"(?:/(?:messages|responses|interactions|invoke|api/chat|api/generate)|(?<!chat)/completions?)$")
 # What these cost is in no reply that the gate could read.
-_UNCOUNTABLE = re.compile(r"/(?:batches|realtime|fine_tuning/jobs)$|[:.](?:batch|bidi)GenerateContent\w*$", re.I)
+_UNCOUNTABLE = re.compile(r"/(?:batches|realtime/\w+|fine_tuning/jobs)$|:batchGenerateContent$", re.I)
 _MAX_PATH = 2048
 
 

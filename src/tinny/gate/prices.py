@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ Model = Mapping[str, Any]  # in Pi's shape
 _MAKERS = ("anthropic", "openai", "google")  # asked first, at a host that the catalog does not know
 _RATES = ("input", "output", "cacheRead", "cacheWrite")
 _DATE = re.compile(r"[-@](?:\d{8}|\d{4}-\d\d-\d\d|latest)$")
+_models_of = models_of.__wrapped__  # a keeper lives long, and must not hold the whole catalog
 
 
 class Prices:
@@ -45,11 +47,7 @@ class Prices:
                         elsewhere.append(model)
         if users := [model for model in (*here, *elsewhere) if _is_price(model["cost"])]:
             return _with_cache_rates(users[0], zero_is_free=True)
-        catalogs = map(models_of, dict.fromkeys((*known, *_MAKERS, *default_models())))
-        found = (models.get(id_) for models in catalogs for id_ in (name, _DATE.sub("", name)))
-        # The catalog has zeros both for what is free and for what has no price by the token.
-        usable = (m for m in found if m and _is_price(m["cost"]) and (m["cost"]["input"] or _is_free(m)))
-        return next((_with_cache_rates(each, zero_is_free=False) for each in usable), None)
+        return _listed(tuple(known), name)
 
     def _users(self) -> dict[str, Any]:
         if not beyond_boxes(self._path):
@@ -60,6 +58,16 @@ class Prices:
             except Problem:
                 self._read = now, {}  # its models then have no price, and a cost cap says so
         return {name: _table(settings) for name, settings in self._read[1].items()}
+
+
+@functools.lru_cache(maxsize=64)
+def _listed(providers: tuple[str, ...], name: str) -> Model | None:
+    """In the catalog, by these providers if they have it."""
+    catalogs = map(_models_of, dict.fromkeys((*providers, *_MAKERS, *default_models())))
+    found = (models.get(id_) for models in catalogs for id_ in (name, _DATE.sub("", name)))
+    # The catalog has zeros both for what is free and for what has no price by the token.
+    usable = (m for m in found if m and _is_price(m["cost"]) and (m["cost"]["input"] or m["id"].endswith("free")))
+    return next((_with_cache_rates(each, zero_is_free=False) for each in usable), None)
 
 
 def _entries(provider: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -81,10 +89,6 @@ def _with_cache_rates(model: Model, *, zero_is_free: bool) -> Model:
 
     cost = filled(model["cost"])
     return {**model, "cost": cost | {"tiers": [filled(cost | tier) for tier in cost.get("tiers", ())]}}
-
-
-def _is_free(model: Model) -> bool:
-    return bool(model["id"].endswith("free"))
 
 
 def _is_price(cost: dict[str, Any]) -> bool:

@@ -49,6 +49,9 @@ class Bill(Record):
     spent: Spend = Spend()
     capped: Reached | None = None  # the last
 
+    def after(self, event: GateEvent) -> Bill:
+        return Bill(self.spent + event.spend if event.spend else self.spent, event.cap or self.capped)
+
 
 class Tab:
     def __init__(self) -> None:
@@ -68,7 +71,7 @@ class Tab:
 
     def note(self, event: GateEvent) -> None:
         with self._turn:
-            self.bill = Bill(self.bill.spent + (event.spend or Spend()), event.cap or self.bill.capped)
+            self.bill = self.bill.after(event)
             self._under_way += (event.kind == BEGAN) - (event.kind == ENDED)
             self._turn.notify_all()
         if observer := self.observer:

@@ -14,6 +14,8 @@ from urllib.parse import urlsplit
 
 def main() -> None:
     given = json.loads(sys.argv[1])
+    if model := given.get("model"):
+        return print([_attempt(lambda: _status(model, "/v1/chat/completions", "", b"{}")) for _ in range(3)])
     proxy = urlsplit(os.environ["http_proxy"]).netloc
     key = os.environ.get(given["key_name"], "")
     with open("made-in-the-box", "w"):
@@ -36,9 +38,9 @@ def main() -> None:
     print(json.dumps(findings))
 
 
-def _status(server: str, target: str, key: str) -> int:
+def _status(server: str, target: str, key: str, body: bytes | None = None) -> int:
     connection = http.client.HTTPConnection(server, timeout=20)
-    connection.request("GET", target, headers={"Authorization": f"Bearer {key}"})
+    connection.request("POST" if body else "GET", target, body, headers={"Authorization": f"Bearer {key}"})
     return connection.getresponse().status
 
 

@@ -59,7 +59,7 @@ class Limits:
         self._accounts = [Account(name) for name in accounts]
         self._metered = bool(caps.on_spend or accounts or observer)
         self._commands: set[Command] = set()
-        self._heard = Bill()
+        self._heard, self._hearing = Bill(), threading.Lock()
         self._closed = False
         self._changed = threading.Event()
         keeper.open_tab(Terms(caps, self._own.deadline, tuple(accounts), self._metered), self._hear)
@@ -77,12 +77,12 @@ class Limits:
     @contextlib.contextmanager
     def over(self, session: Session, *, is_shell: bool = False) -> Iterator[Command]:
         """While this lasts, a cap ends the session's command. None starts past the time cap."""
-        if (first := self._first_deadline()) and (reached := first.reached()):
-            session.close()
-            raise Problem("cap_reached", reached.reason, fix=reached.fix)
         command, before = Command(session, signal.SIGHUP if is_shell else signal.SIGTERM), self._bill().capped
         self._commands.add(command)
         try:
+            if (first := self._first_deadline()) and (reached := first.reached()):
+                session.close()
+                raise Problem("cap_reached", reached.reason, fix=reached.fix, status=CAPPED_STATUS)
             yield command
         finally:
             self._commands.discard(command)
@@ -102,8 +102,8 @@ class Limits:
             return self._heard  # a shared box's keeper has gone
 
     def _hear(self, event: GateEvent) -> None:
-        heard = self._heard
-        self._heard = Bill(heard.spent + (event.spend or Spend()), event.cap or heard.capped)
+        with self._hearing:
+            self._heard = self._heard.after(event)
         for command in self._commands.copy() if event.cap else ():
             command.capped = True
         if event.kind in (BEGAN, CAPPED):
