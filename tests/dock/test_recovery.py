@@ -43,7 +43,7 @@ def test_after_a_kill_the_queue_runs_and_the_cut_prompt_does_not(dock, machine, 
     dock("start", "w")
     assert dock.record("w", behind)["result"] == "3"
     cut = dock.record("w", slow)
-    assert (cut["state"], cut["files"]) == ("interrupted", ["trace"])
+    assert (cut["state"], cut["files"], cut["tokens"] > 0) == ("interrupted", ["trace"], True)
     assert (machine.project / "trace").read_text() == "began\n"
     machine.tinny("undo", "--force", cut["checkpoint"])
     assert not (machine.project / "trace").exists()

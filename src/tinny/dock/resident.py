@@ -8,12 +8,14 @@ import time
 from tinny.base.problem import Problem
 from tinny.dock import manifest as manifests
 from tinny.dock import prompts, status
+from tinny.dock.caps import account_of
 from tinny.dock.manifest import Manifest
 from tinny.dock.names import exists
 from tinny.dock.power import already_exists
 from tinny.dock.recovery import drop_queue, report_interrupted
 from tinny.dock.resident_board import Board
 from tinny.dock.resident_box import Lodging
+from tinny.dock.resident_gate import stop_at
 from tinny.dock.resident_line import Line
 from tinny.dock.resident_work import Cut, Work, end_run, label_of, supervise
 from tinny.guest.signals import signal
@@ -62,8 +64,9 @@ class Resident:
             board.log("spawned", pid=os.getpid())
             self._manifest = Manifest(**new) if new else manifests.load(self._name)
             report_interrupted(self._name, "the agent's process ended while it ran")
-            self._open()
-            self._serve()
+            if self._has_budget():
+                self._open()
+                self._serve()
         except Cut as cut:
             problem = Problem("resident_stopped", cut.reason, fix="start it again")
         except (OSError, Problem) as error:
@@ -85,6 +88,12 @@ class Resident:
         if compaction.problem or not compaction.is_done:
             raise compaction.problem or Problem("resident_off", "the agent has stopped", fix="compact it again")
 
+    def ring(self) -> None:
+        """From another thread: the queue or the caps may have changed."""
+        if lodging := self._lodging:
+            lodging.box.reread_caps()
+        self.board.set(rung=True)
+
     def _serve(self) -> None:
         board = self.board
         while not board.stopping:
@@ -104,6 +113,12 @@ class Resident:
                     board.show(status.IDLE)
                 trim_memory()
                 board.wait(lambda: board.rung or board.stopping or board.exited or board.vacating or board.unasked)
+
+    def _has_budget(self) -> bool:
+        """A prompt that could not ask the model once stays in the queue."""
+        if cap := account_of(self._manifest).standing().reached():
+            stop_at(self.board, cap)
+        return not cap
 
     def _open(self) -> Lodging:
         board = self.board
@@ -178,7 +193,7 @@ class Resident:
         return checkpoint
 
     def _work(self, prompt: prompts.Prompt) -> None:
-        if lodging := self._lodged():
+        if self._has_budget() and (lodging := self._lodged()):
             checkpoint = self._begin_run(lodging, label_of(self._name, prompt))
             if not (self.board.exited or self.board.stopping):
                 Work(lodging, self.board, prompt).carry_out(checkpoint)
@@ -220,7 +235,7 @@ class Resident:
     def _end(self, problem: Problem | None) -> None:
         board = self.board
         failed = not board.stopping
-        reason = (str(problem) if problem else "a fault in tinny") if failed else board.capped or None
+        reason = (str(problem) if problem else "a fault in tinny") if failed else board.capped and board.capped.reason
         board.set(stopping=board.stopping or "the agent has failed", resumes=0.0)
         try:
             self._close()
@@ -236,6 +251,8 @@ class Resident:
             board.log(state := status.FAILED if failed else status.STOPPED, reason=reason)
             board.set(base=board.base.replace(pid=None))
             board.show(state, reason)
+            if cap := board.capped:
+                problem = Problem("cap_reached", cap.reason, fix=f"{cap.fix}, with `tinny dock set {self._name}`")
             if problem:
                 self._tell_first("problem", problem)
 

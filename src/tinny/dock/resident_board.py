@@ -13,6 +13,7 @@ from tinny.dock import events, status
 from tinny.dock.drivers import protocol
 from tinny.dock.events import shorten
 from tinny.dock.status import Status
+from tinny.gate.spend import Reached, Spend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +48,9 @@ class Board:
     def __init__(self, name: str) -> None:
         self.name, self.changed = name, threading.Condition()
         self.base = Status(pid=os.getpid())  # what the rest is laid over
-        self.stopping = self.capped = ""  # why
+        self.stopping = ""  # why
+        self.capped: Reached | None = None
+        self.spent, self.requests = Spend(), 0  # on this prompt; and how many are under way
         self.rung = self.aborting = self.vacating = self.compacting = self.unasked = False
         self.exited = ""  # why the agent has gone
         self.resumes, self.waits_for = 0.0, ""
@@ -198,7 +201,7 @@ class Board:
         self.reply(asked.question.id, answer)
 
     def _status(self) -> Status:
-        now = self.base.replace(hosts=self.refused)
+        now = self.base.replace(hosts=tuple(host for host in self.refused if host not in self.reached))
         if not now.is_on:
             return now
         if self._questions:
@@ -207,9 +210,10 @@ class Board:
             return now.replace(state=status.BLOCKED, reason=f"asks: {brief(asked.text)}")
         if self.resumes:
             return now.replace(state=status.WAITING, reason=self.waits_for, resumes=self.resumes)
-        if self.refused and not now.reason:  # the gate refuses at once, so the agent may well be getting on without
-            more = " and more" if self.refused[_NAMED_HOSTS:] else ""
-            now = now.replace(reason=brief(f"blocked on {', '.join(self.refused[:_NAMED_HOSTS])}{more}"))
+        if now.hosts and not now.reason:  # the gate refuses at once, so the agent may well be getting on without
+            more = " and more" if now.hosts[_NAMED_HOSTS:] else ""
+            now = now.replace(reason=brief(f"blocked on {', '.join(now.hosts[:_NAMED_HOSTS])}{more}"))
+            now = now.replace(state=status.BLOCKED) if now.state == status.RUNNING else now
         if self.compacting:
             return now.replace(state=status.COMPACTING)
         return now.replace(state=status.RUNNING) if self.unasked and now.state == status.IDLE else now

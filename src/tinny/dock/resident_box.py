@@ -7,8 +7,10 @@ import time
 
 from tinny.api.box import Box
 from tinny.base.problem import Problem
+from tinny.dock.caps import account_of
 from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
+from tinny.dock.resident_gate import observe
 from tinny.dock.status import IDLE
 
 TYPE_CHECKING = False
@@ -45,6 +47,8 @@ class Lodging:
         try:
             options = dict(manifest.box)
             options["acp"] = speaks_acp(manifest.agent)
+            options["accounts"] = [account_of(manifest).name]
+            options["observer"] = lambda event: observe(board, manifest.agent, event)
             self.box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")
@@ -80,7 +84,7 @@ class Lodging:
             self._sweep()
         self._closed = True
         self.box.stop()
-        board.set(exited="", unasked=False, compacting=False, vacating=False)
+        board.set(exited="", requests=0, unasked=False, compacting=False, vacating=False)
 
     def _take(self, event: Event) -> None:
         if not self._closed:

@@ -77,7 +77,7 @@ class Line:
         elif verb == "abort":
             board.set(aborting=bool(board.base.prompt or board.unasked))
         else:
-            board.set(rung=True)
+            resident.ring()
         send(wire, "ok")
 
     def _watch(self, wire: Wire) -> None:

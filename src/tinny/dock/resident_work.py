@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 
 from tinny.base.problem import Problem
@@ -9,6 +10,8 @@ from tinny.base.text import count
 from tinny.dock import prompts, status, until
 from tinny.dock.events import shorten
 from tinny.dock.resident_board import brief, seconds_from
+from tinny.dock.resident_gate import spend_fields
+from tinny.gate.spend import Spend
 from tinny.keeper.listening import in_background
 
 TYPE_CHECKING = False
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 SILENCE_VARIABLE, SILENCE_SECONDS = "TINNY_DOCK_SILENCE_SECONDS", 3600
-_ABORT_SECONDS = 2
+_ABORT_SECONDS, _SETTLING_SECONDS = 2, 1
 _BACKOFF_SECONDS = (15, 30, 60, 120, 300, 600)  # for a rate limit that names no time
 _MAX_WAITS = 100
 _MAX_RESULT, _MAX_FILES, _MAX_REASON = 1 << 20, 10_000, 4000
@@ -79,19 +82,19 @@ def supervise(
 
 
 def _cut(board: Board) -> Cut:
-    return Cut(prompts.INTERRUPTED, board.stopping or "it was aborted")
+    return Cut(prompts.FAILED if board.capped else prompts.INTERRUPTED, board.stopping or "it was aborted")
 
 
 class Work:
     def __init__(self, lodging: Lodging, board: Board, prompt: Prompt) -> None:
         self._lodging, self._board, self._prompt = lodging, board, prompt
         self._fields: dict[str, Any] = {}
-        self._is_early = False
+        self._is_early, self._saved = False, Spend()
 
     def carry_out(self, checkpoint: int | None) -> Prompt:
         board, name = self._board, self._board.name
         self._prompt = prompts.begin(name, self._prompt, checkpoint=None if checkpoint is None else str(checkpoint))
-        board.set(reached=(), refused=(), aborting=False, limited=None)
+        board.set(reached=(), refused=(), aborting=False, limited=None, spent=Spend())
         board.show(status.RUNNING, prompt=self._prompt.id)
         try:
             state, reason = self._rounds()
@@ -101,8 +104,11 @@ class Work:
             state, reason = prompts.INTERRUPTED, error.message if isinstance(error, Problem) else str(error)
             board.set(exited=reason)
         board.dismiss_questions("the prompt has ended")
+        self._let_requests_end()
         board.set(resumes=0.0, aborting=False)
-        fields = self._fields | {"files": end_run(self._lodging, board), "hosts": board.reached}
+        fields = (
+            self._fields | spend_fields(board.spent) | {"files": end_run(self._lodging, board), "hosts": board.reached}
+        )
         fields |= {"blocked": board.refused, "reason": reason and shorten(reason, _MAX_REASON)}
         if prompts.count_pending(name) <= 1 and not board.stopping:  # first, for whoever waits and then looks
             board.show(status.IDLE, reason and f"{self._prompt.id} {state}: {reason}")
@@ -126,7 +132,8 @@ class Work:
         board, agent, unnamed = self._board, self._lodging.agent, iter(_BACKOFF_SECONDS)
         for _ in range(_MAX_WAITS):
             self._is_early, board.retries_at = False, 0.0
-            result = supervise(board, lambda text=text: agent.prompt(text), agent.abort, self._hold_back)  # type: ignore[misc]
+            result = supervise(board, lambda text=text: agent.prompt(text), agent.abort, self._follow)  # type: ignore[misc]
+            self._let_requests_end()
             if board.stopping and (result.error or result.aborted):
                 raise _cut(board)
             if board.limited is None or not (result.error or self._is_early):
@@ -140,9 +147,17 @@ class Work:
             text = _GO_ON
         return result
 
-    def _hold_back(self) -> None:
-        """The real Pi retries on its own schedule, whatever time the model named."""
+    def _let_requests_end(self) -> None:
+        """The agent can have its reply a moment before the gate has told of it."""
+        deadline = time.time() + _SETTLING_SECONDS
+        self._board.wait(lambda: self._board.requests <= 0, lambda: deadline)
+
+    def _follow(self) -> None:
         board = self._board
+        if board.spent != self._saved:  # so that the record of a killed prompt has its cost
+            self._saved = board.spent
+            self._save(**spend_fields(board.spent), hosts=board.reached, blocked=board.refused)
+        # The real Pi retries on its own schedule, whatever time the model named.
         if not self._is_early and time.time() < board.retries_at < (board.limited or 0) - 0.25:
             self._is_early = True
             self._lodging.agent.abort()
@@ -155,10 +170,14 @@ class Work:
         verdict = supervise(board, check.run, check.kill)
         self._fields["check"] = {"passed": verdict.status == 0, **verdict.as_dict(), "rounds": number}
         board.log("check", id=self._prompt.id, round=number, passed=verdict.status == 0, status=verdict.status)
-        self._prompt = self._prompt.replace(**self._fields)
-        prompts.save(board.name, self._prompt)
+        self._save(**self._fields)
         board.show(status.RUNNING, prompt=self._prompt.id)
         return verdict
+
+    def _save(self, **fields: Any) -> None:
+        self._prompt = self._prompt.replace(**fields)
+        with contextlib.suppress(OSError):  # it is saved again at its end
+            prompts.save(self._board.name, self._prompt)
 
 
 def label_of(name: str, prompt: Prompt) -> str:
