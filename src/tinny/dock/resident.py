@@ -146,7 +146,8 @@ class Resident:
         with board.changed:
             if board.vacating:
                 return None
-            board.show(status.RUNNING)
+            if board.base.state != status.WAITING:
+                board.show(status.RUNNING)
         try:
             return self._lodging or self._open()
         except (OSError, Problem) as error:

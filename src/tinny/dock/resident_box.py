@@ -12,6 +12,7 @@ from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.resident_gate import observe
 from tinny.dock.status import IDLE
+from tinny.keeper.capture import capture
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,6 +103,7 @@ class Lodging:
         """A shared box outlives the resident, and what that started there must not."""
         if self.manifest.workspace:
             try:
-                self.box.run(["sh", "-c", _SWEEP, f"{MARK}={self.manifest.name}"], timeout=_SWEEP_SECONDS)
+                argv = ["sh", "-c", _SWEEP, f"{MARK}={self.manifest.name}"]
+                capture(self.box.session(), argv, timeout=_SWEEP_SECONDS)  # `box.run` would refuse past a cap
             except (OSError, Problem):
                 pass  # the box has ended

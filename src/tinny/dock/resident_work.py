@@ -64,6 +64,8 @@ def supervise(
         nudge()
         return outcome or board.stopping or board.aborting
 
+    if board.stopping or board.aborting:
+        raise _cut(board)
     board.set(last_sign=time.time())
     in_background(attempt)
     in_time = board.wait(is_over, lambda: None if board.is_held_up else board.last_sign + silence)
@@ -140,7 +142,7 @@ class Work:
                 break
             if not (resumes := board.limited or ((seconds := next(unnamed, 0)) and time.time() + seconds)):
                 break
-            board.hold(resumes, "a rate limit")
+            board.hold(resumes, "a rate limit" if board.limited else f"a rate limit: {result.error}")
             if board.wait(lambda: board.stopping or board.aborting or board.exited, lambda at=resumes: at):  # type: ignore[misc]
                 raise Cut(prompts.INTERRUPTED, board.exited) if board.exited else _cut(board)
             board.set(resumes=0.0, limited=None)
