@@ -233,8 +233,11 @@ class Box:
     @property
     def blocked(self) -> list[str]:
         """The hosts that the gate has refused, but for those that the agent tries at every start."""
-        quiet = {host for agent in self._facts.agents for host in agent.definition.quiet_hosts}
-        return [host for host in self._keeper.blocked if host not in quiet] if self._keeper else []
+        return [host for host in self._keeper.blocked if host not in self.quiet_hosts] if self._keeper else []
+
+    @property
+    def quiet_hosts(self) -> set[str]:
+        return {host for agent in self._facts.agents for host in agent.definition.quiet_hosts}
 
     @property
     def spent(self) -> Spend | None:

@@ -49,7 +49,7 @@ class Lodging:
             options = dict(manifest.box)
             options["acp"] = speaks_acp(manifest.agent)
             options["accounts"] = [account_of(manifest).name]
-            options["observer"] = lambda event: observe(board, manifest.agent, event)
+            options["observer"] = lambda event: observe(board, self.box.quiet_hosts, event)
             self.box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 
-from tinny.config.agent import catalogue
 from tinny.gate.spend import Reached, Spend
 from tinny.gate.tabs import BEGAN, BLOCKED, ENDED, REACHED, GateEvent
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 _TOO_MANY_REQUESTS = 429
 
 
-def observe(board: Board, agent: str, event: GateEvent) -> None:
+def observe(board: Board, quiet_hosts: set[str], event: GateEvent) -> None:
     with board.changed:
         if event.cap:
             stop_at(board, event.cap)
@@ -29,7 +28,7 @@ def observe(board: Board, agent: str, event: GateEvent) -> None:
                 board.hold(board.limited, "a rate limit")
         elif event.kind == REACHED:
             board.note_host(event.host, refused=False)
-        elif event.kind == BLOCKED and event.host not in catalogue().agents[agent].quiet_hosts:
+        elif event.kind == BLOCKED and event.host not in quiet_hosts:
             board.note_host(event.host, refused=True)
 
 

@@ -92,10 +92,12 @@ def _open(path: str) -> BinaryIO:
 
 
 def _begins_with(path: str, beginning: str) -> bool:
+    """But for a torn last line, which an agent that goes on leaves out."""
     with _open(path) as whole, _open(beginning) as part:
         while chunk := part.read(_CHUNK):
-            if whole.read(len(chunk)) != chunk:
-                return False
+            if (other := whole.read(len(chunk))) != chunk:
+                lines = chunk[: chunk.rfind(b"\n") + 1]
+                return other.startswith(lines) and b"\n" not in (rest := part.read(_CHUNK)) and len(rest) < _CHUNK
     return True
 
 

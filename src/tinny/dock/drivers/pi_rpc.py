@@ -32,7 +32,8 @@ class PiProcess:
         self._responses: dict[str, tuple[Json, int] | None] = {}  # each with the number of runs that had ended by then
         self._sent = self._settled = 0
         self._asked = self._running = self._unasked = self._ended = self.is_ready = False
-        self._result = self._last = Result()
+        self._last = Result()
+        self._result: Result | None = None  # the last reply of this run
         self._confirms: set[str] = set()
         self.warnings: list[str] = []
         self.notice = ""  # an extension's last
@@ -99,7 +100,7 @@ class PiProcess:
                     self._responses[name] = message, self._settled
                     self._changed.notify_all()
         elif kind == "agent_start" and not self._running:
-            self._running, self._unasked, self._result = True, not self._asked, Result()
+            self._running, self._unasked, self._result = True, not self._asked, None
             if self._unasked:
                 self._emit(protocol.Unasked())
         elif kind == "agent_settled":
@@ -112,7 +113,9 @@ class PiProcess:
             self._emit(event)
 
     def _settle(self, *, aborted: bool) -> None:
-        result = self._result.replace(aborted=aborted or self._result.aborted)
+        said = "".join(self.process.errors.splitlines()[-1:])
+        result = self._result or Result(error="" if aborted else f"the agent's run ended with no reply. {said}".strip())
+        result, self._result = result.replace(aborted=aborted or result.aborted), None
         if self._unasked:
             self._emit(protocol.Unasked(result))
         with self._changed:
