@@ -236,7 +236,7 @@ class Resident:
     def _end(self, problem: Problem | None) -> None:
         board = self.board
         failed = not board.stopping
-        reason = (str(problem) if problem else "a fault in tinny") if failed else board.capped and board.capped.reason
+        reason = (str(problem) if problem else "a fault in tinny") if failed else str(board.capped or "") or None
         board.set(stopping=board.stopping or "the agent has failed", resumes=0.0)
         try:
             self._close()

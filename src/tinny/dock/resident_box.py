@@ -50,7 +50,7 @@ class Lodging:
             options["acp"] = speaks_acp(manifest.agent)
             options["accounts"] = [account_of(manifest).name]
             options["observer"] = lambda event: observe(board, self.box.quiet_hosts, event)
-            self.box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
+            self.box: Box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")
         self.env = {MARK: manifest.name}
