@@ -7,6 +7,7 @@ import json
 from tinny.base.problem import Problem
 from tinny.base.text import printable, token_count
 from tinny.dock.prompts import DONE, Prompt
+from tinny.gate.spend import Caps, Spend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ def show_lines(shown: dict[str, Any]) -> list[str]:
         **{key: shown[key] for key in ("cwd", "session", "created", "agent")},
     }
     others = {
+        "caps": str(Caps(*shown["caps"].values())),
+        "deadline": shown["deadline"],
+        "spent": str(Spend(*shown["spent"].values())),
+        "spent-today": shown["caps"]["daily"] and str(Spend(*shown["spentToday"].values())),
         **{key: shown[key] for key in ("workspace", "draft", "team")},
         "box": " ".join(_option(name, value) for name, value in shown["box"].items() if name != "draft"),
         **{key: shown[key] for key in ("pid", "prompt", "pending", "reason", "resumes", "question")},

@@ -96,7 +96,14 @@ _DOCK = (
         Option("raw", "As lines of JSON"),
         Option("follow", "Keep printing new ones"),
     ),
-    _dock("set", "Change a resident's caps or, while it is off, its settings", "NAME", *_RESIDENT, function="change"),
+    _dock(
+        "set",
+        "Change a resident's caps or, while it is off, its settings",
+        "NAME",
+        *_RESIDENT,
+        *(option for option in BOX_OPTIONS if option.name.startswith("max-")),
+        function="change",
+    ),
     _dock("compact", "Shorten an idle resident's conversation", "NAME [INSTRUCTION...]").replace(forwards=True),
     Command(
         "dock attach",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FOLLOW_PAUSE = 0.1
+_CAP_KEYS = ("cost", "tokens", "seconds", "daily", "unpricedTokens")
 
 
 def ls() -> list[dict[str, Any]]:
@@ -35,9 +36,11 @@ def ls() -> list[dict[str, Any]]:
 
 
 def show(name: str) -> dict[str, Any]:
+    from tinny.dock.caps import account_of
+
     need_host("dock show")
     found, status = manifest.load(name), read_status(name)
-    box = dict(found.box)
+    box, standing = dict(found.box), account_of(found).standing()
     if "env" in box:  # a value may be private
         box["env"] = [each.partition("=")[0] for each in ([box["env"]] if isinstance(box["env"], str) else box["env"])]
     return _summary(found) | {
@@ -48,6 +51,10 @@ def show(name: str) -> dict[str, Any]:
         "session": found.session,
         "workspace": found.workspace,
         "box": box,
+        "caps": dict(zip(_CAP_KEYS, standing.caps.as_dict().values(), strict=True)),
+        "deadline": standing.deadline and events.timestamp(standing.deadline),
+        "spent": standing.total.as_json(),
+        "spentToday": standing.today.as_json(),
         "pid": status.pid if status.is_on else None,
         "pending": prompts.count_pending(name),
     }

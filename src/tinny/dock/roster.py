@@ -10,7 +10,7 @@ from tinny.base.files import remove_file, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.dock import manifest, power
+from tinny.dock import caps, manifest, power
 from tinny.dock.looking import show
 from tinny.dock.names import MANIFEST, check_name, exists, resident_path
 from tinny.dock.status import claim_life, is_alive, read_status
@@ -56,15 +56,18 @@ def spawn(
         real_folder(os.fspath(folder)),
         time.time(),
         agent,
-        box=settings.box_settings(options),
+        box=settings.box_settings({key: value for key, value in options.items() if key not in caps.KEYWORDS}),
         workspace=workspace,
         fork=None if session is None else settings.session_file(session),
         **settings.agent_settings(model, thinking, system_prompt, tools, flags),
     )
+    given = caps.read_caps(dict(options))
     with _naming(name):
         if exists(name):
             fix = f"use another name, `tinny dock start {name}`, or `tinny dock rm {name}`"
             raise Problem("resident_exists", f"agent {name} already exists", fix=fix, status=BAD_INPUT)
+        caps.own_account(name).remove()  # what a spawn that failed has left
+        caps.give(caps.account_of(new), given)
         power.create(new)
     return show(name)
 
@@ -94,6 +97,9 @@ def set(
     system_prompt: str | None = None,
     tools: Sequence[str] | None = None,
     flags: Sequence[str] | None = None,
+    max_cost: float | str | None = None,
+    max_tokens: int | str | None = None,
+    max_time: float | str | None = None,
 ) -> dict[str, Any]:
     """Change what is given, for the next wake, and return what `show` does. Only caps change while it is on."""
     from tinny.dock import settings
@@ -101,14 +107,18 @@ def set(
     need_host("dock set")
     old = manifest.load(name)
     changes = settings.agent_settings(model, thinking, system_prompt, tools, flags)
-    if not changes:
+    given = caps.read_caps({"max_cost": max_cost, "max_tokens": max_tokens, "max_time": max_time})
+    if not (changes or given.on_spend or given.seconds):
         raise Problem("usage", "there is nothing to set", fix="see `tinny help dock set`", status=BAD_INPUT)
-    _need_off(name)
+    if changes and is_alive(name):
+        raise _is_on(name)
     if model and old.agent in _PI_AGENTS and not old.workspace:
         from tinny.dock.catalog import check_model
 
         check_model(model, old.cwd, **{key: value for key, value in old.box.items() if key in _FOR_KEYS})
     manifest.update(name, **changes)
+    caps.give(caps.account_of(old), given)
+    power.ring(name)
     return show(name)
 
 
@@ -124,16 +134,12 @@ def rm(name: str, *, force: bool = False) -> None:
             raise _is_on(name)
         with life:
             remove_file(resident_path(name, MANIFEST))
+            caps.own_account(name).remove()
             remove_tree(resident_path(name))
 
 
 def _naming(name: str) -> Lock:
     return Lock(state_path("locks", f"resident-{check_name(name)}"))
-
-
-def _need_off(name: str) -> None:
-    if is_alive(name):
-        raise _is_on(name)
 
 
 def _is_on(name: str) -> Problem:
