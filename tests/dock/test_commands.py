@@ -9,9 +9,10 @@ import sys
 import pytest
 
 from support.machine import TINNY, eventually
-from support.pie_runs import session_files
+from support.pie_runs import configure, session_files
 from support.terminal import Terminal
-from tinny import Problem, dock
+from tinny import Problem
+from tinny import dock as api
 
 ASKS = """
 def setup(pie):
@@ -21,6 +22,12 @@ def setup(pie):
             return {"block": True, "reason": "refused"}
 """
 ACTS = "\x1b]0;title\x07\x1b[2J"
+
+
+@pytest.fixture
+def model(dock):
+    configure(dock.machine, dock.model)
+    return dock.model
 
 
 def out(machine, *words, **keywords):
@@ -237,18 +244,18 @@ def test_models_skill_and_completion(machine, model):
 def test_the_same_from_python(model, here):
     notes = here.write(here.home / "notes/a.txt", "from a mount")
     (folder := here.home / "dev/other").mkdir()
-    assert dock.spawn("w1", folder, mount=["../../notes"], env={"A": "b"})["state"] == "idle"
-    prompt = dock.wait("w1", dock.send("w1", f"RUN: echo $A $(cat {notes}) | tee out\nECHO", until="test -s out"))
+    assert api.spawn("w1", folder, mount=["../../notes"], env={"A": "b"})["state"] == "idle"
+    prompt = api.wait("w1", api.send("w1", f"RUN: echo $A $(cat {notes}) | tee out\nECHO", until="test -s out"))
     assert (prompt.state, prompt.result.strip(), prompt.files) == ("done", "b from a mount", ("out",))
-    slow = dock.send("w1", "RUN: touch began; sleep 600")
+    slow = api.send("w1", "RUN: touch began; sleep 600")
     eventually((folder / "began").exists)
     with pytest.raises(Problem, match="still running"):
-        dock.wait("w1", slow, timeout=0)
-    dock.abort("w1")
-    assert dock.wait("w1", slow).state in ("interrupted", "failed")
-    assert [each.id for each in dock.history("w1")] == [prompt.id, slow]
+        api.wait("w1", slow, timeout=0)
+    api.abort("w1")
+    assert api.wait("w1", slow).state in ("interrupted", "failed")
+    assert [each.id for each in api.history("w1")] == [prompt.id, slow]
     with pytest.raises(Problem, match="is on"):
-        dock.rm("w1")
-    assert dock.stop("w1") == "stopped"
-    dock.rm("w1")
-    assert dock.ls() == []
+        api.rm("w1")
+    assert api.stop("w1") == "stopped"
+    api.rm("w1")
+    assert api.ls() == []

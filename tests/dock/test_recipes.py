@@ -32,26 +32,26 @@ def with_tinny(machine):
     return {"PATH": f"{os.path.dirname(TINNY)}:{machine.env['PATH']}"}
 
 
-def test_a_watchdog_stops_its_roster_whatever_each_is_doing(machine, model):
+def test_a_watchdog_stops_its_roster_whatever_each_is_doing(machine, dock):
     for name in ("lead", "coder"):
-        machine.tinny("dock", "spawn", "--name", name)
-    prompt_id = machine.tinny("dock", "send", "lead", "LOOP: sleep 1").stdout.strip()
-    machine.tinny("dock", "stop", "coder")
+        dock("spawn", "--name", name)
+    prompt_id = dock("send", "lead", "LOOP: sleep 1").stdout.strip()
+    dock("stop", "coder")
     words = (int(time.time() * 1000) + 300, "never-spawned", "lead", "coder")
     assert machine.host(need("node"), "-e", STOP_AT_DEADLINE, *words, env=with_tinny(machine)).stdout.splitlines() == [
         "1 tinny: no such agent: never-spawned",
         "0 lead stopped",
         "0 coder already stopped",
     ]
-    machine.tinny("dock", "wait", "lead", prompt_id, status=1)
+    dock("wait", "lead", prompt_id, status=1)
 
 
-def test_an_observer_finds_the_marker_that_ends_a_reply(machine, model):
-    machine.tinny("dock", "spawn", "--name", "lead")
+def test_an_observer_finds_the_marker_that_ends_a_reply(machine, dock):
+    dock("spawn", "--name", "lead")
     argv = [need("node"), "-e", AWAIT_MARKER, "lead", "ALL-DONE-7"]
     observer = machine.start(argv, env=with_tinny(machine))
-    machine.tinny("dock", "send", "lead", "SAY: I will say ALL-DONE-7 later")
-    machine.tinny("dock", "send", "lead", "RUN: printf 'it works\\nALL-DONE-7\\n'\nECHO")
+    dock("send", "lead", "SAY: I will say ALL-DONE-7 later")
+    dock("send", "lead", "RUN: printf 'it works\\nALL-DONE-7\\n'\nECHO")
     assert observer.communicate(timeout=60) == ("it works\nALL-DONE-7\n", "")
-    machine.tinny("dock", "stop", "lead")
+    dock("stop", "lead")
     assert machine.host(*argv, env=with_tinny(machine)).stdout == "it works\nALL-DONE-7\n"  # started after the end
