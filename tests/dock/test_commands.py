@@ -68,7 +68,7 @@ def test_a_residents_life(machine, model):
     prompt_id = out(machine, "send", "w1", "--file", machine.write("prompt.md", "\ufeffCOUNT\r\n"), cwd="/").strip()
     assert out(machine, "wait", "w1", prompt_id) == "2\n"
     assert out(machine, "start", "w1") == "w1 idle lab/m\n"
-    assert "too small" in refusal(machine, "compact", "w1", "--help")
+    assert "Nothing to compact" in refusal(machine, "compact", "w1", "--help")
     assert [line.split()[:2] for line in out(machine, "show", "w1", "--prompts").splitlines()][2] == [prompt_id, "done"]
     machine.tinny("dock", "rm", "w1", status=4)
     assert out(machine, "rm", "w1", "--force") == "w1 removed\n"

@@ -19,7 +19,7 @@ AWAIT_MARKER = """
 const { execSync } = require("node:child_process");
 const [name, marker] = process.argv.slice(1);
 const look = () => {
-  const log = String(execSync("tinny dock logs " + name + " --raw")).trim().split("\\n").map((line) => JSON.parse(line));
+  const log = String(execSync(`tinny dock logs ${name} --raw`)).trim().split("\\n").map((line) => JSON.parse(line));
   const replies = log.filter((entry) => entry.event === "text").map((entry) => entry.text.trim());
   const last = replies.find((reply) => reply.split("\\n").pop() === marker);
   last === undefined ? setTimeout(look, 100) : console.log(last);
