@@ -2,13 +2,17 @@
 
 import json
 import sys
+import threading
 
 import pytest
+from websockets.sync.server import serve
 
 import tinny
 from support.machine import NODE_PATH, SYSTEM_PATH, eventually, need
 from support.offline import offline
+from support.scripted_apis import responses
 from support.scripted_model import ScriptedModel
+from support.scripted_steps import Reply, shell_call
 from support.servers import CompanyProxy
 from support.sites import audit
 from support.workspace import Workspace
@@ -117,12 +121,20 @@ def test_a_session_of_a_shared_box_pays_for_its_own_traffic_and_for_any_that_has
         assert "2,000 tokens in 2 requests" in errors and "the token cap of 2,000 is reached" in errors
         assert free.communicate("\n", timeout=30) == ("200 ", "")
 
-        # What a session leaves behind stays under its caps.
-        left = "mkfifo go; setsid sh left.sh >/dev/null 2>&1 & sleep 60"
+        # What a session leaves behind stays under its caps, and is ended if the session met one.
         machine.write("left.sh", f"read _ < go; {vendor} > status; echo > go")
-        work.run(left, *allow, "--max-time", "0.5s", status=124)
-        work.run("echo > go; read _ < go; rm go", *allow)
-    assert (machine.project / "status").read_text() == "000 " and len(remote.requests) == 5
+        work.run(f"mkfifo go; {vendor}; setsid sh left.sh >/dev/null 2>&1 & sleep 0.2", *allow, "--max-tokens", "1")
+        work.run("setsid flock held sleep 60 & sleep 60", *allow, "--max-time", "0.5s", status=124)
+        work.run("echo > go; read _ < go; rm go; flock -w 10 held true", *allow)
+    assert (machine.project / "status").read_text() == "402 " and len(remote.requests) == 6
+
+
+def test_a_project_file_may_set_a_cap_but_needs_trust_to_loosen_it(machine):
+    machine.write(".agent-sandbox.toml", 'version = 1\n[box]\nmax_time = "0.1s"\n')
+    machine.box("sleep 60", status=124)
+    machine.write(".agent-sandbox.toml", f'version = 1\n[box]\nmax_time = "1h"\nunmetered = ["{VENDOR}"]\n')
+    asked = machine.box("true", status=4).stderr
+    assert "raise the limit on time" in asked and f"use {VENDOR} outside any cap on spend" in asked
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -142,3 +154,26 @@ def test_a_real_agent_in_an_endless_loop_is_stopped_with_its_work_kept(machine, 
     assert sum(request.method == "POST" for request in model.requests) == turns
     assert (machine.project / "work").read_text() == "turn\n" * turns
     assert "the cost cap of $0.60 is reached, with $0.60 spent" in result.stderr and "1 file changed" in result.stderr
+
+
+@offline
+def test_the_real_codex_is_stopped_on_its_websocket(machine):
+    need("codex")
+    machine.repository()
+    asked = []
+
+    def answer(socket):
+        for text in socket:
+            warms_up = (body := json.loads(text)).get("generate") is False
+            asked.extend([] if warms_up else [body])
+            reply = Reply([], 1) if warms_up else Reply([shell_call(body, "echo turn >> work")], 100_000)
+            for event in responses(reply, body["model"])[1]:
+                socket.send(json.dumps(event))
+
+    with serve(answer, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.socket.getsockname()[1]}/v1"
+        machine.env |= {"PATH": f"{NODE_PATH}:{SYSTEM_PATH}", "OPENAI_BASE_URL": url, "OPENAI_API_KEY": "key"}
+        result = machine.tinny("codex", "--max-cost", "0.6", "exec", "--model", "gpt-4.1", "go", status=124)
+    assert len(asked) == 3 and (machine.project / "work").read_text() == "turn\n" * 3
+    assert "the cost cap of $0.60 is reached, with $0.60 spent" in result.stderr and "estimated" not in result.stderr

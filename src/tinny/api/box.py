@@ -133,7 +133,7 @@ class Box:
         """
         from tinny.keeper.capture import capture
 
-        session = self.session()
+        session = self._live().session()
         session.env.update(env or {})
         self._sync_git()
         if self._limits:
@@ -152,7 +152,7 @@ class Box:
         providers = None
         if pi := next((found for found in self._facts.agents if found.definition.adapter == "pi"), None):
             providers = () if pi.isolated else vars(pi.adapted[0])["providers"]
-        session = self.session()
+        session = self._live().session()
         if not self._limits:
             return attach(session, argv, is_shell=is_shell, providers=providers)
         with self._limits.over(session, is_shell=is_shell) as command:
@@ -165,8 +165,11 @@ class Box:
             self._limits.reread()
 
     def session(self) -> Session:
-        """For one command whose streams the caller serves. The caller also ends it when `observer` hears of a cap."""
-        return self._live().session()
+        """For one command whose streams the caller serves. A cap ends it, unless there is an `observer` to do so."""
+        session = self._live().session()
+        if self._limits and not self._observer:
+            self._limits.adopt(session)
+        return session
 
     def end_run(self) -> dict[str, Summary]:
         """End the run that `start` or `begin_run` began, and keep the box. Returns what `summaries` would."""

@@ -21,10 +21,9 @@ from tinny.backends.choice import default_backend, runs_host
 from tinny.base.files import read_bytes, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
-from tinny.base.problem import Problem
+from tinny.base.problem import CAPPED_STATUS, Problem
 from tinny.host.programs import need_program
 from tinny.host.writable import forget_writable
-from tinny.keeper.limits import CAPPED_STATUS
 from tinny.plan.spec import guest_command
 
 _KEY_NAME = "TINNY_DOCTOR_KEY"

@@ -1,6 +1,7 @@
 """The one exception for what the user can fix, and the exit codes."""
 
 GENERAL, BAD_INPUT, NOT_FOUND, UNCONFIRMED = 1, 2, 3, 4
+CAPPED_STATUS = 124  # of a command that a cap ended, as timeout(1) has it
 
 
 class Problem(Exception):

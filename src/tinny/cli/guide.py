@@ -31,6 +31,7 @@ _CONTRACT = (
     "Each `show` prints what its `apply` takes on stdin. `apply` replaces the whole definition, comments included.",
     "Run these on the host. In a box, where TINNY=1, those about access fail with the code inside_box.",
     "`dock` prints text unless given --json, and its errors exit 1. `tinny dock skill` is its own guide.",
+    "--max-cost, --max-tokens and --max-time end a run with the status 124, and keep its work.",
     "`run` and agents exit with the status of what they ran. Their options end at the first other word, or at --.",
 )
 _ADVICE = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tinny.api.box import Box
 from tinny.base.paths import is_within
-from tinny.base.problem import Problem
+from tinny.base.problem import CAPPED_STATUS, Problem
 from tinny.base.text import has_terminal, printable, say
 from tinny.cli.grammar import usage_problem
 from tinny.cli.summary import summary_lines
@@ -107,4 +107,5 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
         say(f"spent {spent}")
     if capped := box.capped:
         say(f"stopped, with the work kept: {capped}; {capped.fix}")
+        return CAPPED_STATUS
     return status

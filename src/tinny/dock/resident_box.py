@@ -12,7 +12,7 @@ from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.resident_gate import observe
 from tinny.dock.status import IDLE
-from tinny.keeper.capture import capture
+from tinny.keeper.sweep import sweep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,17 +21,7 @@ if TYPE_CHECKING:
     from tinny.dock.resident_board import Board
 
 MARK = "TINNY_RESIDENT"  # in the environment of all that it starts
-_EXIT_SECONDS, _SWEEP_SECONDS = 2, 10
-# Again until none is left, as one may fork meanwhile. Only a whole variable is followed by a NUL.
-_SWEEP = r"""
-for round in 1 2 3 4 5; do
-    found=
-    for file in $(grep -lsF "$0" /proc/[0-9]*/environ); do
-        tr '\0' '\n' < "$file" | grep -qxF "$0" && pid=${file#/proc/} && found="$found ${pid%/*}"
-    done
-    [ -n "$found" ] && kill -9 $found || break
-done
-"""
+_EXIT_SECONDS = 2
 
 
 class Lodging:
@@ -103,7 +93,6 @@ class Lodging:
         """A shared box outlives the resident, and what that started there must not."""
         if self.manifest.workspace:
             try:
-                argv = ["sh", "-c", _SWEEP, f"{MARK}={self.manifest.name}"]
-                capture(self.box.session(), argv, timeout=_SWEEP_SECONDS)  # `box.run` would refuse past a cap
+                sweep(self.box.session(), MARK, self.manifest.name)
             except (OSError, Problem):
                 pass  # the box has ended

@@ -83,7 +83,7 @@ class MeteredSocket(Watcher):
         charge.status = 200
         if kind == "error":
             status, headers = event.get("status"), event.get("headers")
-            charge.status = status if isinstance(status, int) else 400
+            charge.status = status if type(status) is int and 400 <= status < 600 else 400
             charge.retry_after = (
                 retry_seconds(str(headers.get("retry-after", ""))) if isinstance(headers, dict) else None
             )

@@ -10,18 +10,18 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from tinny.base.problem import Problem
+from tinny.base.problem import CAPPED_STATUS, Problem
 from tinny.gate.account import Account
 from tinny.gate.spend import Caps, Reached, Spend, Standing
 from tinny.gate.tabs import BEGAN, CAPPED, Bill, GateEvent, Terms
 from tinny.keeper.session import Session
+from tinny.keeper.sweep import sweep
 from tinny.plan.spec import BoxSpec
 
 if TYPE_CHECKING:
     from tinny.keeper.keeper import Keeper
     from tinny.keeper.visit import Visit
 
-CAPPED_STATUS = 124  # as timeout(1) has it
 GRACE_SECONDS = 3
 _CLOCK_SECONDS = 2  # a timer stands still while the machine sleeps, so the wall clock is asked this often
 _ENDING_SECONDS = 0.05
@@ -29,17 +29,17 @@ _ENDING_SECONDS = 0.05
 
 class Command:
     def __init__(self, session: Session, first_signal: int) -> None:
-        self._session, self._first_signal = session, first_signal
+        self.session, self._first_signal = session, first_signal
         self._asked_at: float | None = None
         self.capped = False
 
     def press(self) -> None:
         """Ask it to end, and later make it."""
-        if self._asked_at is None and self._session.started:
+        if self._asked_at is None and self.session.started:
             self._asked_at = time.monotonic()
-            self._session.signal(self._first_signal)
+            self.session.signal(self._first_signal)
         elif self._asked_at is not None and time.monotonic() > self._asked_at + GRACE_SECONDS:
-            self._session.signal(signal.SIGKILL)
+            self.session.signal(signal.SIGKILL)
 
     def status(self, own: int) -> int:
         return CAPPED_STATUS if self.capped else own
@@ -60,7 +60,7 @@ class Limits:
         self._metered = bool(caps.on_spend or accounts or observer)
         self._commands: set[Command] = set()
         self._heard, self._hearing = Bill(), threading.Lock()
-        self._closed = False
+        self._shared, self._closed = bool(spec.workspace), False
         self._changed = threading.Event()
         keeper.open_tab(Terms(caps, self._own.deadline, tuple(accounts), self._metered), self._hear)
         threading.Thread(target=self._watch, name="limits", daemon=True).start()
@@ -88,10 +88,21 @@ class Limits:
             self._commands.discard(command)
         command.capped |= self._bill().capped != before  # it may have left at the refusal, before we heard of that
 
+    def adopt(self, session: Session) -> None:
+        """A cap ends its command, for as long as it is open."""
+        self._commands.add(Command(session, signal.SIGTERM))
+
     def reread(self) -> None:
         self._changed.set()
 
     def close(self) -> None:
+        """A shared box goes on, so there all that a run which met a cap has started is ended here."""
+        if self._closed:
+            return
+        if self._shared and self.capped:
+            with contextlib.suppress(OSError, Problem), contextlib.closing(session := self._keeper.session()):
+                if (address := session.env.get("http_proxy", "")).startswith("http://tinny:"):  # it names this run
+                    sweep(session, "http_proxy", address)
         self._closed = True
         self._changed.set()
 
@@ -133,7 +144,9 @@ class Limits:
                     self._hear(GateEvent(CAPPED, cap=reached))
                 pause = min(first.deadline - time.time(), _CLOCK_SECONDS)
             for command in self._commands.copy():
-                if command.capped:
+                if command.session.is_closed:
+                    self._commands.discard(command)
+                elif command.capped:
                     command.press()
                     pause = _ENDING_SECONDS
             if self._changed.wait(pause):

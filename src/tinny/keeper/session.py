@@ -28,6 +28,10 @@ class Session:
         """Readable when `next_event` has something."""
         return self._wire.fileno()
 
+    @property
+    def is_closed(self) -> bool:
+        return self.fileno() < 0
+
     def is_linked(self) -> bool:
         """Whether a link copies the streams. It makes them non-blocking, so it must get none that others share."""
         self._wire.send("linked")

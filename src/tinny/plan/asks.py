@@ -5,6 +5,8 @@ from __future__ import annotations
 from tinny.base.paths import is_within
 from tinny.config.options import BoxOptions
 
+_LIMITS = {"processors": "cpus", "memory": "memory", "cost": "max_cost", "tokens": "max_tokens", "time": "max_time"}
+
 
 def asks(options: BoxOptions) -> list[str]:
     """Whatever goes beyond the defaults. Values of variables are left out, since these words end up in logs."""
@@ -18,6 +20,7 @@ def asks(options: BoxOptions) -> list[str]:
     found += [f"answer on port {ports.host_port} of this machine" for ports in options.publish]
     found += ["run with no checkpoint"] if options.no_checkpoint else []
     found += [f"write {path}, even if that cannot be undone" for path in options.unprotected]
+    found += [f"use {endpoint} outside any cap on spend" for endpoint in options.unmetered]
     return [*found, *(f"use {choice}" for choice in _choices(options))]
 
 
@@ -25,7 +28,8 @@ def lifts(before: BoxOptions, now: BoxOptions, project: str) -> list[str]:
     """The limits that `before` set and `now` does not keep."""
     found = ["use the network, which was off"] if before.network == "none" != now.network else []
     found += ["drop git_write = false"] if before.git_write is False and now.git_write is not False else []
-    for name, old, new in (("processors", before.cpus, now.cpus), ("memory", before.memory, now.memory)):
+    for name, field in _LIMITS.items():
+        old, new = vars(before)[field], vars(now)[field]
         if old and (new is None or new > old):
             found.append(f"{'raise' if new else 'drop'} the limit on {name}")
     kept = {mount.target for mount in now.mounts}

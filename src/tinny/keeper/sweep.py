@@ -1,0 +1,24 @@
+"""End the processes of a shared box that one run has started, which are known by a variable that they inherit."""
+
+from __future__ import annotations
+
+from tinny.keeper.capture import capture
+from tinny.keeper.session import Session
+
+_SECONDS = 10
+# Again until none is left, as one may fork meanwhile. Only a whole variable is followed by a NUL.
+_SWEEP = r"""
+for round in 1 2 3 4 5; do
+    found=
+    for file in $(grep -lsF "$0" /proc/[0-9]*/environ); do
+        tr '\0' '\n' < "$file" | grep -qxF "$0" && pid=${file#/proc/} && found="$found ${pid%/*}"
+    done
+    [ -n "$found" ] && kill -9 $found || break
+done
+"""
+
+
+def sweep(session: Session, name: str, value: str) -> None:
+    session.env.pop(name, None)
+    session.workdir = "/"  # the box may have removed the other
+    capture(session, ["sh", "-c", _SWEEP, f"{name}={value}"], timeout=_SECONDS)
