@@ -1,4 +1,4 @@
-"""Packages and MCP servers join an agent here. A run that has neither imports none of their code."""
+"""Packages, MCP servers and a team join an agent here. A run that has none imports none of their code."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tinny.pie.agent.agent import Agent
     from tinny.pie.mcp.servers import Servers
     from tinny.pie.options import Options
+    from tinny.pie.tools.protocol import Tool
 
 
 def package_sources(
@@ -40,3 +41,11 @@ def mcp_servers(agent: Agent) -> Servers | None:
 
     had = [tool["name"] for tool in agent.session.context().transcript.tools]
     return Servers(settings, agent.options, agent.hooks, had, agent.warn)
+
+
+def team_tools() -> dict[str, Tool]:
+    if not os.environ.get("TINNY_TEAM"):
+        return {}
+    from tinny.pie.tools import team
+
+    return team.team_tools()

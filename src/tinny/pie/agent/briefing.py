@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tinny.pie.agent.additions import team_tools
 from tinny.pie.agent.choice import ModelChoice
 from tinny.pie.calls import Bench
 from tinny.pie.context.prompt import prompt_sections
@@ -41,7 +42,7 @@ class Briefing:
         self._choice, self._hooks = choice, hooks
         self.packaged = packaged  # what packages add, of any kind
         self.servers: Servers | None = None
-        self._builtin = builtin_tools(settings)
+        self._builtin = builtin_tools(settings) | team_tools()
         self._picked: tuple[Sequence[str], set[str]] | None = None  # by an extension, and what it could pick from
         self.load()
         self._tools = self.active_tools()
