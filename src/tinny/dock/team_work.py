@@ -1,0 +1,77 @@
+"""Wait for a whole team, and stop it."""
+
+from __future__ import annotations
+
+import time
+
+from tinny.api.outside import need_host
+from tinny.base.problem import Problem
+from tinny.base.record import Record
+from tinny.base.text import count
+from tinny.dock import prompts
+from tinny.dock.roster import stop
+from tinny.dock.status import FAILED, IDLE, Status, read_status
+from tinny.dock.team import known_members, load_team, team_lock
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
+
+
+class Rest(Record):
+    """A team in which nobody is at work."""
+
+    states: dict[str, str]  # by member
+    troubles: tuple[str, ...]  # none if all went well
+
+
+def wait_team(team: str, *, timeout: float | None = None) -> Rest:
+    """Returns when no member is at work and no message is on its way. It wakes nobody."""
+    need_host("dock wait")
+    began, before = time.monotonic(), None
+    while True:
+        names = known_members(team)
+        with team_lock(team):  # or a message could pass from a member not yet looked at to one that was
+            now = {name: (prompts.count_pending(name), read_status(name)) for name in names}
+        at_work = [name for name in names if _is_at_work(*now[name])]
+        if not at_work and now == before:  # twice, since waking a member needs no such lock
+            troubles = [line for name in names for line in _troubles(name, *now[name])]
+            troubles += filter(None, [load_team(team).reason])
+            return Rest({name: now[name][1].state for name in names}, tuple(troubles))
+        before, waited = now, time.monotonic() - began
+        if at_work:
+            if timeout is not None and waited >= timeout:
+                raise Problem("timeout", f"still at work: {', '.join(at_work)}", fix="wait again")
+            time.sleep(min(max(waited / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+
+
+def stop_team(team: str) -> dict[str, str]:
+    """What `stop` returns, by member. One that cannot be stopped keeps no other on."""
+    need_host("dock stop")
+    results, problems = {}, []
+    for name in known_members(team):
+        try:
+            results[name] = stop(name)
+        except Problem as problem:
+            problems.append(problem)
+    if problems:
+        raise problems[0]
+    return results
+
+
+def _is_at_work(pending: int, status: Status) -> bool:
+    return status.is_on and status.question is None and (pending > 0 or status.state != IDLE)
+
+
+def _troubles(name: str, pending: int, status: Status) -> list[str]:
+    if status.question is not None:
+        return [f"{name} is waiting for an answer: {status.question}"]
+    lines = []
+    if not status.is_on and (pending or status.reason or status.state == FAILED):
+        state = f"{name} {'has failed' if status.state == FAILED else 'is stopped'}"
+        state += f", with {count(pending, 'prompt')} unfinished" if pending else ""
+        lines.append(state + (f": {status.reason}" if status.reason else ""))
+    ended = [prompt for prompt in prompts.history(name) if prompt.has_ended]
+    users = [prompt for prompt in ended if not prompt.sender]
+    for prompt in {each.id: each for each in (*users[-1:], *ended[-1:])}.values():
+        if prompt.state != prompts.DONE:
+            lines.append(f"{name}: {prompt.ending}")
+    return lines
