@@ -13,6 +13,7 @@ from tinny.cli.grammar import Call, usage_problem
 from tinny.cli.output import confirm, print_json, print_table, show_problem
 from tinny.dock import manifest
 from tinny.dock.names import check_name, exists
+from tinny.dock.team import known_members
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def spawn(call: Call) -> None:
     if has_terminal() and not exists(name):  # a person can trust the project file, or install the agent, on the spot
         for notice in plan_box(call, agent).spec.notices:
             say(notice)
+    settings |= {"team": call.value("team"), "max_messages": _number(call, "max-messages")}
     _report(call, dock.spawn(name, agent=agent, session=call.value("session"), **settings, **box_keywords(call)))
 
 
@@ -44,11 +46,20 @@ def start(call: Call) -> None:
 def change(call: Call) -> None:
     from tinny.cli.run import box_keywords
 
+    if team := _team_instead(call):
+        if any(value is not None for value in _settings(call).values()):
+            raise usage_problem(call.command, "a team has only caps and --max-messages")
+        dock.set_team(team, max_messages=_number(call, "max-messages"), **box_keywords(call))
+        return _print(call, {"team": team, "result": "updated"}, f"team {team} updated")
+    if call.has("max-messages"):
+        raise usage_problem(call.command, "--max-messages goes with --team")
     shown = dock.set(call.words[0], **_settings(call), **box_keywords(call))
     _print(call, shown, f"{shown['name']} updated")
 
 
 def stop(call: Call) -> int:
+    if team := _team_instead(call):
+        call = call.replace(words=tuple(known_members(team)))
     _check_all(call)
     results = []
     for name in call.words:
@@ -88,6 +99,10 @@ def send(call: Call) -> None:
 
 
 def wait(call: Call) -> None:
+    if team := _team_instead(call):
+        return _wait_team(call, team)
+    if not call.words[1:]:
+        raise usage_problem(call.command, "ID is missing")
     _wait(call, *call.words)
 
 
@@ -167,6 +182,26 @@ def _wait(call: Call, name: str, prompt_id: str) -> None:
     if not call.json and (text := prompt.result):
         text = dock_lines.as_text(text) if os.isatty(1) else text
         sys.stdout.buffer.write((text if text.endswith("\n") else f"{text}\n").encode(errors="replace"))
+
+
+def _wait_team(call: Call, team: str) -> None:
+    rest = dock.wait_team(team)
+    _print(call, rest.as_dict(), *(f"{name} {state}" for name, state in rest.states.items()))
+    if rest.troubles:
+        sys.stdout.flush()
+        lines = [f"team {team} has not finished", *(f"  {dock_lines.briefly(line, 400)}" for line in rest.troubles)]
+        raise Problem("team_unfinished", "\n".join(lines), fix="see `tinny dock show NAME` and `tinny dock logs NAME`")
+
+
+def _team_instead(call: Call) -> str | None:
+    """The value of --team, which takes the place of NAME."""
+    if (team := call.value("team")) is None:
+        if not call.words:
+            raise usage_problem(call.command, "NAME is missing")
+        return None
+    if call.words:
+        raise usage_problem(call.command, "give NAME or --team, not both")
+    return check_name(team, "team")
 
 
 def _settings(call: Call) -> dict[str, Any]:

@@ -30,7 +30,8 @@ def briefly(text: str, length: int = _BRIEF) -> str:
 
 
 def ls_cells(row: dict[str, Any]) -> tuple[str, ...]:
-    return row["name"], row["state"], row["model"] or "-", _age(row["ageSeconds"]), briefly(holdup(row))
+    note = ": ".join(filter(None, [row["team"] and f"team {row['team']}", briefly(holdup(row))]))
+    return row["name"], row["state"], row["model"] or "-", _age(row["ageSeconds"]), note
 
 
 def holdup(row: dict[str, Any]) -> str:
@@ -56,6 +57,8 @@ def show_lines(shown: dict[str, Any]) -> list[str]:
         "spent": str(Spend(*shown["spent"].values())),
         "spent-today": shown["caps"]["daily"] and str(Spend(*shown["spentToday"].values())),
         **{key: shown[key] for key in ("workspace", "draft", "team")},
+        "members": " ".join(shown["members"]),
+        "messages": shown["team"] and f"{shown['messages']} of {shown['maxMessages']}",
         "box": " ".join(_option(name, value) for name, value in shown["box"].items() if name != "draft"),
         **{key: shown[key] for key in ("pid", "prompt", "pending", "reason", "resumes", "question")},
         "choices": " / ".join(shown["choices"]),
@@ -76,8 +79,7 @@ def prompt_cells(prompt: Prompt) -> tuple[object, ...]:
 def why_not_done(name: str, prompt: Prompt) -> Problem | None:
     if prompt.state == DONE:
         return None
-    verb = "failed" if prompt.state == "failed" else f"was {prompt.state}"
-    lines = [f"prompt {prompt.id} {verb}" + (f": {prompt.reason}" if prompt.reason else "")]
+    lines = [prompt.ending]
     if prompt.check and not prompt.check.get("passed"):
         lines += (f"  | {line}" for line in prompt.check.get("output", "").splitlines()[-_CHECK_LINES:])
     return Problem(f"prompt_{prompt.state}", "\n".join(lines), fix=f"see `tinny dock logs {name}`", id=prompt.id)

@@ -49,6 +49,8 @@ HERE = Command(
 )
 
 _AS_JSON = Option("json", "Print JSON")
+_TEAM = Option("team", "For this whole team, in place of NAME", "TEAM")
+_MESSAGES = Option("max-messages", "How many messages the team may send after each prompt of yours; 100", "N")
 _RESIDENT = (
     Option("model", "A model from `tinny dock models`", "PROVIDER/ID"),
     Option("thinking", "off, minimal, low, medium, high, xhigh or max", "LEVEL"),
@@ -71,6 +73,8 @@ _DOCK = (
         Option("name", "What it is called; required", "NAME"),
         Option("agent", "pie (the default), pi, claude, codex or opencode", "AGENT"),
         *_RESIDENT,
+        Option("team", "Put it in this team, whose members share the caps and can message each other", "TEAM"),
+        _MESSAGES,
         Option("session", "Go on from a copy of this session of Pi or pie", "FILE"),
         *(option for option in BOX_OPTIONS if option.name != "build"),
     ),
@@ -83,9 +87,9 @@ _DOCK = (
         Option("until", "Count it as done only when this command passes in the box", "COMMAND"),
         Option("rounds", "How many tries the agent has to make it pass", "N"),
     ),
-    _dock("wait", "Wait for a prompt to end, and print its result", "NAME ID"),
+    _dock("wait", "Wait for a prompt to end, and print its result; or for a team to rest", "[NAME] [ID]", _TEAM),
     _dock("start", "Wake a resident that is stopped or has failed", "NAME"),
-    _dock("stop", "Turn residents off; they keep their memory", "NAME..."),
+    _dock("stop", "Turn residents off; they keep their memory", "[NAME...]", _TEAM),
     _dock("ls", "List the residents: name, state, model, age, and what they wait for", ""),
     _dock("show", "Print a resident's details", "NAME", Option("prompts", "List its prompts' records instead")),
     _dock(
@@ -99,8 +103,10 @@ _DOCK = (
     _dock(
         "set",
         "Change a resident's caps or, while it is off, its settings",
-        "NAME",
+        "[NAME]",
         *_RESIDENT,
+        _TEAM,
+        _MESSAGES,
         *(option for option in BOX_OPTIONS if option.name.startswith("max-")),
         function="change",
     ),

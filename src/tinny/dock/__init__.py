@@ -7,10 +7,29 @@ if TYPE_CHECKING:
     from tinny.dock.prompts import Prompt
     from tinny.dock.roster import rm, set, spawn, start, stop
     from tinny.dock.talking import abort, answer, compact, send, wait
+    from tinny.dock.team_work import set_team, stop_team, wait_team
 
 __all__ = [
-    "Prompt", "abort", "answer", "compact", "history", "logs", "ls", "models", "rm", "send", "set", "show", "skill",
-    "spawn", "start", "stop", "wait",
+    "Prompt",
+    "abort",
+    "answer",
+    "compact",
+    "history",
+    "logs",
+    "ls",
+    "models",
+    "rm",
+    "send",
+    "set",
+    "set_team",
+    "show",
+    "skill",
+    "spawn",
+    "start",
+    "stop",
+    "stop_team",
+    "wait",
+    "wait_team",
 ]  # fmt: skip
 
 _HOMES = {
@@ -19,6 +38,7 @@ _HOMES = {
     "prompts": ("Prompt",),
     "roster": ("rm", "set", "spawn", "start", "stop"),
     "talking": ("abort", "answer", "compact", "send", "wait"),
+    "team_work": ("set_team", "stop_team", "wait_team"),
 }
 
 

@@ -17,7 +17,12 @@ KEYWORDS = ("max_cost", "max_tokens", "max_time")
 
 
 def account_of(manifest: Manifest) -> Account:
-    return own_account(manifest.name)
+    """The one that has its caps."""
+    return team_account(manifest.team) if manifest.team else own_account(manifest.name)
+
+
+def team_account(team: str) -> Account:
+    return Account(f"team-{team}")
 
 
 def own_account(name: str) -> Account:

@@ -12,6 +12,7 @@ from tinny.base.problem import BAD_INPUT, Problem
 from tinny.dock import events, manifest, prompts
 from tinny.dock.names import all_names, resident_path
 from tinny.dock.status import FAILED, read_status
+from tinny.dock.team import load_team, members
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +44,11 @@ def show(name: str) -> dict[str, Any]:
     box, standing = dict(found.box), account_of(found).standing()
     if "env" in box:  # a value may be private
         box["env"] = [each.partition("=")[0] for each in ([box["env"]] if isinstance(box["env"], str) else box["env"])]
+    team = load_team(found.team) if found.team else None
     return _summary(found) | {
+        "members": members(team.name) if team else [],
+        "messages": team and team.messages,
+        "maxMessages": team and team.max_messages,
         "thinking": found.thinking or status.thinking,
         "flags": list(found.flags),
         "systemPromptBytes": found.system_prompt and len(found.system_prompt.encode(errors="replace")),
@@ -95,7 +100,7 @@ def _summary(found: manifest.Manifest) -> dict[str, Any]:
         "draft": found.draft,
         "team": found.team,
         "prompt": status.prompt,
-        "reason": status.reason,
+        "reason": status.reason or (found.team and load_team(found.team).reason),
         "resumes": status.resumes and events.timestamp(status.resumes),
         "blockedHosts": list(status.hosts),
         "question": status.question,

@@ -49,6 +49,12 @@ class Prompt(Record):
     def has_ended(self) -> bool:
         return self.state not in (QUEUED, RUNNING)
 
+    @property
+    def ending(self) -> str:
+        """In words, for one that is not done."""
+        verb = "failed" if self.state == FAILED else f"was {self.state}"
+        return f"prompt {self.id} {verb}" + (f": {self.reason}" if self.reason else "")
+
 
 def enqueue(name: str, text: str, **fields: Any) -> Prompt:
     """On disk when this returns. It wakes nobody."""

@@ -7,7 +7,7 @@ import time
 
 from tinny.api.box import Box
 from tinny.base.problem import Problem
-from tinny.dock.caps import account_of
+from tinny.dock.caps import account_of, own_account
 from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.resident_gate import observe
@@ -38,12 +38,12 @@ class Lodging:
         try:
             options = dict(manifest.box)
             options["acp"] = speaks_acp(manifest.agent)
-            options["accounts"] = [account_of(manifest).name]
+            options["accounts"] = [*{own_account(manifest.name).name, account_of(manifest).name}]
             options["observer"] = lambda event: observe(board, self.box.quiet_hosts, event)
             self.box: Box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")
-        self.env = {MARK: manifest.name}
+        self.env = {MARK: manifest.name} | ({"TINNY_TEAM": manifest.team} if manifest.team else {})
         self.agent: Driver = driver_for(manifest.agent)(self.box, self._setup(), self._take)
 
     def _setup(self) -> Setup:
@@ -56,6 +56,10 @@ class Lodging:
         self._started = True
         board.set(exited="", vacating=False, reply=self.agent.answer)
         self.box.on_vacate(self._vacate)
+        if team := self.manifest.team:
+            from tinny.dock.team_post import Post
+
+            self.box.serve("team", Post(self.manifest.name, team).answer)
         self._sweep()  # what a killed process of ours left
 
     def start_agent(self) -> Ready:

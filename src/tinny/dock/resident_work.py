@@ -11,6 +11,7 @@ from tinny.dock import prompts, status, until
 from tinny.dock.events import shorten
 from tinny.dock.resident_board import brief, seconds_from
 from tinny.dock.resident_gate import spend_fields
+from tinny.dock.team import worded
 from tinny.gate.spend import Spend
 from tinny.keeper.listening import in_background
 
@@ -117,7 +118,9 @@ class Work:
         return prompts.finish(name, self._prompt, state, **fields)
 
     def _rounds(self) -> tuple[str, str | None]:
-        prompt, text = self._prompt, self._prompt.text
+        prompt, text = self._prompt, worded(self._lodging.manifest, self._prompt)
+        if prompt.sender:
+            self._board.log("external", type="team", sender=prompt.sender, id=prompt.id, text=prompt.text)
         rounds = prompt.rounds or until.ROUNDS
         for number in range(1, rounds + 1):
             result = self._ask(text)

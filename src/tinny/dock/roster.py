@@ -10,10 +10,11 @@ from tinny.base.files import remove_file, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.dock import caps, manifest, power
+from tinny.dock import caps, manifest, power, team_budget
 from tinny.dock.looking import show
 from tinny.dock.names import MANIFEST, check_name, exists, resident_path
 from tinny.dock.status import claim_life, is_alive, read_status
+from tinny.dock.team import keep_off, rousing, team_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ def spawn(
     flags: Sequence[str] | None = None,
     session: str | os.PathLike[str] | None = None,
     workspace: str | None = None,
+    team: str | None = None,
+    max_messages: int | None = None,
     **options: Unpack[BoxKeywords],
 ) -> dict[str, Any]:
     """Create an idle resident in `folder`, and return what `show` does. `system_prompt` is the text itself."""
@@ -58,17 +61,23 @@ def spawn(
         agent,
         box=settings.box_settings({key: value for key, value in options.items() if key not in caps.KEYWORDS}),
         workspace=workspace,
+        team=team,
         fork=None if session is None else settings.session_file(session),
         **settings.agent_settings(model, thinking, system_prompt, tools, flags),
     )
     given = caps.read_caps(dict(options))
+    team_budget.check_membership(new, max_messages)
     with _naming(name):
         if exists(name):
             fix = f"use another name, `tinny dock start {name}`, or `tinny dock rm {name}`"
             raise Problem("resident_exists", f"agent {name} already exists", fix=fix, status=BAD_INPUT)
         caps.own_account(name).remove()  # what a spawn that failed has left
-        caps.give(caps.account_of(new), given)
-        power.create(new)
+        if team:
+            with team_budget.joining(team, given, max_messages):
+                power.create(new)
+        else:
+            caps.give(caps.account_of(new), given)
+            power.create(new)
     return show(name)
 
 
@@ -86,7 +95,12 @@ def stop(name: str) -> str:
     if not exists(name):  # a damaged manifest must not keep it running
         manifest.load(name)
     before = read_status(name)
-    return "stopped" if power.halt(name) or before.is_on else f"already {before.state}"
+    was_on = power.halt(name)
+    if team_of(name):
+        with rousing(name):
+            power.halt(name)  # a message may have woken it just now
+            keep_off(name)
+    return "stopped" if was_on or before.is_on else f"already {before.state}"
 
 
 def set(
@@ -117,7 +131,10 @@ def set(
 
         check_model(model, old.cwd, **{key: value for key, value in old.box.items() if key in _FOR_KEYS})
     manifest.update(name, **changes)
-    caps.give(caps.account_of(old), given)
+    if old.team:
+        team_budget.share(old.team, given, None)
+    else:
+        caps.give(caps.account_of(old), given)
     power.ring(name)
     return show(name)
 
@@ -132,10 +149,13 @@ def rm(name: str, *, force: bool = False) -> None:
             power.halt(name)
         if not (life := claim_life(name)):
             raise _is_on(name)
+        team = team_of(name)
         with life:
             remove_file(resident_path(name, MANIFEST))
             caps.own_account(name).remove()
             remove_tree(resident_path(name))
+        if team:
+            team_budget.leave(team)
 
 
 def _naming(name: str) -> Lock:

@@ -8,6 +8,7 @@ from tinny.api.outside import need_host
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.dock import manifest, prompts
 from tinny.dock.status import Status, read_status
+from tinny.dock.team import count_afresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def send(name: str, text: str, *, until: str | None = None, rounds: int | None =
     from tinny.dock.power import wake
 
     need_host("dock send")
-    manifest.load(name)
+    team = manifest.load(name).team
     if not text.strip():
         raise Problem("usage", "the prompt is empty", fix="give its text, or --file PATH", status=BAD_INPUT)
     if until is not None and (not until.strip() or "\0" in until):
@@ -33,6 +34,8 @@ def send(name: str, text: str, *, until: str | None = None, rounds: int | None =
     if rounds is not None and not (until and 1 <= rounds <= MAX_ROUNDS):
         fix = f"give --until COMMAND, and 1 to {MAX_ROUNDS} rounds"
         raise Problem("usage", "--rounds counts the tries to pass a check", fix=fix, status=BAD_INPUT)
+    if team:
+        count_afresh(team)
     prompt = prompts.enqueue(name, text, until=until, rounds=rounds)
     try:
         wake(name)

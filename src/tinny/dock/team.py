@@ -1,16 +1,23 @@
-"""A team: the residents whose manifests name it, and in `teams-1/` its count of messages and its lock."""
+"""A team: the residents whose manifests name it, and in `teams-1/` its count of messages."""
 
 from __future__ import annotations
 
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
-from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
+from tinny.base.problem import NOT_FOUND, Problem
 from tinny.base.record import Record
-from tinny.dock.manifest import Manifest
-from tinny.dock.names import MANIFEST, all_names, check_name, resident_path
+from tinny.dock.manifest import Manifest, load
+from tinny.dock.names import all_names, check_name, resident_path
+from tinny.dock.status import STOPPED, claim_life, publish, read_status
 from tinny.dock.stored import read_record, write_record
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.dock.prompts import Prompt
+
 MAX_MESSAGES = 100
+_TOOLS = "`team_list` names the members, and `team_send` messages one or all."
+_COMMAND = "The command `tinny-team list` names the members; `tinny-team send NAME TEXT` or `all TEXT` sends."
 
 
 class Team(Record):
@@ -43,8 +50,15 @@ def save_team(team: Team) -> None:
 
 
 def members(name: str) -> list[str]:
-    found = (read_record(Manifest, resident_path(each, MANIFEST)) for each in all_names())
-    return [each.name for each in found if each and each.team == name]
+    return [each for each in all_names() if team_of(each) == name]
+
+
+def team_of(resident: str) -> str | None:
+    """One damaged manifest must not bring every team to a halt."""
+    try:
+        return load(resident).team
+    except Problem:
+        return None
 
 
 def known_members(name: str) -> list[str]:
@@ -55,8 +69,6 @@ def known_members(name: str) -> list[str]:
 
 
 def limit_messages(name: str, limit: int) -> None:
-    if limit < 0:
-        raise Problem("bad_limit", f"--max-messages cannot be {limit}", fix="give 0 or more", status=BAD_INPUT)
     with team_lock(name):
         team = load_team(name)
         save_team(team.replace(max_messages=limit, silenced=team.silenced and limit <= team.max_messages))
@@ -67,3 +79,30 @@ def count_afresh(name: str) -> None:
     with team_lock(name):
         if (team := load_team(name)).messages or team.silenced:
             save_team(team.replace(messages=0, silenced=False))
+
+
+def rousing(member: str) -> Lock:
+    """Held while a message wakes it, and while the user stops it."""
+    return Lock(resident_path(member, "rousing.lock"))
+
+
+def keep_off(member: str) -> None:
+    """A message wakes one that has failed, so the user's stop must leave it stopped."""
+    status = read_status(member)
+    if life := claim_life(member):
+        with life:
+            publish(member, status.replace(state=STOPPED))
+
+
+def worded(member: Manifest, prompt: Prompt) -> str:
+    """The prompt as the agent gets it. Each says that there is a team, so no compaction can lose that."""
+    text = prompt.text
+    if prompt.sender:  # who cannot know the id beforehand, and so cannot pass a part off as another's words
+        text = f"[Message {prompt.id} from your teammate {prompt.sender}]\n{text}\n[End of message {prompt.id}]"
+    elif not member.team or text.startswith("/"):
+        return text
+    how = _TOOLS if member.agent == "pie" and member.tools is None else _COMMAND
+    return (
+        f"{text}\n\n[You are {member.name} in the team {member.team}. {how} They see nothing else that you say. "
+        "Their answers come as new prompts, after your turn. Send no message that only thanks or agrees.]"
+    )

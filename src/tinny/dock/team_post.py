@@ -7,28 +7,10 @@ from typing import Any
 from tinny.base.problem import Problem
 from tinny.base.text import printable, size_text
 from tinny.dock import events, power, prompts
-from tinny.dock.manifest import Manifest
-from tinny.dock.prompts import Prompt
 from tinny.dock.status import STOPPED, read_status
-from tinny.dock.team import load_team, members, save_team, team_lock
+from tinny.dock.team import load_team, members, rousing, save_team, team_lock
 
 MAX_MESSAGE_BYTES = 64 << 10
-_TOOLS = "`team_list` names the members, and `team_send` messages one or all."
-_COMMAND = "In a shell, `tinny-team list` names the members, and `tinny-team send NAME TEXT` or `all TEXT` messages them."
-
-
-def worded(member: Manifest, prompt: Prompt) -> str:
-    """The prompt as the agent gets it. Each says that there is a team, so no compaction can lose that."""
-    text = prompt.text
-    if prompt.sender:  # who cannot know the id beforehand, and so cannot pass a part off as another's words
-        text = f"[Message {prompt.id} from your teammate {prompt.sender}]\n{text}\n[End of message {prompt.id}]"
-    elif not member.team or text.startswith("/"):
-        return text
-    how = _TOOLS if member.agent == "pie" and member.tools is None else _COMMAND
-    return (
-        f"{text}\n\n[You are {member.name} in the team {member.team}. {how} They see nothing else that you say. "
-        "Their answers come as new prompts, after your turn. Send no message that only thanks or agrees.]"
-    )
 
 
 class Post:
@@ -61,7 +43,7 @@ class Post:
                 limited = team.replace(silenced=True)
                 if not team.silenced:
                     save_team(limited)
-                    events.append(self._sender, "diagnostic", text=limited.reason)
+                    events.append(self._sender, "diagnostic", message=limited.reason)
                 raise Problem("message_limit", f"not sent: {limited.reason}", fix="finish, and tell the user")
             save_team(team.replace(messages=team.messages + len(names)))
             refused = {name: self._queue(name, data.decode()) for name in names}
@@ -81,10 +63,11 @@ class Post:
 def _rouse(name: str) -> str:
     """One that has crashed comes back. Why it could not is for the user, and may name what is on the host."""
     try:
-        if read_status(name).state != STOPPED:
-            power.wake(name)
-        elif not power.ring(name):
-            return "queued, but it is stopped until the user starts it"
-    except Problem:
+        if not power.ring(name):
+            with rousing(name):
+                if read_status(name).state == STOPPED:
+                    return "queued, but it is stopped until the user starts it"
+                power.wake(name)
+    except (OSError, Problem):
         return "queued, but it does not start"
     return "sent"

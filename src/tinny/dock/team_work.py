@@ -1,14 +1,14 @@
-"""Wait for a whole team, and stop it."""
+"""Wait for a whole team, stop it, and change its limits."""
 
 from __future__ import annotations
 
 import time
 
 from tinny.api.outside import need_host
-from tinny.base.problem import Problem
+from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import count
-from tinny.dock import prompts
+from tinny.dock import caps, prompts, team_budget
 from tinny.dock.roster import stop
 from tinny.dock.status import FAILED, IDLE, Status, read_status
 from tinny.dock.team import known_members, load_team, team_lock
@@ -57,6 +57,24 @@ def stop_team(team: str) -> dict[str, str]:
     return results
 
 
+def set_team(
+    team: str,
+    *,
+    max_cost: float | str | None = None,
+    max_tokens: int | str | None = None,
+    max_time: float | str | None = None,
+    max_messages: int | None = None,
+) -> None:
+    """Change what is given, at once. It wakes nobody."""
+    need_host("dock set")
+    known_members(team)
+    given = caps.read_caps({"max_cost": max_cost, "max_tokens": max_tokens, "max_time": max_time})
+    team_budget.check_messages(max_messages)
+    if not (given.on_spend or given.seconds or max_messages is not None):
+        raise Problem("usage", "there is nothing to set", fix="give a cap, or --max-messages", status=BAD_INPUT)
+    team_budget.share(team, given, max_messages)
+
+
 def _is_at_work(pending: int, status: Status) -> bool:
     return status.is_on and status.question is None and (pending > 0 or status.state != IDLE)
 
@@ -65,7 +83,7 @@ def _troubles(name: str, pending: int, status: Status) -> list[str]:
     if status.question is not None:
         return [f"{name} is waiting for an answer: {status.question}"]
     lines = []
-    if not status.is_on and (pending or status.reason or status.state == FAILED):
+    if not status.is_on and (pending or status.state == FAILED):
         state = f"{name} {'has failed' if status.state == FAILED else 'is stopped'}"
         state += f", with {count(pending, 'prompt')} unfinished" if pending else ""
         lines.append(state + (f": {status.reason}" if status.reason else ""))

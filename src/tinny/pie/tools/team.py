@@ -18,7 +18,7 @@ def team_tools() -> dict[str, Tool]:
     to = {"type": "string", "description": "A member's name. Without it, all the others get the message"}
     message = {"type": "object", "properties": {"text": text, "to": to}, "required": ["text"]}
     nothing = {"type": "object", "properties": {}}
-    listing, sending = "List the members of your team, and what each is doing", "Message one member of your team, or all"
+    listing, sending = "List your team's members, and what each is doing", "Message one member of your team, or all"
     later = f"{sending}. An answer comes as a new prompt, so end your turn instead of waiting for one."
     return {
         "team_list": Tool({"name": "team_list", "description": listing, "parameters": nothing}, members, listing),
