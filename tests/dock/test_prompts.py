@@ -1,5 +1,6 @@
 """A resident's prompts, each with its checkpoint, in the project, in a draft and in a workspace."""
 
+from support.machine import eventually
 from support.workspace import Workspace
 
 
@@ -57,10 +58,24 @@ def test_in_a_workspace_stop_ends_what_the_resident_started_and_nothing_else(doc
         dock.spawn("w", "-w", "ws")
         other = machine.start_box("read line", "-w", "ws")
         first = dock.ask("w", "RUN: setsid sleep 987 >/dev/null 2>&1 & echo one > a.txt")
-        assert (first["files"], dock.ask("w", "RUN: touch b.txt")["files"]) == (["a.txt"], ["b.txt"])
-        assert "sleep" in machine.box("cat /proc/[0-9]*/comm", "-w", "ws").stdout
+        second = dock.ask("w", "USAGE: 7 3\nRUN: touch b.txt\nUSAGE: 7 3\nSAY: ok")
+        assert (first["files"], second["files"], second["tokens"]) == (["a.txt"], ["b.txt"], 20)
+        assert second["hosts"] == [f"localhost:{dock.model.server_port}"]
+        dock.kill("w")
+        assert dock.ask("w", "RUN: setsid sleep 987 >/dev/null 2>&1 &\nCOUNT")["result"] == "3"
+        assert machine.box("cat /proc/[0-9]*/comm", "-w", "ws").stdout.count("sleep") == 1
         machine.tinny("undo", "--force", first["checkpoint"])
         assert not (machine.project / "a.txt").exists()
         dock("stop", "w")
         assert "sleep" not in machine.box("cat /proc/[0-9]*/comm", "-w", "ws").stdout
         assert other.poll() is None
+
+
+def test_a_repository_made_between_prompts_is_harmless_after_stop(dock, machine):
+    dock.spawn("w")
+    later = "until test -e go; do sleep 0.1; done; git init -q inner; git -C inner config core.fsmonitor x; touch made"
+    dock.ask("w", f"RUN: setsid sh -c '{later}' >/dev/null 2>&1 &")
+    machine.write("go", "")
+    eventually((machine.project / "made").exists)
+    dock("stop", "w")
+    assert "fsmonitor" not in (machine.project / "inner/.git/config").read_text()
