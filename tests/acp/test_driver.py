@@ -76,3 +76,14 @@ def test_a_setting_that_it_cannot_honour_is_refused(machine, peer):
     peer.spawn("w", "--agent", "peer", "--model", "big")
     assert heard(machine)[-1]["params"] == {"sessionId": "s", "configId": "m", "value": "big"}
     assert "takes no instructions" in peer("compact", "w", "briefly", status=1).stderr
+
+
+def test_a_system_prompt_goes_the_protocols_own_way_and_a_tool_must_be_known(machine, peer):
+    acp_peer.install(machine, tool_names=["Read"], given={"tools": {"session": {"_meta": {"only": "{value}"}}}})
+    abilities = {"sessionCapabilities": {"resume": {}, "systemPrompt": {"mode": {"override": {}}}}}
+    peer.answers(initialize={"result": {"protocolVersion": 1, "agentCapabilities": abilities}})
+    assert "tools not found: reed" in peer.spawn("w", "--agent", "peer", "--tools", "reed", status=1).stderr
+    peer.spawn("w", "--agent", "peer", "--tools", "read", "--system-prompt", machine.write("role", "Review."))
+    opened = heard(machine)[1]["params"]
+    assert opened["systemPrompt"] == {"mode": "override", "content": [{"type": "text", "text": "Review."}]}
+    assert opened["_meta"] == {"only": ["Read"]}

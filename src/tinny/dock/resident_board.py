@@ -56,6 +56,7 @@ class Board:
         self.resumes, self.waits_for = 0.0, ""
         self.retries_at = 0.0  # when the agent means to ask the model again
         self.limited: float | None = None  # until when the model's last answer said to wait; 0 if it gave no time
+        self.last_limit: float | None = None  # the same, which a later good answer does not clear
         self.reached: tuple[str, ...] = ()
         self.refused: tuple[str, ...] = ()
         self.last_sign = time.time()

@@ -24,6 +24,8 @@ def observe(board: Board, quiet_hosts: set[str], event: GateEvent) -> None:
             board.set(requests=board.requests + 1, resumes=0.0)
         elif event.kind == ENDED:
             board.set(requests=board.requests - 1, spent=board.spent + (event.spend or Spend()), limited=_limit(event))
+            if board.limited is not None:
+                board.last_limit = board.limited
             if board.limited and (board.base.prompt or board.unasked):
                 board.hold(board.limited, "a rate limit")
         elif event.kind == REACHED:

@@ -32,6 +32,7 @@ _ABORT_SECONDS, _SETTLING_SECONDS = 2, 1
 _BACKOFF_SECONDS = (15, 30, 60, 120, 300, 600)  # for a rate limit that names no time
 _MAX_WAITS = 100
 _MAX_RESULT, _MAX_FILES, _MAX_REASON = 1 << 20, 10_000, 4000
+_LIMIT_SIGNS = ("429", "rate limit", "rate_limit", "too many requests")
 _GO_ON = "A rate limit cut your last turn short, and has now passed. Go on from where you were."
 
 
@@ -136,11 +137,13 @@ class Work:
         """Agents give up on a rate limit after a few tries, or at once if it is long."""
         board, agent, unnamed = self._board, self._lodging.agent, iter(_BACKOFF_SECONDS)
         for _ in range(_MAX_WAITS):
-            self._is_early, board.retries_at = False, 0.0
+            self._is_early, board.retries_at, board.last_limit = False, 0.0, None
             result = supervise(board, lambda text=text: agent.prompt(text), agent.abort, self._follow)  # type: ignore[misc]
             self._let_requests_end()
             if board.stopping and (result.error or result.aborted):
                 raise _cut(board)
+            if board.limited is None and any(sign in result.error.lower() for sign in _LIMIT_SIGNS):
+                board.limited = board.last_limit  # a request on the side, as for a title, has gone through since
             if board.limited is None or not (result.error or self._is_early):
                 break
             if not (resumes := board.limited or ((seconds := next(unnamed, 0)) and time.time() + seconds)):
