@@ -38,7 +38,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> object:
     if name == "dock":
-        return __import__("tinny.dock", fromlist=["spawn"])
+        return __import__("tinny.dock", fromlist=["__name__"])
     if name not in _HOMES:
         raise AttributeError(f"module 'tinny' has no attribute {name!r}")
     return getattr(__import__(_HOMES[name], fromlist=[name]), name)

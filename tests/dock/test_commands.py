@@ -84,6 +84,7 @@ def test_a_residents_life(machine, model):
         ("spawn --name w1 hello", "unexpected argument"),
         ("spawn --name ../w1", "invalid agent name"),
         ("spawn --name w1 --model lab/dep", "lab/deep"),
+        ("spawn --name w1 --model nope/deep", "did you mean lab/deep"),
         ("spawn --name w1 --thinking lots", "invalid thinking level"),
         ("spawn --name w1 --tools read,+bash", "invalid tool name"),
         ("spawn --name w1 --tools read,nope", "tools not found: nope"),
@@ -143,7 +144,11 @@ def test_show_gives_the_caps_and_set_raises_one(machine, model):
     assert shown(machine)["caps"] == "100 tokens, 2h"
     assert "token cap" in machine.tinny("dock", "send", "w1", "--wait", "USAGE: 90 20\nLOOP: true", status=1).stderr
     eventually(lambda: re.search("w1 +stopped .*token cap", out(machine, "ls")))
-    out(machine, "set", "w1", "--max-tokens", "1m")
+    assert "cannot work" in machine.tinny("dock", "set", "w1", "--max-tokens", "110").stderr
+    assert "token cap" in refusal(machine, "send", "w1", "SAY: refused, so it never runs")
+    assert shown(machine)["model"] == "lab/m"
+    out(machine, "set", "w1", "--max-tokens", "none", "--max-time", "none")
+    assert shown(machine)["caps"] == shown(machine, "free")["caps"]
     assert out(machine, "send", "w1", "--wait", "USAGE: 5 5\nSAY: again") == "again\n"
     assert json.loads(out(machine, "show", "w1", "--json"))["spent"]["tokens"] == 120
     out(machine, "rm", "w1", "--force")
@@ -252,8 +257,10 @@ def test_the_same_from_python(model, here):
     with pytest.raises(Problem, match="still running"):
         api.wait("w1", slow, timeout=0)
     api.abort("w1")
-    assert api.wait("w1", slow).state in ("interrupted", "failed")
+    assert api.wait("w1", slow).state == "interrupted"
     assert [each.id for each in api.history("w1")] == [prompt.id, slow]
+    with pytest.raises(Problem, match="running nothing"):
+        api.abort("w1")
     with pytest.raises(Problem, match="is on"):
         api.rm("w1")
     assert api.stop("w1") == "stopped"

@@ -55,6 +55,8 @@ def change(call: Call) -> None:
         raise usage_problem(call.command, "--max-messages goes with --team")
     shown = dock.set(call.words[0], **_settings(call), **box_keywords(call))
     _print(call, shown, f"{shown['name']} updated")
+    if shown["capReached"] and not call.json:
+        say(f"it cannot work: {shown['capReached']}")
 
 
 def stop(call: Call) -> int:

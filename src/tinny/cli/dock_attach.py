@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import sys
 import threading
 import time
 from typing import Any
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from tinny import dock
@@ -25,7 +29,11 @@ _QUIET = ("turn", "run", "tool")
 
 
 def attach(call: Call) -> None:
-    _Screen(call.words[0]).run()
+    # Asking where the cursor is would cost a second for each line on a terminal that does not answer.
+    output = Vt100_Output.from_pty(sys.stdout, os.environ.get("TERM"))
+    output.enable_cpr = False
+    with create_app_session(output=output):
+        _Screen(call.words[0]).run()
 
 
 class _Screen:

@@ -13,6 +13,7 @@ from tinny.cli.sections import first_word, sections
 from tinny.cli.table import COMMANDS
 
 _COLUMNS = 100
+_AFTER_DOCK = "\nOptions: tinny help dock COMMAND\nAI agents: read `tinny dock skill` first"
 
 
 def version(_: Call) -> None:
@@ -51,7 +52,7 @@ def command_help(call: Call) -> None:
 def _describe(command: Command) -> None:
     if members := [each for each in COMMANDS if each.name.startswith(f"{command.name} ")]:
         print_table([(each.usage, each.summary) for each in members])
-        return print("\nAI agents: read `tinny dock skill` first") if command.name == "dock" else None
+        return print(_AFTER_DOCK) if command.name == "dock" else None
     print(f"Usage: {command.usage}\n\n{command.summary}.")
     if command.options:
         print("\nOptions:")

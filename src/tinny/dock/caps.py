@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 DEFAULT = Caps(cost=10.0, daily=True, unpriced_tokens=10_000_000)
 KEYWORDS = ("max_cost", "max_tokens", "max_time")
+_KINDS = ("cost", "tokens", "seconds")
 
 
 def account_of(manifest: Manifest) -> Account:
@@ -30,19 +31,20 @@ def own_account(name: str) -> Account:
 
 
 def read_caps(options: dict[str, Any]) -> Caps:
-    """Those among the keywords of `tinny.Box`."""
-    given = parse_options({name: options.get(name) for name in KEYWORDS}, "/")
-    return Caps(given.max_cost, given.max_tokens, given.max_time)
+    """Those among the keywords of `tinny.Box`. The word `none` gives 0, which takes a cap away."""
+    lifted = [name for name in KEYWORDS if str(options.get(name)).lower() == "none" and options.get(name)]
+    given = vars(parse_options({name: options.get(name) for name in KEYWORDS if name not in lifted}, "/"))
+    cost, tokens, seconds = (0 if name in lifted else given[name] for name in KEYWORDS)
+    return Caps(cost, tokens, seconds)
 
 
 def merged(old: Caps, given: Caps) -> Caps:
     """A given cap replaces the old one of its kind. The default holds until there is one on cost or tokens."""
-    if given.on_spend:
-        kept = Caps() if old.daily else old
-        spend = Caps(given.cost or kept.cost, given.tokens or kept.tokens)
-    else:
-        spend = old if old.on_spend else DEFAULT
-    return spend.replace(seconds=given.seconds or old.seconds)
+    kept = Caps(seconds=old.seconds) if old.daily else old
+    new = kept.replace(
+        **{name: value or None for name, value in given.as_dict().items() if name in _KINDS and value is not None}
+    )
+    return new if new.on_spend else DEFAULT.replace(seconds=new.seconds)
 
 
 def give(account: Account, given: Caps) -> None:

@@ -58,6 +58,7 @@ def show(name: str) -> dict[str, Any]:
         "box": box,
         "caps": dict(zip(_CAP_KEYS, standing.caps.as_dict().values(), strict=True)),
         "deadline": standing.deadline and events.timestamp(standing.deadline),
+        "capReached": reached.reason if (reached := standing.reached()) else None,
         "spent": standing.total.as_json(),
         "spentToday": standing.today.as_json(),
         "pid": status.pid if status.is_on else None,

@@ -56,7 +56,7 @@ class Resident:
         board, problem = self.board, None
         if new and exists(self._name):
             return self._tell_first("problem", already_exists(self._name))
-        board.set()
+        board.set(base=board.base.replace(model=status.read_status(self._name).model))  # in case it gets no further
         line = Line(self)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):  # as at a shutdown, so the queue is kept
             signal.signal(number, lambda *_: in_background(lambda: board.set(stopping="the agent was told to end")))

@@ -74,10 +74,10 @@ def spawn(
         caps.own_account(name).remove()  # what a spawn that failed has left
         if team:
             with team_budget.joining(team, given, max_messages):
-                power.create(new)
+                _create(new)
         else:
             caps.give(caps.account_of(new), given)
-            power.create(new)
+            _create(new)
     return show(name)
 
 
@@ -122,14 +122,11 @@ def set(
     old = manifest.load(name)
     changes = settings.agent_settings(model, thinking, system_prompt, tools, flags)
     given = caps.read_caps({"max_cost": max_cost, "max_tokens": max_tokens, "max_time": max_time})
-    if not (changes or given.on_spend or given.seconds):
+    if not (changes or given.on_spend or given.seconds is not None):
         raise Problem("usage", "there is nothing to set", fix="see `tinny help dock set`", status=BAD_INPUT)
     if changes and is_alive(name):
         raise _is_on(name)
-    if model and old.agent in _PI_AGENTS and not old.workspace:
-        from tinny.dock.catalog import check_model
-
-        check_model(model, old.cwd, **{key: value for key, value in old.box.items() if key in _FOR_KEYS})
+    _check_model(old.replace(model=model))
     manifest.update(name, **changes)
     if old.team:
         team_budget.share(old.team, given, None)
@@ -156,6 +153,23 @@ def rm(name: str, *, force: bool = False) -> None:
             remove_tree(resident_path(name))
         if team:
             team_budget.leave(team)
+
+
+def _create(new: manifest.Manifest) -> None:
+    try:
+        power.create(new)
+    except Problem as problem:
+        if problem.code == "agent_exited" and "model" in problem.message.lower():
+            _check_model(new)  # which names the near ones
+        raise
+
+
+def _check_model(wanted: manifest.Manifest) -> None:
+    """Any other agent, and a workspace with keys of its own, is asked at the next wake."""
+    if wanted.model and wanted.agent in _PI_AGENTS and not wanted.workspace:
+        from tinny.dock.catalog import check_model
+
+        check_model(wanted.model, wanted.cwd, **{key: value for key, value in wanted.box.items() if key in _FOR_KEYS})
 
 
 def _naming(name: str) -> Lock:

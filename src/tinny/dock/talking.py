@@ -7,7 +7,7 @@ import time
 from tinny.api.outside import need_host
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.dock import manifest, prompts
-from tinny.dock.status import Status, read_status
+from tinny.dock.status import IDLE, Status, read_status
 from tinny.dock.team import count_afresh
 
 TYPE_CHECKING = False
@@ -89,6 +89,9 @@ def answer(name: str, text: str | None) -> None:
 
 def abort(name: str) -> None:
     """End the prompt that runs. The resident stays on, and goes on with its queue."""
+    manifest.load(name)
+    if read_status(name).state == IDLE and not prompts.count_pending(name):
+        raise Problem("resident_idle", f"agent {name} is running nothing", fix="see `tinny dock ls`")
     _ask(name, "abort")
 
 

@@ -55,7 +55,7 @@ def share(team: str, given: Caps, max_messages: int | None) -> None:
     caps.give(caps.team_account(team), given)
     if max_messages is not None:
         limit_messages(team, max_messages)
-    for name in members(team) if given.seconds else ():  # each keeps the deadline with a timer of its own
+    for name in members(team) if given.seconds is not None else ():  # each has its own timer for the deadline
         with contextlib.suppress(Problem):
             power.ring(name)
 

@@ -70,7 +70,7 @@ def set_team(
     known_members(team)
     given = caps.read_caps({"max_cost": max_cost, "max_tokens": max_tokens, "max_time": max_time})
     team_budget.check_messages(max_messages)
-    if not (given.on_spend or given.seconds or max_messages is not None):
+    if not (given.on_spend or given.seconds is not None or max_messages is not None):
         raise Problem("usage", "there is nothing to set", fix="give a cap, or --max-messages", status=BAD_INPUT)
     team_budget.share(team, given, max_messages)
 
