@@ -7,12 +7,11 @@ import os
 import sys
 import threading
 import time
+from collections import deque
 from typing import Any
 
-from prompt_toolkit import PromptSession
-from prompt_toolkit.application import create_app_session
+from prompt_toolkit import Application, PromptSession
 from prompt_toolkit.output.vt100 import Vt100_Output
-from prompt_toolkit.patch_stdout import patch_stdout
 
 from tinny import dock
 from tinny.base.problem import Problem
@@ -32,30 +31,31 @@ def attach(call: Call) -> None:
     # Asking where the cursor is would cost a second for each line on a terminal that does not answer.
     output = Vt100_Output.from_pty(sys.stdout, os.environ.get("TERM"))
     output.enable_cpr = False
-    with create_app_session(output=output):
-        _Screen(call.words[0]).run()
+    _Screen(call.words[0], output).run()
 
 
 class _Screen:
     """What is in the log is printed for good. A reply that is still coming shows above the line being typed."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, output: Vt100_Output) -> None:
         self._name, self._shown = name, dock.show(name)
         self._log, self._printing = events.Reader(name, _RECENT), threading.Lock()
         self._coming = ""
-        self._editor: PromptSession[str] = PromptSession(self._before_input, erase_when_done=True)
+        self._editor: PromptSession[str] = PromptSession(self._before_input, erase_when_done=True, output=output)
+        self._lines: deque[str] = deque()
+        self._editor.app.before_render += self._write_lines
 
     def run(self) -> None:
         print(_HELP)
         self._print_log()
-        with patch_stdout(), contextlib.suppress(EOFError):
+        with contextlib.suppress(EOFError):
             for job in (self._follow, self._listen):
                 threading.Thread(target=job, daemon=True).start()
             while (line := self._read()) not in ("/exit", "/quit"):
                 try:
                     self._carry_out(line)
                 except Problem as problem:
-                    print(as_text(f"{problem.message}\n  fix: {problem.fix}"))
+                    self._print(as_text(f"{problem.message}\n  fix: {problem.fix}"))
 
     def _read(self) -> str:
         try:
@@ -79,6 +79,18 @@ class _Screen:
         elif line:
             dock.send(self._name, line)
 
+    def _print(self, text: str) -> None:
+        self._lines.append(text)
+        self._editor.app.invalidate()
+
+    def _write_lines(self, app: Application[str]) -> None:
+        """Not `patch_stdout`, which turns the echo on meanwhile, so that a key pressed then would garble the screen."""
+        if self._lines:
+            app.renderer.erase()
+            while self._lines:
+                app.output.write(f"{self._lines.popleft()}\n")
+            app.output.flush()
+
     def _before_input(self) -> str:
         shown = self._shown
         coming = as_text(self._coming).expandtabs().splitlines()[-_PREVIEW_LINES:]
@@ -91,7 +103,7 @@ class _Screen:
             try:
                 shown = dock.show(self._name) | {"ageSeconds": 0}
             except Problem as problem:
-                return print(as_text(problem.message))
+                return self._print(as_text(problem.message))
             self._print_log()
             if shown != self._shown:
                 self._shown = shown
@@ -111,7 +123,7 @@ class _Screen:
         self._coming = (was + event["text"])[-_PREVIEW_LENGTH:] if event["event"] == "delta" else ""
         if event["event"] == "tool":
             self._print_log()
-            print(printable(f"  * {briefly(event['name'])} {briefly(event.get('summary', ''))}"))
+            self._print(printable(f"  * {briefly(event['name'])} {briefly(event.get('summary', ''))}"))
         if self._coming != was:
             self._editor.app.invalidate()
 
@@ -119,7 +131,7 @@ class _Screen:
         with self._printing:
             for event in self._log.read():
                 if event["event"] not in _QUIET:
-                    print(self._words(event))
+                    self._print(self._words(event))
 
     def _words(self, event: dict[str, Any]) -> str:
         if event["event"] == "text":
