@@ -9,13 +9,14 @@ if TYPE_CHECKING:
     from tinny.api.shared_cleanup import cleanup
     from tinny.api.undo import checkpoints, undo
     from tinny.base.problem import Problem
+    from tinny.dock.review.writing import review
     from tinny.keeper.capture import Completed
     from tinny.keeper.summary import Summary
 
 __version__ = "0.1.0"
 __all__ = [
     "Box", "Completed", "Problem", "Summary", "checkpoints", "cleanup", "delete", "diff", "drafts", "drop", "land",
-    "list_boxes", "stop", "undo",
+    "list_boxes", "review", "stop", "undo",
 ]  # fmt: skip
 
 _HOMES = {
@@ -31,6 +32,7 @@ _HOMES = {
     "drop": "tinny.api.drafts",
     "land": "tinny.api.drafts",
     "list_boxes": "tinny.api.shared",
+    "review": "tinny.dock.review.writing",
     "stop": "tinny.api.shared",
     "undo": "tinny.api.undo",
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
 import sys
 
 from tinny.api import agent_profiles as profiles
@@ -13,7 +12,7 @@ from tinny.cli.grammar import Call, usage_problem
 from tinny.cli.output import ask, confirm, print_json, print_table
 from tinny.config.agent import Agent
 from tinny.config.agent_profile import PROFILES, profile_folder
-from tinny.host.programs import find_program
+from tinny.host.opener import open_on_desktop
 
 
 def add(call: Call) -> None:
@@ -82,6 +81,5 @@ def _create(agent: Agent) -> None:
 def finder(call: Call) -> None:
     folder = profile_folder(call.words[0]) if call.words else make_folder(PROFILES.folder)
     print(printable(folder), flush=True)
-    opener = find_program("open" if sys.platform == "darwin" else "xdg-open")
-    if not opener or subprocess.run([opener, folder], cwd="/", stdin=subprocess.DEVNULL).returncode:
+    if not open_on_desktop(folder):
         raise Problem("no_file_manager", "no file manager could be opened", fix=f"cd {folder}")

@@ -267,6 +267,17 @@ COMMANDS = (
         (Option("branch", "Make the git branch draft/NAME of it instead"), DRY_RUN, FORCE, JSON),
         data=True,
     ),
+    Command(
+        "review",
+        "Write a page about what residents and drafts did, and open it",
+        "review:review",
+        ("[NAME...]",),
+        (
+            Option("output", "Write the page to this file, outside the project", "PATH", "o"),
+            Option("no-open", "Do not open it in a browser"),
+            Option("json", "Print what the page says as JSON, and do not open it"),
+        ),
+    ),
     Command("drop", "Remove a draft", "drafts:drop", ("NAME",), (FORCE, JSON), data=True, destructive=True),
     *_DOCK,
     Command(

@@ -35,6 +35,15 @@ class DraftHistory:
     def moved(self) -> bool:
         return self.now.tip not in ("", self.start.tip)
 
+    def subjects(self, limit: int) -> list[str]:
+        """Of its newest commits, each after its short id."""
+        if not self.commits:
+            return []
+        span = [self.now.tip, *([f"^{self.start.tip}"] if self.start.tip else [])]
+        with host_side(self.private) as side:
+            listed = side.git("rev-list", f"-{limit}", "--format=%h %s", *span, "--")
+        return listed.split("\n")[1::2]
+
 
 def _count(side: Side, tip: str, known: str) -> int:
     return int(side.git("rev-list", "--count", tip, *([f"^{known}"] if known else []), "--")) if tip else 0

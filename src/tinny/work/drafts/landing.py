@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
 
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
@@ -17,7 +17,7 @@ from tinny.work.drafts.export import write_all
 from tinny.work.drafts.history import Bridge
 from tinny.work.drafts.land_branch import GITLINK, plan_branch
 from tinny.work.drafts.land_git import GitLanding, plan_git
-from tinny.work.drafts.merge import merge
+from tinny.work.drafts.merge import Merge, merge
 from tinny.work.drafts.merge_renames import find_renames
 from tinny.work.drafts.merge_text import MAX_MERGED_BYTES, merge_text
 from tinny.work.drafts.trees import folders_above
@@ -41,19 +41,17 @@ class Landing:
         self.conflicts: dict[str, str] = {}
         self._first: set[str] = set()  # or a kill could leave the user's edit of a renamed file at neither path
         self.withheld: list[str] = []
+        self._ours: list[Change] = []  # the checkout's changes since the draft began
+        self._theirs: list[Change] = []
         self.left_behind = [*contents.unsaved, *contents.stranded]  # work that only the draft will have
 
     def plan_merge(self, checkout: Entry) -> Landing:
         contents, draft = self._contents, self._draft
         with Store(contents.store_folder) as store:
             held = withheld(store, contents.top, contents.changes)
-            theirs = (change for change in contents.changes if change.path not in held)
-            merged = merge(
-                changes(store, draft.base, checkout),
-                theirs,
-                partial(_content, store),
-                partial(find_renames, read=store.read),
-            )
+            self._ours = list(changes(store, draft.base, checkout))
+            self._theirs = [change for change in contents.changes if change.path not in held]
+            merged = _merged(store, self._ours, self._theirs)
         self._first = {path for new in merged.moved_to for path in (new, *folders_above(new))}
         self.changes, self.conflicts = merged.changes, dict(merged.conflicts)
         self.withheld = sorted(path for path in held if path.rpartition("/")[0] not in held)
@@ -63,6 +61,21 @@ class Landing:
                     self.git[folder] = landing = plan_git(draft.name, history, bridge)
                 self.conflicts = {below(folder, p): why for p, why in landing.conflicts.items()} | self.conflicts
         return self
+
+    @cached_property
+    def touched(self) -> dict[str, Change]:
+        """What a planned merge does to the checkout, by path. At a conflict, the draft's side stands in."""
+        now = {change.path: change.new for change in self._ours}
+        contested = (c.replace(old=now.get(c.path, c.old)) for c in self._theirs if c.path in self.conflicts)
+        return {change.path: change for change in (*self.changes, *contested)}
+
+    def conflicts_after(self, first: Landing) -> dict[str, str]:
+        """Those in files that come of landing `first` before it. Both are planned merges into the same checkout."""
+        ours, touched = {change.path: change for change in self._ours}, first.touched
+        ours |= {path: change.replace(old=ours.get(path, change).old) for path, change in touched.items()}
+        with Store(self._contents.store_folder) as store:
+            found = _merged(store, (each for each in ours.values() if each.old != each.new), self._theirs).conflicts
+        return {path: why for path, why in found.items() if path in touched or path not in self.conflicts}
 
     def plan_branch(self) -> Landing:
         contents, draft = self._contents, self._draft
@@ -124,6 +137,10 @@ class Landing:
 
 def _take_back(side: Side, landing: GitLanding) -> None:
     side.apply(landing.reverse(side.read().index_stamp), "tinny land: taken back")
+
+
+def _merged(store: Store, ours: Iterable[Change], theirs: Iterable[Change]) -> Merge:
+    return merge(ours, theirs, partial(_content, store), partial(find_renames, read=store.read))
 
 
 def _content(store: Store, base: Entry, ours: Entry, theirs: Entry) -> Entry | None:

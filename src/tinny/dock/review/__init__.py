@@ -1,0 +1,1 @@
+"""`tinny review`: one page about what residents and drafts did."""

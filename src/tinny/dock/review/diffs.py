@@ -1,0 +1,102 @@
+"""As much of the difference between two saved trees as a page can hold, with flagged files first."""
+
+import stat
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from tinny.dock.review.flags import LABELS, Flag, flags_of
+from tinny.work.diff import changed_files, status_of
+from tinny.work.diff_patch import FileDiff, diff_trees
+from tinny.work.saved.store import Store
+from tinny.work.saved.tree import Entry
+
+MAX_PROMPTS, MAX_FILES, MAX_LINES = 30, 300, 6000  # for one resident or draft
+MAX_PAGE_PROMPTS, MAX_PAGE_FILES, MAX_PAGE_LINES = 600, 3000, 40_000
+MAX_FILE_LINES, MAX_LINE_CHARACTERS = 1000, 400
+_ROW_CHARACTERS = 120  # a line that wraps takes more room
+_RANKS = {kind: rank for rank, kind in enumerate(LABELS)}
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # from the top of the project
+    status: str  # added, modified or deleted
+    insertions: int
+    deletions: int
+    note: str  # what lines do not tell, such as "binary, 1.0 KiB -> 2.0 KiB"
+    flags: list[Flag]
+    lines: list[str] = field(repr=False)  # of its hunks
+    lines_left_out: int
+    lines_shortened: int
+
+
+@dataclass(frozen=True)
+class Diff:
+    files: list[File]
+    changed: int  # how many files, with those that were left out
+    flagged: dict[str, int]  # how many of them, by kind of flag
+    command: list[str]  # that shows it all
+
+
+@dataclass
+class Room:
+    """What is left of one resident's or draft's share of the page."""
+
+    prompts: int
+    files: int
+    lines: int
+
+    @classmethod
+    def one_of(cls, shares: int) -> "Room":
+        limits = ((MAX_PROMPTS, MAX_PAGE_PROMPTS), (MAX_FILES, MAX_PAGE_FILES), (MAX_LINES, MAX_PAGE_LINES))
+        return cls(*(max(min(own, page // shares), 1) for own, page in limits))
+
+
+@dataclass
+class Differ:
+    """Makes the diffs of one resident or draft."""
+
+    root: str
+    work_trees: Iterable[str]
+    checked_by: Collection[str]
+    room: Room
+
+    def diff(self, store: Store, old: Entry, new: Entry, command: list[str], urgent: Collection[str] = ()) -> Diff:
+        """`urgent` paths come before all others."""
+        statuses = {change.path: status_of(change) for change in changed_files(store, old, new)}
+        flags = flags_of(self.root, statuses, self.work_trees, self.checked_by)
+        ranks = {path: _RANKS[its[0].kind] for path, its in flags.items()} | dict.fromkeys(urgent, -1)
+        chosen = sorted(statuses, key=lambda path: ranks.get(path, len(_RANKS)))[: self.room.files]
+        self.room.files -= len(chosen)
+        found = diff_trees(store, old, new, chosen) if chosen else ()
+        wanted = set(chosen)  # a folder whose mode changed brings along what it holds
+        hunks = {each.path: (each.replace(patch=b""), *_hunks(each.patch)) for each in found if each.path in wanted}
+        files = [self._file(*hunks[path], flags.get(path, [])) for path in chosen]
+        kinds = [flag.kind for its in flags.values() for flag in its]
+        return Diff(files, len(statuses), {kind: kinds.count(kind) for kind in LABELS if kind in kinds}, command)
+
+    def _file(self, found: FileDiff, raw: list[bytes], total: int, flags: list[Flag]) -> File:
+        lines, long = [], 0
+        for text in (line.decode(errors="surrogateescape") for line in raw):
+            if self.room.lines <= 0:
+                break
+            long += (is_long := len(text) > MAX_LINE_CHARACTERS)
+            lines.append(f"{text[:MAX_LINE_CHARACTERS]}…" if is_long else text)
+            self.room.lines -= 1 + len(ascii(lines[-1])) // _ROW_CHARACTERS
+        counts = found.insertions, found.deletions
+        return File(found.path or ".", found.status, *counts, _note(found), flags, lines, total - len(lines), long)
+
+
+def _note(found: FileDiff) -> str:
+    old, new = found.old_mode or 0, found.new_mode or 0
+    if stat.S_ISLNK(new or old):
+        return "link"
+    return found.note or ("executable" if not old and new & stat.S_IXUSR else "")
+
+
+def _hunks(patch: bytes) -> tuple[list[bytes], int]:
+    """The first lines of a file's hunks, and how many there are. A file that became a link has two sections."""
+    sections = (section.partition(b"\n@@ ") for section in patch.removesuffix(b"\n").split(b"\ndiff --git "))
+    body = b"\n".join(b"@@ " + hunks for _, found, hunks in sections if found)
+    lines = body.split(b"\n", MAX_FILE_LINES)[:MAX_FILE_LINES] if body else []
+    return [line[: 4 * MAX_LINE_CHARACTERS + 4] for line in lines], body.count(b"\n") + bool(body)
