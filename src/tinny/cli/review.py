@@ -16,7 +16,11 @@ def review(call: Call) -> None:
     if call.json:
         print_json(asdict(found))
         return
-    notes = [(item.work.name, note.text) for item in found.items for note in item.notes]
+    notes = [
+        (item.work.name, printable(f"{note.text}: {note.detail}".removesuffix(": ")))
+        for item in found.items
+        for note in item.notes
+    ]
     for name, text in notes[:_SHOWN]:
         say(f"{name}: {text}")
     if notes[_SHOWN:]:

@@ -81,7 +81,7 @@ def _on_resident(resident: Resident) -> Iterator[Note]:
     if (queued := resident.states.get(prompts.QUEUED)) and not resident.is_on:
         yield Note(LOOK, f"Is off, with {count(queued, 'prompt')} still queued")
     if resident.blocked:
-        yield Note(LOOK, "Was refused", _some(list(resident.blocked), len(resident.blocked)))
+        yield Note(LOOK, "Was blocked from", _some(list(resident.blocked), len(resident.blocked)))
 
 
 def _on_draft(draft: Draft) -> Iterator[Note]:

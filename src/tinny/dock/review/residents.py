@@ -1,5 +1,6 @@
 """A resident as its records tell it. No process is asked, so it may be on or off."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from tinny.dock.review.spending import Spending, resident_spending
 from tinny.dock.status import read_status
 
 MAX_TEXT, MAX_NAMED = 6000, 30
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,8 @@ def _prompt(record: records.Prompt, saved: Saved | None) -> Prompt:
 def _check(record: records.Prompt) -> Check | None:
     if not (check := record.check):
         return None
-    return Check(_text(record.until), check["passed"], check["status"], check["rounds"], _text(check["output"]))
+    output = _text(_COLOUR.sub("", check["output"]))
+    return Check(_text(record.until), check["passed"], check["status"], check["rounds"], output)
 
 
 def _text(text: str | None) -> str:
