@@ -40,15 +40,16 @@ def notes_on(work: Work) -> list[Note]:
 
 
 def diffs_of(work: Work) -> list[Diff]:
-    saved = (prompt.saved for resident in work.residents for prompt in resident.prompts)
-    return [work.draft.diff] if work.draft else [each.diff for each in saved if each and each.diff]
+    saved = (each for resident in work.residents for prompt in resident.prompts for each in prompt.saved)
+    return [work.draft.diff] if work.draft else [each.diff for each in saved if each.diff]
 
 
 def next_steps(work: Work) -> dict[str, list[str]]:
     """Commands by purpose."""
     if not (draft := work.draft):
         return {}
-    steps = {f"Stop {each.name} first": ["tinny", "dock", "stop", each.name] for each in work.residents if each.is_on}
+    busy = [each for each in work.residents if each.is_on and each.state != status.IDLE]  # an idle one gives way
+    steps = {f"Stop {each.name} first": ["tinny", "dock", "stop", each.name] for each in busy}
     if draft.unlanded and not draft.unfinished:
         if all(conflict.draft for conflict in draft.conflicts):
             steps["Land"] = ["tinny", "land", work.name]
@@ -62,12 +63,13 @@ def _on_resident(resident: Resident) -> Iterator[Note]:
         yield Note(STOP, "Asks you", resident.question)
     elif resident.state in (status.BLOCKED, status.FAILED):
         yield Note(STOP, "Is blocked" if resident.is_on else "Has failed", resident.reason)
-    elif reached := [cap.label for cap in resident.spending.caps if cap.is_reached]:
-        yield Note(STOP, "Reached its cap", ", ".join(reached))
+    elif resident.spending.reached:
+        yield Note(STOP, "Can spend no more", resident.spending.reached)
     elif resident.state == status.STOPPED and resident.reason:
         yield Note(STOP, "Was stopped", resident.reason)
     if (check := resident.check) and not check.passed:
-        yield Note(STOP, f"The check fails after {count(check.rounds, 'round')}", check.command)
+        level = LOOK if resident.state == status.RUNNING else STOP  # it may yet mend that
+        yield Note(level, f"The check fails after {count(check.rounds, 'round')}", check.command)
     elif check and resident.changed_since_check:
         yield Note(LOOK, "Changed files after the check last passed", check.command)
     ended = [each for each in resident.prompts if each.state not in (prompts.QUEUED, prompts.RUNNING)]

@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from tinny.dock.review.display import clock, dollars, rounded
+from tinny.dock.review.display import clock, rounded
 from tinny.dock.review.spending import Spending
+from tinny.gate.spend import dollars
 
 MAX_LINES = 6
 _COLUMNS = 400

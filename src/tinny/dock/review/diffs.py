@@ -56,19 +56,26 @@ class Room:
 class Differ:
     """Makes the diffs of one resident or draft."""
 
-    root: str
-    work_trees: Iterable[str]
-    checked_by: Collection[str]
     room: Room
+    checked_by: set[str] = field(default_factory=set)  # the real paths that its checks name
 
-    def diff(self, store: Store, old: Entry, new: Entry, command: list[str], urgent: Collection[str] = ()) -> Diff:
-        """`urgent` paths come before all others."""
-        statuses = {change.path: status_of(change) for change in changed_files(store, old, new)}
-        flags = flags_of(self.root, statuses, self.work_trees, self.checked_by)
+    def diff(
+        self,
+        root: str,
+        store: Store,
+        trees: tuple[Entry, Entry],
+        command: list[str],
+        *,
+        repositories: Iterable[str] = (),
+        urgent: Collection[str] = (),
+    ) -> Diff:
+        """`repositories` are the work trees below `root`. `urgent` paths come before all others."""
+        statuses = {change.path: status_of(change) for change in changed_files(store, *trees)}
+        flags = flags_of(root, statuses, {root, *repositories}, self.checked_by)
         ranks = {path: _RANKS[its[0].kind] for path, its in flags.items()} | dict.fromkeys(urgent, -1)
         chosen = sorted(statuses, key=lambda path: ranks.get(path, len(_RANKS)))[: self.room.files]
         self.room.files -= len(chosen)
-        found = diff_trees(store, old, new, chosen) if chosen else ()
+        found = diff_trees(store, *trees, chosen) if chosen else ()
         wanted = set(chosen)  # a folder whose mode changed brings along what it holds
         hunks = {each.path: (each.replace(patch=b""), *_hunks(each.patch)) for each in found if each.path in wanted}
         files = [self._file(*hunks[path], flags.get(path, [])) for path in chosen]

@@ -66,8 +66,10 @@ def _described(
 ) -> Draft:
     draft = contents.draft
     contested = {path for paths in sides.values() for path in paths}
+    trees, command = (draft.base, contents.top), ["tinny", "diff", "--draft", draft.name]
+    repositories = [each.work_tree for each in draft.repositories]
     with Store(contents.store_folder) as store:
-        diff = differ.diff(store, draft.base, contents.top, ["tinny", "diff", "--draft", draft.name], contested)
+        diff = differ.diff(draft.root, store, trees, command, repositories=repositories, urgent=contested)
     return Draft(
         created=draft.created_ns / 1e9,
         in_use=(in_use := record.is_in_use(draft)),

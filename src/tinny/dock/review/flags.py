@@ -32,7 +32,7 @@ class Flag:
 
 
 def named_by_checks(commands: Iterable[str], folder: str) -> set[str]:
-    """The paths that `--until` commands mention. They run in `folder`, and all is from the top of the project."""
+    """The paths that `--until` commands mention. They run in `folder`."""
     words = {word for command in commands for word in re.split(r"""[\s;&|()<>='":]+""", command) if word}
     words |= {name for word in words for name in _READ_BY.get(word, ())}
     return {os.path.normpath(os.path.join(folder, word)) for word in words}
@@ -44,7 +44,7 @@ def flags_of(
     """`statuses` has added, modified or deleted for each path."""
     host_runs, found = among_files(root, statuses, work_trees), {}
     for path, status in statuses.items():
-        flags = [Flag(CHECK, "the check's command uses it")] if path in checked_by else []
+        flags = [Flag(CHECK, "the check's command uses it")] if f"{root}/{path}" in checked_by else []
         if runner := host_runs.get(path):
             flags.append(Flag(CI if runner.startswith("CI") else HOST, f"run unasked by {runner}"))
         if _TEST_SETTINGS.search(path):

@@ -19,8 +19,8 @@ from tinny.dock import manifest as manifests
 from tinny.dock.manifest import Manifest
 from tinny.dock.names import all_names
 from tinny.dock.review.attention import STOP, Note, next_steps, notes_on
-from tinny.dock.review.spending import Spending, team_spending
-from tinny.dock.review.works import ProjectWork, Work
+from tinny.dock.review.spending import Spending, spending_of
+from tinny.dock.review.works import ProjectWork, Work, projects_of
 
 MAX_HOSTS = 30
 
@@ -63,18 +63,18 @@ def gather(folder: str, names: Collection[str], page: str) -> Review:
         known.add(name)
         try:
             known |= {(manifest := manifests.load(name)).team}
-            by_root[worked_project(manifest.cwd).root].append(manifest)
+            by_root[projects_of(manifest)[0].root].append(manifest)
         except Problem as problem:  # a damaged record, or a folder that is gone
             lost += [Work(name, "", unreadable=[problem.message])] if not names or name in names else []
     roots = sorted({*by_root, *filter(None, [here])})
     projects = [ProjectWork(recovered_project(root, "review"), by_root[root], set(names)) for root in roots]
-    _need_all(names, [*filter(None, known), *(name for each in projects for name in each.draft_names)])
+    _need_all(names, [*filter(None, known), *(name for each in projects for name in each.drafts)])
     shares = sum(map(len, projects))
     works = [*lost, *(work for each in projects for work in each.read(shares))]
     items = sorted((Item(work, notes_on(work), next_steps(work)) for work in works), key=_urgency)
     teams = sorted({resident.team for work in works for resident in work.residents if resident.team})
     blocked = sorted(_refusals(works), key=lambda each: -each.last)
-    spent = {team: team_spending(team) for team in teams}
+    spent = {team: spending_of(team_account(team)) for team in teams}
     return Review(page, time.time(), here, items, spent, blocked[:MAX_HOSTS], len(blocked[MAX_HOSTS:]))
 
 

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tinny.dock import prompts as records
+from tinny.dock.caps import own_account
 from tinny.dock.manifest import Manifest
-from tinny.dock.review.diffs import Diff
+from tinny.dock.recovery import STOPPED_REASON
 from tinny.dock.review.display import shortened
-from tinny.dock.review.spending import Spending, resident_spending
+from tinny.dock.review.saved import Saved
+from tinny.dock.review.spending import Spending, spending_of
 from tinny.dock.status import read_status
 
 MAX_TEXT, MAX_NAMED = 6000, 30
@@ -23,14 +25,6 @@ class Check:
     status: int
     rounds: int
     output: str
-
-
-@dataclass(frozen=True)
-class Saved:
-    """What a prompt's checkpoint still gives."""
-
-    commands: dict[str, list[str]]  # by purpose
-    diff: Diff | None = None  # a draft has one diff for all its prompts
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ class Prompt:
     files: list[str]  # the first of those
     hosts: list[str]
     blocked: list[str]
-    saved: Saved | None
+    saved: list[Saved]
 
 
 @dataclass(frozen=True)
@@ -76,7 +70,7 @@ class Resident:
 
 
 def read_resident(
-    manifest: Manifest, history: list[records.Prompt], limit: int, saved: Callable[[records.Prompt], Saved | None]
+    manifest: Manifest, history: list[records.Prompt], limit: int, saved: Callable[[str], list[Saved]]
 ) -> Resident:
     status = read_status(manifest.name)
     # Its record says `running` until the resident is next woken.
@@ -96,15 +90,15 @@ def read_resident(
         created=manifest.created,
         state=status.state,
         is_on=status.is_on,
-        reason=_text(status.reason),
+        reason="" if status.reason == STOPPED_REASON else _text(status.reason),
         question=_text(status.question),
         resumes=status.resumes,
         states=dict(Counter(each.state for each in newest)),
-        prompts=[_prompt(each, saved(each)) for each in _chosen(newest, limit)],
+        prompts=[_prompt(each, saved(each.id)) for each in _chosen(newest, limit)],
         check=None if checked is None else _check(newest[checked]),
         changed_since_check=any(each.files for each in newest[: checked or 0]),
         blocked=dict(blocked.most_common(MAX_NAMED)),
-        spending=resident_spending(manifest.name),
+        spending=spending_of(own_account(manifest.name)),
     )
 
 
@@ -114,7 +108,7 @@ def _chosen(newest: list[records.Prompt], limit: int) -> list[records.Prompt]:
     return sorted(ranked[:limit], key=lambda each: each.queued, reverse=True)
 
 
-def _prompt(record: records.Prompt, saved: Saved | None) -> Prompt:
+def _prompt(record: records.Prompt, saved: list[Saved]) -> Prompt:
     return Prompt(
         id=record.id,
         text=_text(record.text),

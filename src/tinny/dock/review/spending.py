@@ -1,16 +1,18 @@
 """What a resident or a team has spent, and against which caps."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+from tinny.dock.review.display import rounded
+from tinny.gate.account import Account
+from tinny.gate.spend import Standing, dollars, duration
 
 
 @dataclass(frozen=True)
 class Cap:
     label: str  # such as "$4.10 of $10.00 today"
-    share: float  # how much of it is used, from 0
-
-    @property
-    def is_reached(self) -> bool:
-        return self.share >= 1
+    share: float  # how much of it is used; from 1 on it is reached
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,28 @@ class Spending:
     cost: float  # in dollars, of what had a price
     tokens: int
     estimated: bool
+    unpriced_tokens: int
     caps: list[Cap]
-    history: list[tuple[float, float, int]]  # a time, and the cost and tokens up to then
+    reached: str  # why no more may be spent
+    history: list[tuple[float, float, int]]  # a time, with the cost and tokens by then
 
 
-def resident_spending(name: str) -> Spending:
-    return Spending(0, 0, False, [], [])
+def spending_of(account: Account) -> Spending:
+    standing = account.standing()
+    total, reached = standing.total, standing.reached()
+    numbers = total.cost, total.tokens, bool(total.estimated), total.unpriced_tokens
+    return Spending(*numbers, list(_caps(standing)), reached.reason if reached else "", list(standing.history))
 
 
-def team_spending(name: str) -> Spending:
-    return Spending(0, 0, False, [], [])
+def _caps(standing: Standing) -> Iterator[Cap]:
+    caps, spent, when = standing.caps, standing.spent, " today" if standing.caps.daily else ""
+    if caps.cost:
+        yield Cap(f"{dollars(spent.cost)} of {dollars(caps.cost)}{when}", round(spent.cost, 9) / caps.cost)
+    if caps.tokens:
+        yield Cap(f"{rounded(spent.tokens)} of {rounded(caps.tokens)} tokens{when}", spent.tokens / caps.tokens)
+    if caps.unpriced_tokens and (used := spent.unpriced_tokens):
+        label = f"{rounded(used)} of {rounded(caps.unpriced_tokens)} tokens without a price{when}"
+        yield Cap(label, used / caps.unpriced_tokens)
+    if caps.seconds and standing.deadline:
+        passed = min(max(caps.seconds - (standing.deadline - time.time()), 0), caps.seconds)
+        yield Cap(f"{duration(round(passed))} of {duration(caps.seconds)}", passed / caps.seconds)
