@@ -64,7 +64,11 @@ class ProjectWork:
         """The page has room for `shares` of them."""
         works = {name: Work(name, self._project.root) for name in self._chosen}
         differs = {name: self._add_residents(works[name], self._in_draft[name], shares) for name in works}
-        for name, draft in read_drafts(self._project, differs).items() if works else ():
+        try:
+            drafts = read_drafts(self._project, differs) if works else {}
+        except (Problem, OSError) as error:  # other projects can still be shown
+            drafts = dict.fromkeys(works, str(error))
+        for name, draft in drafts.items():
             if isinstance(draft, str):
                 works[name].unreadable.append(draft)
             else:
