@@ -5,6 +5,7 @@ import shutil
 
 from support.machine import eventually
 from support.review_page import ReviewPage, text_of, words_of
+from tinny.dock import manifest, prompts
 
 
 def test_a_false_done_comes_first_with_its_check_cost_and_hosts(dock, machine):
@@ -75,7 +76,7 @@ def test_a_landed_draft_offers_no_undo_that_would_reach_its_successor(dock, mach
 
 def test_in_a_workspace_each_project_has_its_diff(dock, machine):
     other = machine.repository(machine.home / "dev/other")
-    definition = {"projects": [str(machine.repository()), str(other)], "tools": [{"agent": "pie"}]}
+    definition = {"projects": [str(machine.repository()), str(other)]}
     machine.tinny("apply", "ws", input=json.dumps(definition))
     dock.spawn("w", "-w", "ws")
     dock.ask("w", f"RUN: echo one > a.txt; echo two > {other}/b.txt")
@@ -95,3 +96,15 @@ def test_a_team_has_its_cap_and_a_resident_whose_folder_is_gone_hides_nothing(do
     page = ReviewPage(machine, "night")
     assert list(page.items) == ["w"] and page.texts("cap")[0] == "Team night $2.00 of $1.00"
     assert "cap of $1.00 is reached" in next(iter(page.notes("w").values()))
+
+
+def test_a_long_history_is_bounded_and_hides_neither_the_users_prompt_nor_a_flag(here):
+    manifest.save(manifest.Manifest("w", str(here.project)))
+    for number in range(100):
+        prompt = prompts.enqueue("w", f"{number} " + "x" * 50_000, sender="peer" if number else None)
+        prompts.finish("w", prompt, prompts.DONE, files=(".envrc",) if number == 1 else ())
+    page = ReviewPage(here)
+    assert [int(title.split()[0]) for title in page.texts("title")] == [*range(99, 70, -1), 0]
+    assert page.notes("w") == {"Changed what the host runs unasked": ".envrc"}
+    assert "44,002 characters left out" in page.source and len(page.source) < 300_000
+    assert page.texts("command") == ["tinny dock logs w"]

@@ -1,6 +1,5 @@
 """Decide what a person must look at first, and which commands come next."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -35,7 +34,7 @@ def notes_on(work: Work) -> list[Note]:
         who = "" if resident.name == work.name else f"{resident.name}: "
         notes += [Note(each.level, who + each.text, each.detail[:_BRIEF]) for each in _on_resident(resident)]
     notes += _on_draft(work.draft) if work.draft else ()
-    notes += _on_flags(diffs_of(work))
+    notes += _on_flags(work)
     return sorted(notes, key=lambda note: note.level != STOP)
 
 
@@ -101,14 +100,16 @@ def _on_draft(draft: Draft) -> Iterator[Note]:
         yield Note(LOOK, "Has what cannot be shown or landed", _some(draft.left_behind, len(draft.left_behind)))
 
 
-def _on_flags(diffs: list[Diff]) -> Iterator[Note]:
+def _on_flags(work: Work) -> Iterator[Note]:
+    diffs = diffs_of(work)
     for kind, text in _FLAGGED.items():
-        paths = Counter(file.path for diff in diffs for file in diff.files if any(f.kind == kind for f in file.flags))
-        if total := sum(diff.flagged.get(kind, 0) for diff in diffs):
-            yield Note(LOOK, text, _some(list(paths), total - paths.total() + len(paths)))
+        paths = dict.fromkeys(path for diff in diffs for path in diff.flagged.get(kind, ()))
+        paths |= {path: None for path, its in work.flagged_earlier.items() if any(each.kind == kind for each in its)}
+        if paths:
+            yield Note(LOOK, text, _some(list(paths), len(paths)))
 
 
 def _some(names: list[str], total: int) -> str:
     named = [name[:_BRIEF] for name in names[:_NAMED]]
     more = f" and {total - len(named)} more" if total > len(named) else ""
-    return ", ".join(named) + more if named else count(total, "file")
+    return ", ".join(named) + more

@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from tinny.dock.review.display import clock, rounded
+from tinny.dock.review.display import clock, money, rounded
 from tinny.dock.review.spending import Spending
-from tinny.gate.spend import dollars
 
 MAX_LINES = 6
 _COLUMNS = 400
@@ -30,7 +29,7 @@ class Chart:
 def chart_of(spending: dict[str, Spending], now: float) -> Chart | None:
     """Of cost, or of tokens if nothing had a price. Only the largest spenders get a line."""
     priced = any(each.cost for each in spending.values())
-    spell = dollars if priced else rounded
+    spell = money if priced else rounded
     series = {
         name: [(time, cost if priced else tokens) for time, cost, tokens in each.history]
         for name, each in spending.items()

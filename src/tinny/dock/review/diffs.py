@@ -34,7 +34,7 @@ class File:
 class Diff:
     files: list[File]
     changed: int  # how many files, with those that were left out
-    flagged: dict[str, int]  # how many of them, by kind of flag
+    flagged: dict[str, list[str]]  # the paths of those too, by kind of flag
     command: list[str]  # that shows it all
 
 
@@ -79,8 +79,11 @@ class Differ:
         wanted = set(chosen)  # a folder whose mode changed brings along what it holds
         hunks = {each.path: (each.replace(patch=b""), *_hunks(each.patch)) for each in found if each.path in wanted}
         files = [self._file(*hunks[path], flags.get(path, [])) for path in chosen]
-        kinds = [flag.kind for its in flags.values() for flag in its]
-        return Diff(files, len(statuses), {kind: kinds.count(kind) for kind in LABELS if kind in kinds}, command)
+        flagged: dict[str, list[str]] = {}
+        for path, its in flags.items():
+            for flag in its:
+                flagged.setdefault(flag.kind, []).append(path)
+        return Diff(files, len(statuses), flagged, command)
 
     def _file(self, found: FileDiff, raw: list[bytes], total: int, flags: list[Flag]) -> File:
         lines, long = [], 0

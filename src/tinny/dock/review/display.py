@@ -7,6 +7,8 @@ from datetime import datetime
 
 from markupsafe import Markup, escape
 
+from tinny.gate.spend import dollars
+
 # `isprintable` passes these, but they draw nothing. One variation selector after a symbol is only an emoji.
 _UNSEEN = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
@@ -44,6 +46,11 @@ def shortened(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters left out …]\n{text[-(limit // 2) :]}"
+
+
+def money(cost: float) -> str:
+    """In whole cents, unless it is only a few."""
+    return dollars(round(cost, 2) if cost >= 0.1 else cost)
 
 
 def rounded(number: float) -> str:

@@ -18,7 +18,7 @@ from tinny.dock.review.chart import chart_of
 from tinny.dock.review.flags import LABELS
 from tinny.dock.review.hunks import rows_of
 from tinny.dock.review.report import Review
-from tinny.gate.spend import dollars, duration
+from tinny.gate.spend import duration
 
 _FOLDER = Path(__file__).with_name("templates")
 # A box chooses what it asks for, and `tinny allow` would also take a wildcard or a service of this machine.
@@ -38,7 +38,7 @@ def render(review: Review) -> str:
         "block": partial(display.visible, keep="\n\t"),
         "clock": partial(display.clock, now=review.made),
         "counted": count,
-        "dollars": dollars,
+        "dollars": display.money,
         "duration": lambda seconds: duration(round(seconds)),
         "rounded": display.rounded,
         "rows": rows_of,

@@ -55,6 +55,7 @@ class Resident:
     model: str | None
     team: str | None
     workspace: str | None
+    draft: str | None
     created: float
     state: str
     is_on: bool
@@ -87,6 +88,7 @@ def read_resident(
         model=status.model or manifest.model,
         team=manifest.team,
         workspace=manifest.workspace,
+        draft=manifest.draft,
         created=manifest.created,
         state=status.state,
         is_on=status.is_on,

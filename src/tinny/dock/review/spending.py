@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tinny.dock.review.display import rounded
+from tinny.dock.review.display import money, rounded
 from tinny.gate.account import Account
-from tinny.gate.spend import Standing, dollars, duration
+from tinny.gate.spend import Standing, duration
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def spending_of(account: Account) -> Spending:
 def _caps(standing: Standing) -> Iterator[Cap]:
     caps, spent, when = standing.caps, standing.spent, " today" if standing.caps.daily else ""
     if caps.cost:
-        yield Cap(f"{dollars(spent.cost)} of {dollars(caps.cost)}{when}", round(spent.cost, 9) / caps.cost)
+        yield Cap(f"{money(spent.cost)} of {money(caps.cost)}{when}", round(spent.cost, 9) / caps.cost)
     if caps.tokens:
         yield Cap(f"{rounded(spent.tokens)} of {rounded(caps.tokens)} tokens{when}", spent.tokens / caps.tokens)
     if caps.unpriced_tokens and (used := spent.unpriced_tokens):

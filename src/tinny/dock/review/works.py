@@ -13,7 +13,7 @@ from tinny.dock import prompts
 from tinny.dock.manifest import Manifest
 from tinny.dock.review.diffs import Differ, Room
 from tinny.dock.review.drafts import Draft, read_drafts
-from tinny.dock.review.flags import named_by_checks
+from tinny.dock.review.flags import Flag, flags_of, named_by_checks
 from tinny.dock.review.residents import Resident, read_resident
 from tinny.dock.review.saved import PromptRuns
 from tinny.host.project import Project
@@ -27,6 +27,9 @@ class Work:
     project: str
     draft: Draft | None = None
     residents: list[Resident] = field(default_factory=list)
+    flagged_earlier: dict[str, list[Flag]] = field(
+        default_factory=dict
+    )  # changed by prompts that have no diff here
     unreadable: list[str] = field(default_factory=list)  # why a part is missing
 
 
@@ -87,7 +90,11 @@ class ProjectWork:
                 differ.checked_by |= named_by_checks(checks, os.path.realpath(manifest.cwd))
                 places = [(project, self.drafts.get(manifest.draft or "")) for project in projects_of(manifest)]
                 saved = partial(self._runs.saved, places, differ)
-                work.residents.append(read_resident(manifest, history, differ.room.prompts, saved))
+                work.residents.append(resident := read_resident(manifest, history, differ.room.prompts, saved))
+                if not manifest.draft:
+                    shown = {each.id for each in resident.prompts if each.saved}
+                    files = {path: "changed" for each in history if each.id not in shown for path in each.files}
+                    work.flagged_earlier = flags_of(work.project, files, [work.project], differ.checked_by)
             except (Problem, OSError) as error:
                 work.unreadable.append(str(error))
         return differ
