@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from tinny.work.drafts.landing import Landing
 from tinny.work.drafts.trees import folders_above
 
-MAX_PAIRS = 300
+MAX_PAIRS = 1000
 
 
 def conflicts_between(landings: Mapping[str, Landing]) -> tuple[dict[tuple[str, str], dict[str, str]], set[str]]:
