@@ -1,6 +1,7 @@
 """What the page says about residents."""
 
 import json
+import shutil
 
 from support.machine import eventually
 from support.review_page import ReviewPage, text_of, words_of
@@ -82,6 +83,19 @@ def test_in_a_workspace_each_project_has_its_diff(dock, machine):
     page = ReviewPage(machine)
     assert page.texts("add") == ["1one", "1two"]
     assert page.texts("command")[-1].startswith(f"cd {other} && tinny undo ")
+
+
+def test_a_team_has_its_cap_and_a_resident_whose_folder_is_gone_hides_nothing(dock, machine):
+    (gone := machine.home / "dev/gone").mkdir()
+    dock.spawn("lost", cwd=gone)
+    dock("stop", "lost")
+    shutil.rmtree(gone)
+    dock.spawn("w", "--team", "night", "--max-cost", "1")
+    dock.ask("w", "USAGE: 1500 500\nRUN: true\nSAY: never")
+    assert list(ReviewPage(machine).notes("lost")) == ["Cannot be read"]
+    page = ReviewPage(machine, "night")
+    assert list(page.items) == ["w"] and page.texts("cap")[0] == "Team night $2.00 of $1.00"
+    assert "cap of $1.00 is reached" in page.notes("w")["Its team was stopped"]
 
 
 def test_a_long_history_is_bounded_and_hides_neither_the_users_prompt_nor_a_flag(here):

@@ -64,6 +64,8 @@ def _on_resident(resident: Resident) -> Iterator[Note]:
         yield Note(STOP, "Is blocked" if resident.is_on else "Has failed", resident.reason)
     elif resident.spending.reached:
         yield Note(STOP, "Can spend no more", resident.spending.reached)
+    elif resident.team_stopped:
+        yield Note(STOP, "Its team was stopped", resident.team_stopped)
     elif resident.state == status.STOPPED and resident.reason:
         yield Note(STOP, "Was stopped", resident.reason)
     if (check := resident.check) and not check.passed:

@@ -16,12 +16,12 @@ from tinny.base.problem import NOT_FOUND, Problem
 from tinny.base.text import did_you_mean, printable
 from tinny.config.endpoint import Endpoint
 from tinny.dock import manifest as manifests
+from tinny.dock.caps import team_account
 from tinny.dock.manifest import Manifest
 from tinny.dock.names import all_names
 from tinny.dock.review.attention import STOP, Note, next_steps, notes_on
 from tinny.dock.review.spending import Spending, spending_of
 from tinny.dock.review.works import ProjectWork, Work, projects_of
-from tinny.gate.account import Account
 
 MAX_HOSTS = 30
 
@@ -75,7 +75,7 @@ def gather(folder: str, names: Collection[str], page: str) -> Review:
     items = sorted((Item(work, notes_on(work), next_steps(work)) for work in works), key=_urgency)
     teams = sorted({resident.team for work in works for resident in work.residents if resident.team})
     blocked = sorted(_refusals(works), key=lambda each: -each.last)
-    spent = {team: spending_of(Account(f"team-{team}")) for team in teams}
+    spent = {team: spending_of(team_account(team)) for team in teams}
     return Review(page, time.time(), here, items, spent, blocked[:MAX_HOSTS], len(blocked[MAX_HOSTS:]))
 
 

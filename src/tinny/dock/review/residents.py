@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tinny.dock import prompts as records
-from tinny.dock.caps import own_account
+from tinny.dock.caps import own_account, team_account
 from tinny.dock.manifest import Manifest
 from tinny.dock.recovery import STOPPED_REASON
 from tinny.dock.review.display import shortened
 from tinny.dock.review.saved import Saved
 from tinny.dock.review.spending import Spending, spending_of
 from tinny.dock.status import read_status
+from tinny.dock.team import load_team
 
 MAX_TEXT, MAX_NAMED = 6000, 30
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
@@ -54,6 +55,7 @@ class Resident:
     agent: str
     model: str | None
     team: str | None
+    team_stopped: str  # why its team can spend or say no more
     workspace: str | None
     draft: str | None
     created: float
@@ -87,6 +89,7 @@ def read_resident(
         agent=manifest.agent,
         model=status.model or manifest.model,
         team=manifest.team,
+        team_stopped=_team_stopped(manifest.team) if manifest.team else "",
         workspace=manifest.workspace,
         draft=manifest.draft,
         created=manifest.created,
@@ -102,6 +105,10 @@ def read_resident(
         blocked=dict(blocked.most_common(MAX_NAMED)),
         spending=spending_of(own_account(manifest.name)),
     )
+
+
+def _team_stopped(team: str) -> str:
+    return spending_of(team_account(team)).reached or load_team(team).reason or ""
 
 
 def _chosen(newest: list[records.Prompt], limit: int) -> list[records.Prompt]:

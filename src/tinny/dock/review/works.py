@@ -27,9 +27,7 @@ class Work:
     project: str
     draft: Draft | None = None
     residents: list[Resident] = field(default_factory=list)
-    flagged_earlier: dict[str, list[Flag]] = field(
-        default_factory=dict
-    )  # changed by prompts that have no diff here
+    flagged_earlier: dict[str, list[Flag]] = field(default_factory=dict)  # changed by prompts that have no diff here
     unreadable: list[str] = field(default_factory=list)  # why a part is missing
 
 
