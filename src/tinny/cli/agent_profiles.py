@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 import sys
 
 from tinny.api import agent_profiles as profiles
@@ -12,7 +13,7 @@ from tinny.cli.grammar import Call, usage_problem
 from tinny.cli.output import ask, confirm, print_json, print_table
 from tinny.config.agent import Agent
 from tinny.config.agent_profile import PROFILES, profile_folder
-from tinny.host.opener import open_on_desktop
+from tinny.host.opener import find_opener
 
 
 def add(call: Call) -> None:
@@ -81,5 +82,6 @@ def _create(agent: Agent) -> None:
 def finder(call: Call) -> None:
     folder = profile_folder(call.words[0]) if call.words else make_folder(PROFILES.folder)
     print(printable(folder), flush=True)
-    if not open_on_desktop(folder):
+    opener = find_opener()
+    if not opener or subprocess.run([opener, folder], cwd="/", stdin=subprocess.DEVNULL).returncode:
         raise Problem("no_file_manager", "no file manager could be opened", fix=f"cd {folder}")

@@ -15,9 +15,13 @@ def has_desktop() -> bool:
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
+def find_opener() -> str | None:
+    return find_program("open" if sys.platform == "darwin" else "xdg-open")
+
+
 def open_on_desktop(path: str) -> bool:
-    """Whether it seems to have opened. `path` is absolute."""
-    if not (opener := find_program("open" if sys.platform == "darwin" else "xdg-open")):
+    """Whether it seems to have opened. The program outlives this one. `path` is absolute."""
+    if not (opener := find_opener()):
         return False
     quiet = subprocess.DEVNULL
     process = subprocess.Popen([opener, path], cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
