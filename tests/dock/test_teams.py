@@ -33,6 +33,7 @@ def test_pies_tools_pass_work_along_and_the_wait_lasts_to_its_end(dock):
     assert (got["sender"], got["state"]) == ("b", "done")
     assert f"[Message {got['id']} from your teammate b]" in str([request.body for request in dock.model.requests])
     assert {"team crew", "members a b c", "messages 3 of 100"} <= {*dock("show", "c").stdout.splitlines()}
+    assert dock.machine.tinny("completion", "bash", "--for", "--", "dock", "wait", "--team", "").stdout == "crew\n"
     assert [line.endswith("team crew") for line in dock("ls").stdout.splitlines()] == [True] * 3
 
 

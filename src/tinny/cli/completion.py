@@ -13,6 +13,7 @@ from tinny.cli.sections import DRAFTS, RESIDENTS, WORKSPACES, first_word, sectio
 from tinny.cli.table import COMMANDS, HERE
 from tinny.dock.names import all_names
 from tinny.dock.settings import THINKING
+from tinny.dock.team import team_of
 
 _SHELLS = ("bash", "zsh", "fish")
 _FIXED = {"network": ("allowlist", "open", "none"), "attach": ("shell", "herdr"), "shell": _SHELLS}
@@ -70,7 +71,7 @@ def _choices(before: list[str], word: str) -> Choices:
         return {f"{name}={value}": "" for value in _of_kind(takes_value[name].name)}
     if word.startswith("-"):
         return _options(command)
-    if command.arguments == ("NAME...",):
+    if command.arguments == ("[NAME...]",) and first_word(command) == "dock":
         plain = 0
     return _argument(command, command.arguments[plain]) if plain < len(command.arguments) else {}
 
@@ -100,4 +101,6 @@ def _argument(command: Command, placeholder: str) -> Choices:
 
 
 def _of_kind(kind: str) -> Choices:
+    if kind == "team":
+        return dict.fromkeys(filter(None, map(team_of, all_names())), "")
     return dict.fromkeys(all_names() if kind == "resident" else _FIXED.get(kind) or names_of(kind), "")

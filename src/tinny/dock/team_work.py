@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 
 from tinny.api.outside import need_host
 from tinny.base.problem import BAD_INPUT, Problem
@@ -14,6 +15,7 @@ from tinny.dock.status import FAILED, IDLE, Status, read_status
 from tinny.dock.team import known_members, load_team, team_lock
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
+_NAMED_FAILURES = 10  # for each member
 
 
 class Rest(Record):
@@ -33,9 +35,8 @@ def wait_team(team: str, *, timeout: float | None = None) -> Rest:
             now = {name: (prompts.count_pending(name), read_status(name)) for name in names}
         at_work = [name for name in names if _is_at_work(*now[name])]
         if not at_work and now == before:  # twice, since waking a member needs no such lock
-            troubles = [line for name in names for line in _troubles(name, *now[name])]
-            troubles += filter(None, [load_team(team).reason])
-            return Rest({name: now[name][1].state for name in names}, tuple(troubles))
+            troubles = [*(_holdup(name, *now[name]) for name in names), *_failures(names), load_team(team).reason]
+            return Rest({name: now[name][1].state for name in names}, tuple(filter(None, troubles)))
         before, waited = now, time.monotonic() - began
         if at_work:
             if timeout is not None and waited >= timeout:
@@ -79,17 +80,24 @@ def _is_at_work(pending: int, status: Status) -> bool:
     return status.is_on and status.question is None and (pending > 0 or status.state != IDLE)
 
 
-def _troubles(name: str, pending: int, status: Status) -> list[str]:
+def _holdup(name: str, pending: int, status: Status) -> str | None:
     if status.question is not None:
-        return [f"{name} is waiting for an answer: {status.question}"]
-    lines = []
-    if not status.is_on and (pending or status.state == FAILED):
-        state = f"{name} {'has failed' if status.state == FAILED else 'is stopped'}"
-        state += f", with {count(pending, 'prompt')} unfinished" if pending else ""
-        lines.append(state + (f": {status.reason}" if status.reason else ""))
-    ended = [prompt for prompt in prompts.history(name) if prompt.has_ended]
-    users = [prompt for prompt in ended if not prompt.sender]
-    for prompt in {each.id: each for each in (*users[-1:], *ended[-1:])}.values():
-        if prompt.state != prompts.DONE:
-            lines.append(f"{name}: {prompt.ending}")
-    return lines
+        return f"{name} is waiting for an answer: {status.question}"
+    if status.is_on or not (pending or status.state == FAILED):
+        return None
+    state = f"{name} {'has failed' if status.state == FAILED else 'is stopped'}"
+    state += f", with {count(pending, 'prompt')} unfinished" if pending else ""
+    return state + (f": {status.reason}" if status.reason else "")
+
+
+def _failures(names: list[str]) -> Iterator[str]:
+    """Those that the user has not followed up: with a prompt to that member, or for a message to any."""
+    spoken, failed = {}, {}
+    for name in names:
+        history = prompts.history(name)
+        spoken[name] = max((each.queued for each in history if not each.sender), default=0)
+        failed[name] = [each for each in history if each.has_ended and each.state != prompts.DONE][-_NAMED_FAILURES:]
+    for name in names:
+        for prompt in failed[name]:
+            if (prompt.ended or 0) > (max(spoken.values()) if prompt.sender else spoken[name]):
+                yield f"{name}: {prompt.ending}"
