@@ -15,3 +15,11 @@ def test_a_resident_goes_on_in_a_new_box_with_its_memory_and_its_draft(dock, mac
     assert dock.record("w", behind)["result"] == "3"
     machine.tinny("land", "--force", "d")
     assert (machine.project / "a.txt").read_text() == "one\n"
+
+
+def test_a_member_messages_its_team(dock):
+    for name in ("a", "b"):
+        dock.spawn(name, "--team", "crew")
+    dock.send("a", 'CALL: team_send {"text": "RUN: tinny-team send a hello"}')
+    dock("wait", "--team", "crew")
+    assert [(event["sender"], event["text"]) for event in dock.events("a", "external")] == [("b", "hello")]
