@@ -102,7 +102,10 @@ def pending(name: str) -> Iterator[Prompt]:
 
 def count_pending(name: str) -> int:
     """With the one that runs. It reads no record."""
-    return len(_places(name))
+    if not _places(name):
+        return 0
+    with _lock(name):  # or one whose end has just been seen could still be counted
+        return len(_places(name))
 
 
 def begin(name: str, prompt: Prompt, **fields: Any) -> Prompt:
