@@ -51,7 +51,8 @@ def test_a_box_speaks_only_as_itself_and_only_to_its_team(dock):
     assert "team_" not in str(dock.model.requests[-1].body["tools"])
     refused = says(dock, "a", "tinny-team send a hi; tinny-team all; yes | tinny-team all; tinny-team send ../b hi")
     assert (refused.count("no such other member"), refused.count("empty or too large")) == (2, 2)
-    says(dock, "a", forge)
+    says(dock, "a", f"touch ~/planted; {forge}")
+    assert [says(dock, name, "ls ~ | grep -c planted; :") for name in ("b", "spy", "alone")] == ["1", "0", "0"]
     dock("wait", "--team", "crew")
     assert messages(dock, "b") == [("a", "hi")]
 

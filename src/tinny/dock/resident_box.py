@@ -37,7 +37,7 @@ class Lodging:
             raise Problem("folder_gone", message, fix="put that folder back, or remove the resident") from None
         try:
             options = dict(manifest.box)
-            options["acp"] = speaks_acp(manifest.agent)
+            options["acp"], options["team"] = speaks_acp(manifest.agent), manifest.team
             options["accounts"] = [*{own_account(manifest.name).name, account_of(manifest).name}]
             options["observer"] = lambda event: observe(board, self.box.quiet_hosts, event)
             self.box: Box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)

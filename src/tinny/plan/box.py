@@ -72,6 +72,8 @@ def plan(facts: Facts) -> BoxSpec:
     workspace = facts.workspace
     homes = f"{workspace.state}/homes" if workspace else f"{facts.homes}/{folder_name(owner)}"
     home = f"{homes}/{options.profile or 'default'}"
+    if facts.team:  # in a shared home, one team could leave code for another's agent to run
+        home += f"+{folder_name(facts.team)}"
     if profile:  # what a box installs there may not run on another root
         home += "@image" if workspace else f"@{folder_name(profile.name)}"
     return BoxSpec(

@@ -37,6 +37,7 @@ class Facts(Record):
     workspace: WorkspaceFacts | None = None
     profile: ContainerProfile | None = None  # None for `host`; with one, `tools` is empty
     identities: tuple[Identity, ...] = ()
+    team: str | None = None
 
     @property
     def projects(self) -> tuple[Project, ...]:
