@@ -173,6 +173,14 @@ class Box:
             self._limits.adopt(session)
         return session
 
+    def hand_to_ssh(self) -> int:
+        """In place of `stop`, for a workspace: a connection to an sshd in the box, with which the session ends."""
+        from tinny.keeper.visit import Visit
+
+        keeper, self._running = self._live(), False
+        assert isinstance(keeper, Visit)
+        return keeper.hand_to_ssh()
+
     def end_run(self) -> dict[str, Summary]:
         """End the run that `start` or `begin_run` began, and keep the box. Returns what `summaries` would."""
         return self._live().rest()

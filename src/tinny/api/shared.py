@@ -62,6 +62,7 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
     """Its definition, box, home, saved state and own image. Its projects stay, with their checkpoints and drafts."""
     from tinny.api.image_removal import delete_images
     from tinny.api.shared_cleanup import size_of
+    from tinny.api.ssh import remove_alias
     from tinny.api.workspaces import workspaces
     from tinny.base.files import remove_tree
     from tinny.host.workspace import saved_state, workspace_state
@@ -87,6 +88,7 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
             raise no_answer(name)
     try:
         _finish_for_killed_keeper(name)
+        remove_alias(name)
         with workspaces.lock():
             for path in (*folders, box_file(name, "log"), file):
                 remove_tree(path)

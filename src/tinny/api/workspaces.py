@@ -11,6 +11,7 @@ from tinny.base.paths import is_within
 from tinny.base.text import printable, say
 from tinny.config.agent_profile import profile_names
 from tinny.config.container_profile import HOST
+from tinny.config.document import Document
 from tinny.config.named import Fault
 from tinny.config.workspace import WORKSPACES, Workspace, all_workspaces, load_workspace
 from tinny.config.workspace_file import DEFAULTS
@@ -32,7 +33,17 @@ def _warn_of_missing(workspace: Workspace, _: Field) -> None:
         say(f"{workspace.name} names the {printable(what)}, which does not exist")
 
 
-workspaces = Definitions(WORKSPACES, DEFAULTS, _warn_of_missing)
+class _Workspaces(Definitions):
+    def apply(self, name: str, document: object, *, dry_run: bool = False, origin: str = "the input") -> Document:
+        from tinny.api.ssh import ensure_alias, remove_alias
+
+        result = super().apply(name, document, dry_run=dry_run, origin=origin)
+        if not dry_run:
+            (ensure_alias if load_workspace(name).sshd else remove_alias)(name)
+        return result
+
+
+workspaces = _Workspaces(WORKSPACES, DEFAULTS, _warn_of_missing)
 
 
 def usable_workspaces() -> list[Workspace]:

@@ -3,6 +3,7 @@
 import os
 import sys
 
+WORKSPACE = "/workspace"  # in a box
 # Where every box has pie. The script bin/pie knows these too.
 PIE_LIBRARY = "/run/tinny/pie"
 PIE_EXTRAS = "/run/tinny/pie-extras"

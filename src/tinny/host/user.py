@@ -7,6 +7,7 @@ from tinny.base.paths import home, is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 
+SSH_USER = "tinny"  # a second name for the user of a workspace's box
 _STAND_IN_ID = 1000
 
 

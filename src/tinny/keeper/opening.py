@@ -4,6 +4,8 @@ The keeper greets with `hello`. A request is a verb and a value, and so is its r
 from a keeper that is ending. Both ends are tinny's own, on the host.
 
 open OPENING   hold the box and begin a run, until `end` or a hang-up
+join           the same for an SSH connection, in the box as it is; `again` if it is due for a restart
+ssh FOLDER     a descriptor that leads to an sshd; the run ends with that connection
 session        a descriptor that speaks `tinny.guest.session`
 tab TERMS      hold the run to these caps and accounts; the descriptor gives an `event` for all that the gate sees
 bill, traffic  what the run has spent, and whether the box is talking to a model
@@ -17,12 +19,16 @@ stop EVEN_IF_HELD
 
 from __future__ import annotations
 
+import _socket
 import marshal
 
+from tinny.base.address import Address
 from tinny.base.cache import from_plain, to_plain
+from tinny.base.paths import WORKSPACE, is_within
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.guest.wire import Wire
+from tinny.keeper.presence import box_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +40,7 @@ if TYPE_CHECKING:
     from tinny.work.git.outcome import GitOutcome
 
 JOIN, JOIN_STALE, RESTART = "join", "join stale", "restart"
+GREETING_SECONDS = 5
 _MAX_MESSAGE = 1 << 30
 
 
@@ -78,6 +85,26 @@ def plan_open(name: str, running: Opening, wanted: Opening, *, idle: bool) -> st
         message = f"{name} is in use, and was started with other box options"
         raise Problem("workspace_in_use", message, fix=f"leave them out, {stop}")
     return JOIN_STALE
+
+
+def landing(folder: str, projects: Sequence[str]) -> str:
+    """Where a session starts whose visitor is in `folder`."""
+    if any(is_within(folder, project) for project in projects):
+        return folder
+    return WORKSPACE if projects[1:] else projects[0]
+
+
+def call(key: str) -> Wire:
+    """A connection to the keeper that has not been greeted yet. Raises OSError if none listens."""
+    wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
+    try:
+        wire.socket.settimeout(GREETING_SECONDS)
+        with Address(box_file(key, "socket")) as address:
+            wire.socket.connect(address)
+    except OSError:
+        wire.close()
+        raise
+    return wire
 
 
 def send(wire: Wire, verb: str, value: object = None, descriptors: Sequence[int] = ()) -> None:

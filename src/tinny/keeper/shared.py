@@ -9,19 +9,21 @@ import sys
 import threading
 from typing import Any
 
-from tinny.base.files import read_text, write_atomic
+from tinny.base.files import read_bytes, read_text, write_atomic
 from tinny.base.problem import Problem
+from tinny.config.workspace import WORKSPACES
 from tinny.gate.tabs import GateEvent, Tab, Tabs
 from tinny.guest.signals import signal
 from tinny.guest.wire import Wire, wire_pair
 from tinny.keeper.holds import SESSION, Holds
 from tinny.keeper.keeper import Keeper
 from tinny.keeper.listening import as_problem, in_background, listen_at, one_heap, serve_calls, trim_memory
-from tinny.keeper.opening import JOIN_STALE, RESTART, Joined, Opening, Report, plan_open, receive, send
+from tinny.keeper.opening import JOIN, JOIN_STALE, RESTART, Joined, Opening, Report, plan_open, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.run import Run
 from tinny.keeper.summary import summarise
 from tinny.keeper.visit import FIRST_VISITOR, PRESENCE_LOCK
+from tinny.plan.gate import with_token
 from tinny.plan.spec import BoxSpec
 
 _TELLING_SECONDS = 5
@@ -53,6 +55,7 @@ class SharedKeeper:
         self._started = threading.Event()
         self._told: set[str] = set()  # git's warnings that a visitor has had
         self._tabs = Tabs()
+        self._defined = _defined(presence.key)
         self.holds = Holds(self._publish)
 
     def serve(self, first: Wire) -> None:
@@ -97,6 +100,8 @@ class SharedKeeper:
             try:
                 if verb == "stop":
                     self._stop(wire, even_if_held=value)
+                elif verb == "join":
+                    self._join(wire, value)
                 else:
                     self._open(wire, value)
             except (Problem, OSError) as error:
@@ -119,14 +124,27 @@ class SharedKeeper:
                 return send(wire, "again")
             holds.linger = wanted.linger
             holds.take(SESSION)
-        try:
-            run = self._keeper.begin_run(wanted.label)
-        except BaseException:
-            holds.release(SESSION)
-            raise
+            self._defined = _defined(name) if step == JOIN else self._defined
+        run = self._begin_held(wanted.label)
         stale = f"{name} is in use, so it keeps the settings that it started with; to apply the present ones, "
         stale += "end all its sessions and open it again"
         self._serve_run(wire, run, [*([stale] if step == JOIN_STALE else []), *run.notices])
+
+    def _join(self, wire: Wire, label: str) -> None:
+        """For a visitor that has planned no box, which takes longer than an SSH login does."""
+        with self.holds.turn:
+            if self.holds.over or self._defined != _defined(self._presence.key):
+                return send(wire, "again")
+            self.holds.take(SESSION)
+        run = self._begin_held(label)
+        self._serve_run(wire, run, run.notices)
+
+    def _begin_held(self, label: str) -> Run:
+        try:
+            return self._keeper.begin_run(label)
+        except BaseException:
+            self.holds.release(SESSION)
+            raise
 
     def _serve_run(self, wire: Wire, run: Run, notices: list[str]) -> None:
         """The caller has taken a hold, which ends here."""
@@ -138,6 +156,8 @@ class SharedKeeper:
                 send(wire, "ok", Joined(variables, roots, tuple(notices), tab.token))
                 while (request := receive(wire))[0] != "end":
                     try:
+                        if request[0] == "ssh":
+                            return self._serve_ssh(wire, request[1], tab)
                         if request[0] == "begin":
                             run = keeper.begin_run(request[1])
                             send(wire, "ok", (run.notices, run.checkpoints))
@@ -154,6 +174,13 @@ class SharedKeeper:
                     self.holds.release(SESSION)
         run.kept.clear()
         trim_memory()
+
+    def _serve_ssh(self, wire: Wire, folder: str, tab: Tab) -> None:
+        from tinny.keeper.sshd import serve_ssh
+
+        with contextlib.closing(self._keeper.session()) as session:
+            session.env, session.workdir = with_token(session.env, tab.token) | {"PWD": folder}, folder
+            serve_ssh(session, self._spec, lambda connection: send(wire, "ok", descriptors=[connection]))
 
     def _end_run(self, run: Run) -> Report:
         self._keeper.end_run(run)
@@ -178,6 +205,11 @@ class SharedKeeper:
             self._keeper.sync_git()
             return send(wire, "ok")
         send(wire, "ok", Report(self._keeper.blocked, run.git_since(self._keeper.git_outcomes)))
+
+
+def _defined(name: str) -> list[bytes | None]:
+    """What a workspace's file says now."""
+    return [read_bytes(path) for path in WORKSPACES.files().get(name, ())]
 
 
 class _Teller:

@@ -12,9 +12,9 @@ import time
 from collections.abc import Callable
 
 from tinny.guest.wire import Wire
-from tinny.keeper.opening import receive, send
+from tinny.keeper.opening import GREETING_SECONDS, call, receive, send
 from tinny.keeper.presence import STOPPED, read_status
-from tinny.keeper.visit import GREETING_SECONDS, RETRY_SECONDS, call, no_answer
+from tinny.keeper.visit import RETRY_SECONDS, no_answer
 
 KILL_AFTER_SECONDS = 5
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # from <sys/un.h> of macOS

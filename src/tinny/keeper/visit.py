@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import _socket
 import _thread
 import fcntl
 import os
 import sys
 import time
 
-from tinny.base.address import Address
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.guest.wire import Wire, close_all, wire_pair
-from tinny.keeper.opening import Joined, Opening, Report, receive, send
+from tinny.keeper.opening import GREETING_SECONDS, Joined, Opening, Report, call, landing, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.session import Session
-from tinny.plan.gate import proxy_variables
+from tinny.plan.gate import with_token
 from tinny.plan.spec import WORKSPACE
 
 TYPE_CHECKING = False
@@ -31,7 +29,6 @@ if TYPE_CHECKING:
     from tinny.work.git.outcome import GitOutcome
 
 PRESENCE_LOCK, FIRST_VISITOR = 3, 4  # descriptors that a keeper is started with
-GREETING_SECONDS = 5
 RETRY_SECONDS = 0.01
 
 
@@ -46,22 +43,26 @@ class Visit:
         self._last: Report | None = None
         self._wire, joined = _enter(key, spec, opening, environ)
         self.notices = list(joined.notices)
-        if any(is_within(folder, project) for project in joined.folders):
-            self.workdir = folder
-        elif any(is_within(folder, project.root) for project in spec.projects):
+        self.workdir = landing(folder, joined.folders)
+        if self.workdir != folder and any(is_within(folder, project.root) for project in spec.projects):
             self.workdir = WORKSPACE  # what is meant for this project must not run in another
             self.notices.append(f"{printable(folder)} is not in the box yet, so this starts in {WORKSPACE}")
-        else:
-            self.workdir = WORKSPACE if joined.folders[1:] else joined.folders[0]
         own = {variable.name: variable.value for variable in spec.variables if variable.per_session}
         self._env = {variable.name: variable.value for variable in spec.variables} | joined.variables | own
         self._env["PWD"] = self.workdir
         self._token = joined.token
-        self._env |= {n: v for n, v in proxy_variables(joined.token).items() if self._env[n] == proxy_variables()[n]}
+        self._env = with_token(self._env, joined.token)
         self._roots = [project.root for project in spec.checkpointed]
 
     def session(self) -> Session:
         return Session(self._ask("session")[1][0], self._env, self.workdir)
+
+    def hand_to_ssh(self) -> int:
+        """A connection to an sshd in the box. The run is now that connection's, and ends with it."""
+        try:
+            return self._ask("ssh", self.workdir)[1][0]
+        finally:
+            self._wire.close()
 
     def sync_git(self) -> None:
         self._ask("sync")
@@ -140,19 +141,6 @@ class Visit:
                 return receive(self._wire)[1:]
         except OSError:
             raise Problem("box_ended", f"the box of {self._key} has ended", fix="open it again") from None
-
-
-def call(key: str) -> Wire:
-    """A connection to the keeper that has not been greeted yet. Raises OSError if none listens."""
-    wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
-    try:
-        wire.socket.settimeout(GREETING_SECONDS)
-        with Address(box_file(key, "socket")) as address:
-            wire.socket.connect(address)
-    except OSError:
-        wire.close()
-        raise
-    return wire
 
 
 def no_answer(key: str) -> Problem:

@@ -6,6 +6,7 @@ from tinny.base.digest import digest, folder_name
 from tinny.base.paths import PIE_BIN, is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint
+from tinny.host.user import SSH_USER
 from tinny.plan.gate import gate_grant
 from tinny.plan.git import git_grant, is_desktop_editor
 from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
@@ -141,6 +142,8 @@ def _user_grant(facts: Facts) -> Grant:
     own = {"HOME": user.home, "USER": user.name, "LOGNAME": user.name, "PWD": facts.project.workdir, "TINNY": "1"}
     passed = {n: v for n, v in facts.environ.items() if n in _HARMLESS_VARIABLES or n.startswith("LC_")}
     account = f"{user.name}:x:{user.uid}:{user.gid}::{user.home}:/bin/sh"
+    if facts.workspace and user.name != SSH_USER:  # so that an alias need not know the box's container profile
+        account += f"\n{SSH_USER}{account.removeprefix(user.name)}"
     return Grant(
         variables=(
             *(Variable(name, value, "terminal and language", True) for name, value in sorted(passed.items())),

@@ -22,6 +22,11 @@ def proxy_variables(token: str = "") -> dict[str, str]:
     return dict.fromkeys(_PROXY_VARIABLES, f"http://{token and f'tinny:{token}@'}127.0.0.1:{GATE_PORT}")
 
 
+def with_token(env: dict[str, str], token: str) -> dict[str, str]:
+    """A proxy variable that the user has set stays."""
+    return env | {name: value for name, value in proxy_variables(token).items() if env[name] == proxy_variables()[name]}
+
+
 def gate_grant(facts: Facts) -> Grant:
     route = proxy_variables()
     route |= {"NO_PROXY": _OWN_LOOPBACK, "no_proxy": _OWN_LOOPBACK, "NODE_USE_ENV_PROXY": "1"}

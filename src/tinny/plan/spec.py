@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tinny.base.paths import WORKSPACE as WORKSPACE
 from tinny.base.paths import is_within
 from tinny.base.record import Record
 from tinny.host.project import Member, Project
@@ -22,7 +23,6 @@ GUEST_LIBRARY = "/run/tinny/lib"
 CA_FOLDER = "/run/tinny/ca"
 CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
-WORKSPACE = "/workspace"
 GATE_PORT = 47128
 MODELS, CODE = "models", "code"
 ON_IMAGE = "TINNY_IMAGE"  # with this variable, `tinny.guest.image` adds the image's own to a command's

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 def workspace_grant(facts: Facts, workspace: WorkspaceFacts, so_far: Grant) -> Grant:
     definition = workspace.definition
     unused = {
-        "sshd": definition.sshd and definition.attach != "herdr",
         "attach: herdr": definition.attach == "herdr",
         "host.sshAgent": definition.ssh_agent,
         "host.githubCLI": definition.github_cli,

@@ -1,0 +1,68 @@
+"""The ProxyCommand of a workspace's alias: NAME CONFIG STATE CACHE. It passes ssh a connection, and ends.
+
+Each login waits for this, so for a running box it loads next to nothing.
+"""
+
+from __future__ import annotations
+
+import _socket
+import os
+import sys
+
+from tinny.base.problem import Problem
+from tinny.base.text import say
+from tinny.keeper.opening import call, landing, receive, send
+
+_LABEL = "an SSH connection"
+
+
+def main() -> None:
+    name, *folders = sys.argv[1:]
+    os.environ.update(zip(("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"), folders, strict=True))
+    try:
+        connection = _join(name) or _open(name)
+        rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, connection.to_bytes(4, sys.byteorder))
+        _socket.socket(fileno=1).sendmsg([b"\0"], [rights])
+    except (Problem, OSError) as error:
+        from tinny.cli.output import show_problem, system_problem
+
+        show_problem(error if isinstance(error, Problem) else system_problem(error), as_json=False)
+        os._exit(1)
+    except KeyboardInterrupt:
+        os._exit(1)
+    os._exit(0)
+
+
+def _join(name: str) -> int | None:
+    """None if the box does not run, or its workspace has changed."""
+    try:
+        wire = call(name)
+        send(wire, "join", _LABEL)
+        receive(wire)
+        wire.socket.settimeout(None)
+        verb, joined, _ = receive(wire)
+    except OSError:
+        return None
+    if verb != "ok":
+        return None
+    for notice in joined.notices:
+        say(notice)
+    send(wire, "ssh", landing(_here(), joined.folders))
+    return receive(wire)[2][0]
+
+
+def _open(name: str) -> int:
+    from tinny.api.box import Box
+
+    box = Box(_here(), workspace=name)
+    box.start(_LABEL)
+    for notice in (*box.spec.notices, *box.notices):
+        say(notice)
+    return box.hand_to_ssh()
+
+
+def _here() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return "/"

@@ -1,0 +1,73 @@
+"""One SSH connection to a shared box: an sshd of its own, and the bytes between that and the user's ssh."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import socket
+import time
+from collections.abc import Callable
+
+from tinny.base.files import read_text
+from tinny.base.paths import package_path
+from tinny.base.problem import Problem
+from tinny.base.text import printable
+from tinny.guest.session import NOT_FOUND
+from tinny.guest.wire import close_all
+from tinny.host.ssh_keys import AUTHORIZED, HOST, key_file
+from tinny.keeper.session import Session
+from tinny.keeper.streams import CHUNK, Inflow, Outflow, pump
+from tinny.plan.spec import BoxSpec
+
+_GREETING_SECONDS = 60
+_MAX_COMPLAINT = 1000
+
+
+def serve_ssh(session: Session, spec: BoxSpec, hand_over: Callable[[int], None]) -> None:
+    """Return when either side hangs up. The bytes pass through here, so that a box cannot prolong its hold."""
+    name = str(spec.workspace)
+    host_key, authorized = (read_text(key_file(name, kind)) for kind in (HOST, AUTHORIZED))
+    if not (host_key and authorized):
+        raise Problem("no_ssh_alias", f"{name} has no SSH keys", fix=f"set `sshd: true`, and run `tinny open {name}`")
+    script = str(read_text(package_path("config", "data", "sshd.sh")))
+    argv = ["/bin/sh", "-c", script, "sshd", f"/tmp/.tinny-ssh-{os.urandom(8).hex()}", host_key, authorized]
+    said = bytearray()
+    with contextlib.ExitStack() as endings:
+        ours, theirs = map(endings.enter_context, socket.socketpair())
+        (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
+        inward, outward = Inflow(ours.fileno(), stdin), Inflow(out, os.dup(ours.fileno()))
+        errors = Outflow(err, lambda data: said.extend(data[: _MAX_COMPLAINT - len(said)]))
+        for flow in (inward, outward, errors):
+            endings.callback(flow.close)
+        endings.callback(os.close, out)
+        try:
+            session.start(argv, (stdin_theirs, out_theirs, err_theirs))
+        finally:
+            close_all([stdin_theirs, out_theirs, err_theirs])
+        if not (greeting := _greeting(out, errors)):
+            status = session.next_event()
+            errors.finish()
+            raise _failure(spec, status, said.decode(errors="replace").strip())
+        outward.pending = memoryview(greeting)
+        hand_over(theirs.fileno())
+        theirs.close()
+        hang_up = {endings.enter_context(ours.dup()).fileno(): 0}  # seen even while the box reads nothing
+        while inward.sink is not None and outward.sink is not None and not pump((inward, outward, errors), hang_up):
+            pass
+
+
+def _greeting(out: int, errors: Outflow) -> bytes:
+    deadline = time.monotonic() + _GREETING_SECONDS
+    while (left := deadline - time.monotonic()) > 0:
+        if pump([errors], {out: select.POLLIN}, left):
+            return os.read(out, CHUNK)
+    raise Problem("sshd_failed", "the box's sshd does not answer", fix="stop the box with `tinny stop`, and try again")
+
+
+def _failure(spec: BoxSpec, status: int | None, said: str) -> Problem:
+    if status == NOT_FOUND and not said:
+        fix = f"run `tinny open {spec.workspace} --build`" if spec.image else "install the openssh-server package"
+        return Problem("program_missing", f"there is no sshd in the box of {spec.workspace}", fix=fix)
+    message = f"the box's sshd ended with status {status}: {printable(said)}"
+    return Problem("sshd_failed", message, fix=f"run `tinny stop {spec.workspace}`, and try again")
