@@ -86,7 +86,7 @@ def test_a_file_reads_the_same_however_it_was_saved(here, saved):
         ({"host": {"env": {"PORT": 80}}}, "host.env.PORT"),
         ({"host": {"env": {"A-B": "x"}}}, "host.env.A-B"),
         ({"host": {"mounts": [{"host": "/a", "container": "/a"}]}}, "host.mounts[0].readonly"),
-        ({"attach": "tmux"}, "attach"),
+        ({"attach": "screen"}, "attach"),
         ({"allow": ["no host"]}, "allow"),
         ({"network": True}, "network"),
         ({"memory": "lots"}, "memory"),

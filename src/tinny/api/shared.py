@@ -48,11 +48,14 @@ def stop(name: str, *, force: bool = False, dry_run: bool = False, kill: bool = 
 
     need_host("stop")
     status = _status(name)
-    result = {"name": name, "status": status.state, "sessions": _sessions(status)}
+    result = {"name": name, "status": status.state, "sessions": _sessions(status), **_working(status)}
     if dry_run:
         return {"action": "stop", **result, "dryRun": True}
     if not stop_box(name, even_if_held=force, kill=kill):
-        message = f"stopping {name} would end {count(max(status.sessions, 1), 'session')}"
+        working = read_status(name).working  # the keeper has just looked
+        ended = [count(max(status.sessions, 1), "session")] if status.sessions or not working else []
+        ended += [f"the work of {', '.join(working)}"] if working else []
+        message = f"stopping {name} would end {' and '.join(ended)}"
         raise Problem("confirmation_required", message, fix="pass --force", status=UNCONFIRMED)
     _finish_for_killed_keeper(name)
     return {"action": "none" if status.state == STOPPED else "stopped", **result, "status": STOPPED}
@@ -98,7 +101,9 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
 
 
 def in_use(name: str) -> Problem:
-    fix = f"end its sessions, or run `tinny stop {name}`"
+    from tinny.keeper.opening import way_to_free
+
+    fix = way_to_free(name, _working(read_status(name)).get("working", ()))
     return Problem("workspace_in_use", f"{name} cannot be deleted while it is in use", fix=fix)
 
 
@@ -135,6 +140,11 @@ def _sessions(status: Status) -> int | None:
     return None if status.state == UNKNOWN else status.sessions
 
 
+def _working(status: Status) -> dict[str, list[str]]:
+    """The keeper keeps up with it only while there is no session."""
+    return {"working": list(status.working)} if status.working and not status.sessions else {}
+
+
 def _row(name: str | None, status: Status) -> dict[str, Any]:
     left = None if status.stops_at is None else max(0, round((status.stops_at - time.monotonic()) * 1000))
     return {
@@ -144,4 +154,5 @@ def _row(name: str | None, status: Status) -> dict[str, Any]:
         "sessions": _sessions(status),
         "projects": len(status.projects),
         "shutdownMs": left,
+        **_working(status),
     }

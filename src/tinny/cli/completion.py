@@ -10,13 +10,17 @@ from tinny.base.problem import Problem
 from tinny.cli.grammar import Call, Command, usage_problem
 from tinny.cli.main import find_command
 from tinny.cli.sections import DRAFTS, RESIDENTS, WORKSPACES, first_word, sections
-from tinny.cli.table import COMMANDS, HERE
+from tinny.cli.table import ATTACH_MODES, COMMANDS, HERE
 from tinny.dock.names import all_names
 from tinny.dock.settings import THINKING
 from tinny.dock.team import team_of
 
 _SHELLS = ("bash", "zsh", "fish")
-_FIXED = {"network": ("allowlist", "open", "none"), "attach": ("shell", "herdr"), "shell": _SHELLS}
+_FIXED: dict[str, tuple[str, ...]] = {
+    "network": ("allowlist", "open", "none"),
+    "attach": ATTACH_MODES,
+    "shell": _SHELLS,
+}
 _FIXED["thinking"] = THINKING
 _NAME_IN = {WORKSPACES: "workspace", DRAFTS: "draft", RESIDENTS: "resident"}
 _NEW_NAMES = ("create", "agent-profile add")

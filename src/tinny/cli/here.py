@@ -10,6 +10,7 @@ from tinny.cli.main import run_words
 from tinny.cli.output import print_json
 from tinny.cli.questions import agree, choose, tell
 from tinny.cli.run import LOGIN_SHELL
+from tinny.cli.table import ATTACH_MODES
 from tinny.cli.wizard import create_workspace
 from tinny.config.workspace import Workspace
 from tinny.host.project import find_project, real_folder
@@ -18,7 +19,7 @@ _NEW = {"(new)": "Create a workspace"}  # no workspace can have this name
 
 
 def open_here(call: Call) -> int:
-    if call.words[:1] not in ((), ("shell",), ("herdr",)):
+    if call.words and call.words[0] not in ATTACH_MODES:
         raise usage_problem(call.command, f"unexpected argument {call.words[0]!r}")
     options = [*(["--build"] if call.has("build") else []), *(f"--attach={mode}" for mode in call.words)]
     folder, known = real_folder("."), usable_workspaces()
@@ -28,7 +29,7 @@ def open_here(call: Call) -> int:
     find_project(folder)  # ask nothing about a folder that no box may have
     tell(f"No workspace holds {folder}.")
     choices = {"create": "Create a workspace for it"} | ({"add": "Add it to a workspace"} if known else {})
-    if "herdr" not in call.words:
+    if call.words[:1] in ((), ("shell",)):
         choices = {"open": "Open it as it is, in a box of its own"} | choices
     action = choose("Choice", choices)
     if action == "open":

@@ -9,7 +9,7 @@ from tinny.base.loading import load_directly, put_off_collecting
 from tinny.base.problem import BAD_INPUT, GENERAL, UNCONFIRMED, Problem
 from tinny.base.text import did_you_mean, has_terminal, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
-from tinny.cli.table import AGENT, COMMANDS, GUIDE, HERE
+from tinny.cli.table import AGENT, ATTACH_MODES, COMMANDS, GUIDE, HERE
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 _WRAPPER_OPTIONS = {"pi": ("profile", "config"), "claude": ("profile", "config")}  # as in agents-sandbox
@@ -63,7 +63,7 @@ def find_command(words: list[str]) -> tuple[Command, list[str]]:
     if name.startswith("-") and {"-h", "--help"} & set(words):
         rest = [word for word in words if word not in ("-h", "--help")]
         return Command("help", "", "help:top_help", ("[COMMAND...]",), (GUIDE,)), rest
-    if not words or name.startswith("-") or name in ("shell", "herdr"):
+    if not words or name.startswith("-") or name in ATTACH_MODES:
         return HERE, words
     for command in COMMANDS:
         if command.name == name and " " not in name:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 from tinny.api.box import Box
 from tinny.base.paths import is_within
 from tinny.base.problem import CAPPED_STATUS, Problem
 from tinny.base.text import has_terminal, printable, say
 from tinny.cli.grammar import usage_problem
-from tinny.cli.summary import summary_lines
-from tinny.cli.table import BOX_OPTIONS
+from tinny.cli.table import ATTACH_MODES, BOX_OPTIONS
+from tinny.keeper.summary_lines import summary_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,16 +36,20 @@ def agent(call: Call) -> int:
         from tinny.cli.pie_paths import check_paths
 
         check_paths(call.words, box.spec)
-    return _attach(box, box.agent_command(*call.words), rebuild=call.has("build"))
+    return _attach(box, box.agent_command(*call.words), call.command.name, rebuild=call.has("build"))
 
 
 def open_workspace(call: Call) -> int:
-    if (mode := call.value("attach")) not in (None, "shell", "herdr"):
-        raise usage_problem(call.command, f"--attach takes shell or herdr, not {mode!r}")
+    if (mode := call.value("attach")) not in (None, *ATTACH_MODES):
+        raise usage_problem(call.command, f"--attach takes shell, tmux or herdr, not {mode!r}")
     box = plan_box(call.replace(values={"workspace": [call.words[0]]}))
-    if mode == "herdr":
-        say("`--attach herdr` has no effect yet, so this is a shell")
-    return _attach(box, LOGIN_SHELL, rebuild=call.has("build"))
+    from tinny.config.workspace import load_workspace
+
+    if (mode := mode or load_workspace(call.words[0]).attach) == "shell":
+        return _attach(box, LOGIN_SHELL, rebuild=call.has("build"))
+    from tinny.cli.multiplexers import attach_tmux
+
+    return in_box(box, mode, lambda: attach_tmux(box), rebuild=call.has("build"))
 
 
 def box_keywords(call: Call) -> dict[str, Any]:
@@ -80,10 +86,18 @@ def _start(box: Box, label: str, *, rebuild: bool) -> None:
         box.start(label, previous_image=True)
 
 
-def _attach(box: Box, argv: Sequence[str], *, rebuild: bool = False) -> int:
+def _attach(box: Box, argv: Sequence[str], agent: str = "tinny", *, rebuild: bool = False) -> int:
     is_shell = argv == LOGIN_SHELL
     label = "a shell" if is_shell else " ".join(argv)
-    return in_box(box, label, lambda: box.attach(argv, is_shell=is_shell), rebuild=rebuild)
+
+    def work() -> int:
+        return box.attach(argv, is_shell=is_shell)
+
+    if os.environ.get("AGENT_SANDBOX_HERDR") == "1":
+        from tinny.cli.herdr_report import reported
+
+        return in_box(box, label, lambda: reported(box, agent, work), rebuild=rebuild)
+    return in_box(box, label, work, rebuild=rebuild)
 
 
 def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> int:

@@ -31,6 +31,7 @@ def list_boxes(call: Call) -> None:
 
 def _cells(row: dict[str, Any]) -> list[object]:
     left = None if row["shutdownMs"] is None else f"{round(row['shutdownMs'] / 1000)}s"
+    left = f"after {', '.join(row['working'])}" if "working" in row else left
     cells = (row["name"] or row["folder"], row["profile"], row["status"], row["sessions"], row["projects"], left)
     return ["-" if cell is None else cell for cell in cells]
 

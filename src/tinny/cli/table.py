@@ -38,12 +38,13 @@ BOX_OPTIONS = (
 
 # `tinny NAME` for any agent that is not also a command.
 AGENT = Command("AGENT", "Run an agent in a box, prompts off", "run:agent", ("[ARGUMENT...]",), BOX_OPTIONS, True)
+ATTACH_MODES = ("shell", "tmux", "herdr")
 # Bare `tinny`.
 HERE = Command(
     "",
     "Open the workspace that holds this folder",
     "here:open_here",
-    ("[shell|herdr]",),
+    ("[shell|tmux|herdr]",),
     (Option("build", "Rebuild its image first"),),
     headless="`tinny list` and `tinny run -w NAME -- COMMAND`; see `tinny agent-guide`",
 )
@@ -210,7 +211,7 @@ COMMANDS = (
         ("NAME",),
         (
             Option("build", "Build its image again and start it afresh, unless it is in use"),
-            Option("attach", "shell or herdr", "MODE"),
+            Option("attach", "shell, tmux or herdr", "MODE"),
         ),
         headless="`tinny run -w NAME -- COMMAND`, `tinny list` or `tinny show NAME`",
     ),

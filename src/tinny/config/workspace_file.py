@@ -37,7 +37,7 @@ def parse(name: str, root: Field) -> Workspace:
     root["tmux"].entries()  # pi-tin's: kept, and not acted on
     wait = root["stopAfterLastSession"].optional(lambda f: f.text(r"[0-9]{1,9}[smh]", "a time such as 90s, 5m or 1h"))
     wait = wait or DEFAULTS["stopAfterLastSession"]
-    attach = root["attach"].optional(lambda field: field.choice("shell", "herdr")) or DEFAULTS["attach"]
+    attach = root["attach"].optional(lambda field: field.choice("shell", "tmux", "herdr")) or DEFAULTS["attach"]
     return Workspace(
         name=name,
         profile=root["profile"].optional(_name) or DEFAULTS["profile"],

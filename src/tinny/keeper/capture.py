@@ -27,8 +27,10 @@ class Completed(Record):
     stderr: bytes
 
 
-def capture(session: Session, argv: Sequence[str], input: bytes = b"", timeout: float | None = None) -> Completed:
-    """The command's process group is killed if it passes `timeout` seconds or `MAX_OUTPUT` bytes."""
+def capture(
+    session: Session, argv: Sequence[str], input: bytes = b"", timeout: float | None = None, limit: int = MAX_OUTPUT
+) -> Completed:
+    """The command's process group is killed if it passes `timeout` seconds or `limit` bytes."""
     deadline = None if timeout is None else time.monotonic() + timeout
     stdout, stderr = bytearray(), bytearray()
     (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
@@ -42,8 +44,8 @@ def capture(session: Session, argv: Sequence[str], input: bytes = b"", timeout: 
             left = None if deadline is None else deadline - time.monotonic()
             if left is not None and left <= 0:
                 raise Problem("timed_out", f"{argv[0]} ran for more than {timeout} s", fix="give a longer timeout")
-            if len(stdout) + len(stderr) > MAX_OUTPUT:
-                message = f"{argv[0]} wrote more than {MAX_OUTPUT >> 20} MiB"
+            if len(stdout) + len(stderr) > limit:
+                message = f"{argv[0]} wrote more than {limit >> 20} MiB"
                 raise Problem("output_too_large", message, fix="have it write to a file in the project")
             events = pump(flows, {session.fileno(): select.POLLIN}, left)
             if events and (status := session.next_event()) is not None:

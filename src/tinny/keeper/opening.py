@@ -68,23 +68,32 @@ class Report(Record):
     bill: Bill | None = None  # likewise, if it had terms
 
 
-def plan_open(name: str, running: Opening, wanted: Opening, *, idle: bool) -> str:
+def plan_open(name: str, running: Opening, wanted: Opening, *, idle: bool, working: Sequence[str] = ()) -> str:
+    """`working` are the agents that hold a box which has no session."""
     same = running.configuration == wanted.configuration
     has_agent = wanted.agent is None or wanted.agent in running.agents
     if same and has_agent and not wanted.rebuild:
         return JOIN
     if idle:
         return RESTART
-    stop = f"end its sessions, or run `tinny stop {name}`"
-    if wanted.rebuild:
+    stop = way_to_free(name, working)
+    if wanted.rebuild and not working:
         raise Problem("workspace_in_use", f"{name} cannot be rebuilt while it is in use", fix=stop)
     if not has_agent:
-        message = f"{name} is in use, and was started without {wanted.agent}"
+        message = f"{in_use(name, working)}, and was started without {wanted.agent}"
         raise Problem("workspace_in_use", message, fix=f"{stop}; to have it every time, add it to `tools`")
     if wanted.options and wanted.options != running.options:  # they may well be limits
-        message = f"{name} is in use, and was started with other box options"
+        message = f"{in_use(name, working)}, and was started with other box options"
         raise Problem("workspace_in_use", message, fix=f"leave them out, {stop}")
     return JOIN_STALE
+
+
+def in_use(name: str, working: Sequence[str]) -> str:
+    return f"{name} is in use" + (f" by {', '.join(working)}" if working else "")
+
+
+def way_to_free(name: str, working: Sequence[str]) -> str:
+    return f"{'let the work finish' if working else 'end its sessions'}, or run `tinny stop {name}`"
 
 
 def landing(folder: str, projects: Sequence[str]) -> str:

@@ -26,6 +26,7 @@ class Status(Record):
     sessions: int = 0
     stops_at: float | None = None  # by `time.monotonic`
     image: str | None = None  # its recipe's key
+    working: tuple[str, ...] = ()  # agents, as of the keeper's last look
 
 
 def status_of(spec: BoxSpec, sessions: int = 1, stops_at: float | None = None) -> Status:

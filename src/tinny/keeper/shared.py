@@ -15,10 +15,23 @@ from tinny.config.workspace import WORKSPACES
 from tinny.gate.tabs import GateEvent, Tab, Tabs
 from tinny.guest.signals import signal
 from tinny.guest.wire import Wire, wire_pair
-from tinny.keeper.holds import SESSION, Holds
+from tinny.keeper.detached import Detached
+from tinny.keeper.holds import Holds
 from tinny.keeper.keeper import Keeper
 from tinny.keeper.listening import as_problem, in_background, listen_at, one_heap, serve_calls, trim_memory
-from tinny.keeper.opening import JOIN, JOIN_STALE, RESTART, Joined, Opening, Report, plan_open, receive, send
+from tinny.keeper.opening import (
+    JOIN,
+    JOIN_STALE,
+    RESTART,
+    Joined,
+    Opening,
+    Report,
+    in_use,
+    plan_open,
+    receive,
+    send,
+    way_to_free,
+)
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.run import Run
 from tinny.keeper.summary import summarise
@@ -52,6 +65,7 @@ class SharedKeeper:
     def __init__(self, presence: Presence, spec: BoxSpec, opening: Opening) -> None:
         self._presence, self._spec, self._opening = presence, spec, opening
         self._keeper: Keeper
+        self._detached: Detached
         self._started = threading.Event()
         self._told: set[str] = set()  # git's warnings that a visitor has had
         self._tabs = Tabs()
@@ -69,15 +83,17 @@ class SharedKeeper:
             self._presence.close()
             return send(first, "problem", as_problem(error))
         self._keeper.tabs = self._tabs
+        self._detached = Detached(self._keeper, self.holds, self._opening.label, self._told)
         self.holds.linger = self._opening.linger
-        self.holds.take(SESSION)
+        self.holds.take()
         in_background(self._serve_run, first, self._keeper.runs[0], [*self._old_news(), *self._keeper.notices])
         self._started.set()
-        self.holds.wait()
+        self._detached.watch()
         self._keeper.close()
-        self.holds.wait_idle(_FAREWELL_SECONDS)
+        self.holds.wait_for_sessions(_FAREWELL_SECONDS)
+        news = self._detached.last_news()
         warnings = (line for outcome in self._keeper.git_outcomes for line in outcome.warnings)
-        if news := [*(line for line in warnings if line not in self._told), *self._keeper.set_aside.lines("/")]:
+        if news := [*news, *(line for line in warnings if line not in self._told), *self._keeper.set_aside.lines("/")]:
             write_atomic(box_file(self._presence.key, "news"), "".join(f"{line}\n" for line in news))
         self._presence.close()
 
@@ -88,9 +104,9 @@ class SharedKeeper:
         os.unlink(path)
         return [f"when this box last stopped: {line}" for line in news.splitlines()]
 
-    def _publish(self, sessions: int, stops_at: float | None) -> None:
+    def _publish(self, sessions: int, stops_at: float | None, working: tuple[str, ...]) -> None:
         with contextlib.suppress(OSError):  # a full disk must not end the sessions
-            self._presence.publish(status_of(self._spec, sessions, stops_at))
+            self._presence.publish(status_of(self._spec, sessions, stops_at).replace(working=working))
 
     def _greet(self, wire: Wire) -> None:
         with contextlib.suppress(OSError), contextlib.closing(wire):
@@ -108,6 +124,8 @@ class SharedKeeper:
                 send(wire, "problem", as_problem(error))
 
     def _stop(self, wire: Wire, *, even_if_held: bool) -> None:
+        if not even_if_held:
+            self._detached.look()
         with self.holds.turn:
             if even_if_held or self.holds.idle:
                 self.holds.end()
@@ -117,17 +135,20 @@ class SharedKeeper:
 
     def _open(self, wire: Wire, wanted: Opening) -> None:
         name, holds = self._presence.key, self.holds
+        if not holds.sessions and plan_open(name, self._opening, wanted, idle=True) == RESTART:
+            self._detached.look()
         with holds.turn:
-            step = RESTART if holds.over else plan_open(name, self._opening, wanted, idle=holds.idle)
+            working = () if holds.sessions else holds.working
+            step = RESTART if holds.over else plan_open(name, self._opening, wanted, idle=holds.idle, working=working)
             if step == RESTART:
                 holds.end()
                 return send(wire, "again")
             holds.linger = wanted.linger
-            holds.take(SESSION)
+            holds.take()
             self._defined = _defined(name) if step == JOIN else self._defined
         run = self._begin_held(wanted.label)
-        stale = f"{name} is in use, so it keeps the settings that it started with; to apply the present ones, "
-        stale += "end all its sessions and open it again"
+        stale = f"{in_use(name, working)}, so it keeps the settings that it started with; to apply the present ones, "
+        stale += f"{way_to_free(name, working)}, and open it again"
         self._serve_run(wire, run, [*([stale] if step == JOIN_STALE else []), *run.notices])
 
     def _join(self, wire: Wire, label: str) -> None:
@@ -135,20 +156,20 @@ class SharedKeeper:
         with self.holds.turn:
             if self.holds.over or self._defined != _defined(self._presence.key):
                 return send(wire, "again")
-            self.holds.take(SESSION)
+            self.holds.take()
         run = self._begin_held(label)
         self._serve_run(wire, run, run.notices)
 
     def _begin_held(self, label: str) -> Run:
         try:
-            return self._keeper.begin_run(label)
+            return self._detached.begin_run(label)
         except BaseException:
-            self.holds.release(SESSION)
+            self.holds.release()
             raise
 
     def _serve_run(self, wire: Wire, run: Run, notices: list[str]) -> None:
         """The caller has taken a hold, which ends here."""
-        keeper, spec = self._keeper, self._spec
+        detached, spec = self._detached, self._spec
         variables = {variable.name: variable.value for variable in spec.variables if not variable.per_session}
         tab, roots = self._tabs.open(), tuple(each.root for each in spec.projects)
         with contextlib.suppress(OSError), contextlib.closing(wire):
@@ -159,19 +180,19 @@ class SharedKeeper:
                         if request[0] == "ssh":
                             return self._serve_ssh(wire, request[1], tab)
                         if request[0] == "begin":
-                            run = keeper.begin_run(request[1])
+                            run = detached.begin_run(request[1])
                             send(wire, "ok", (run.notices, run.checkpoints))
                         else:
                             self._answer(wire, *request[:2], run, tab)
                     except Problem as problem:
                         send(wire, "problem", problem)
-                send(wire, "ok", self._end_run(run).replace(bill=tab.last_bill()))
+                send(wire, "ok", self._end_run(run, leaving=True).replace(bill=tab.last_bill()))
             finally:
                 try:
                     self._tabs.close(tab)
-                    keeper.end_run(run)  # the visitor may have been killed
+                    detached.end_run(run, leaving=True)  # the visitor may have been killed
                 finally:
-                    self.holds.release(SESSION)
+                    self.holds.release()
         run.kept.clear()
         trim_memory()
 
@@ -182,8 +203,8 @@ class SharedKeeper:
             session.env, session.workdir = with_token(session.env, tab.token) | {"PWD": folder}, folder
             serve_ssh(session, self._spec, lambda connection: send(wire, "ok", descriptors=[connection]))
 
-    def _end_run(self, run: Run) -> Report:
-        self._keeper.end_run(run)
+    def _end_run(self, run: Run, *, leaving: bool) -> Report:
+        self._detached.end_run(run, leaving=leaving)
         report = Report(self._keeper.blocked, run.git_since(run.git_after), summarise(run))
         self._told.update(line for outcome in report.git for line in outcome.warnings)
         return report
@@ -200,7 +221,7 @@ class SharedKeeper:
             with contextlib.closing(self._keeper.session()) as session:
                 return send(wire, "ok", descriptors=[session.fileno()])
         if verb == "rest":
-            return send(wire, "ok", self._end_run(run))
+            return send(wire, "ok", self._end_run(run, leaving=False))
         if verb == "sync":
             self._keeper.sync_git()
             return send(wire, "ok")

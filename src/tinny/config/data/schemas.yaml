@@ -39,7 +39,7 @@ apply:
               container: {type: string, description: An absolute path in the box}
               readonly: {type: boolean}
     sshd: {type: boolean, default: false, description: Serve SSH from the box}
-    attach: {type: string, enum: [shell, herdr], default: shell, description: "What `open` attaches"}
+    attach: {type: string, enum: [shell, tmux, herdr], default: shell, description: "What `open` attaches"}
     allow: {type: array, items: *text, description: "More hosts to reach, each HOST[:PORT]"}
     network: {type: string, enum: [allowlist, open, none], description: "As --network"}
     secret: {type: array, items: *text, description: "Each NAME=HOST[:PORT]; the gate adds the host's variable NAME to requests there"}
