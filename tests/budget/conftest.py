@@ -14,11 +14,12 @@ from tinny.gate.tabs import Tabs, Terms
 class MeteredGate:
     """A real gate with a tab and no box, in front of a server on `port`."""
 
-    def __init__(self, port, accounts=(), **caps):
+    def __init__(self, port, accounts=(), keyed=False, **caps):
         self.port, self.events, tabs = port, [], Tabs()
         self.tab = tabs.open()
         self.tab.agree(Terms(Caps(**caps), None, tuple(accounts), True), self.events.append)
-        self.gate = Gate(tinny.Box(allow=[f"localhost:{port}"]).spec, tabs)
+        spec = tinny.Box(allow=[f"localhost:{port}"], secret=[f"KEY=localhost:{port}"] if keyed else []).spec
+        self.gate = Gate(spec.replace(secrets=tuple(each.replace(model=True) for each in spec.secrets)), tabs)
         listener = socket.create_server(("127.0.0.1", 0))
         self.address = listener.getsockname()
         self.gate.serve(listener.detach(), port)

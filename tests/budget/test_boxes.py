@@ -16,6 +16,7 @@ from support.scripted_steps import Reply, shell_call
 from support.servers import CompanyProxy
 from support.sites import audit
 from support.workspace import Workspace
+from tinny.dock.caps import DEFAULT
 from tinny.gate.account import Account
 from tinny.gate.spend import Caps
 
@@ -177,3 +178,15 @@ def test_the_real_codex_is_stopped_on_its_websocket(machine):
         result = machine.tinny("codex", "--max-cost", "0.6", "exec", "--model", "gpt-4.1", "go", status=124)
     assert len(asked) == 3 and (machine.project / "work").read_text() == "turn\n" * 3
     assert "the cost cap of $0.60 is reached, with $0.60 spent" in result.stderr and "estimated" not in result.stderr
+
+
+def test_a_residents_default_cap_leaves_tls_to_other_hosts_alone(remote, here, authority):
+    (account := Account("mine")).set_caps(DEFAULT)
+    here.write("own.pem", authority.file.read_text())
+    pinned = ask(f"https://{UNKNOWN}").replace("curl", "curl --cacert own.pem")  # as Java does not trust the gate
+    with tinny.Box(allow=[VENDOR, UNKNOWN], accounts=["mine"]) as box:
+        assert box.run(["sh", "-c", f"{pinned}; {ask(f'https://{VENDOR}')}"]).stdout == b"200 200 "
+        assert box.spent.requests == 1
+        account.set_caps(Caps(cost=1))
+        assert box.run(["sh", "-c", ask(f"https://{UNKNOWN}")]).stdout == b"200 "
+        assert box.spent.requests == 2

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from tinny.dock.manifest import Manifest
 
-DEFAULT = Caps(cost=10.0, daily=True, unpriced_tokens=10_000_000)
+DEFAULT = Caps(cost=10.0, daily=True, unpriced_tokens=10_000_000, known_hosts_only=True)
 KEYWORDS = ("max_cost", "max_tokens", "max_time")
 _KINDS = ("cost", "tokens", "seconds")
 

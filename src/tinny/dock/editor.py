@@ -84,6 +84,7 @@ class _Relay:
         self._process = AgentProcess(session, argv, self._take, self._ends.put, lambda line: say(printable(line)))
         threading.Thread(target=self._listen, daemon=True).start()
         if reason := self._ends.get():
+            reason = f"{cap}; {cap.fix}" if (cap := self._box.capped) else reason
             for number in list(self._asked):
                 _to_editor(rpc.refusal(number, rpc.FAILED, f"tinny: {self._from_box.text(reason)}"))
             return self._process.status or 0

@@ -56,7 +56,7 @@ def show(name: str) -> dict[str, Any]:
         "session": found.session,
         "workspace": found.workspace,
         "box": box,
-        "caps": dict(zip(_CAP_KEYS, standing.caps.as_dict().values(), strict=True)),
+        "caps": dict(zip(_CAP_KEYS, standing.caps.as_dict().values(), strict=False)),
         "deadline": standing.deadline and events.timestamp(standing.deadline),
         "capReached": reached.reason if (reached := standing.reached()) else None,
         "spent": standing.total.as_json(),

@@ -11,11 +11,13 @@ from tinny.base.reply_usage import Counts
 from tinny.base.usage import priced
 from tinny.gate.model_paths import model_in
 from tinny.gate.prices import Model
+from tinny.gate.rules import Refusal
 from tinny.gate.spend import Spend
 
 BYTES_A_TOKEN = 4
 UNSEEN_OUTPUT = 1000  # tokens that are assumed of a reply that was cut off, as thinking may be hidden
-_MAX_NAME = 200
+MAX_NAME = 200
+_STREAMS = re.compile(r"stream|/api/(?:chat|generate)$", re.I)  # without being asked to
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens")
 _LONGEST_OUTPUT = 128_000
 # The server adds these to the prompt, so the request's size says little of it.
@@ -31,6 +33,9 @@ class Ask(Record):
     choices: int = 1
     continues: bool = False  # a conversation that the server holds
     fetches: bool = False
+    streams: bool = True
+    in_background: bool = False  # the server answers at once, and does the work later
+    premium: float = 1  # on the model's price, for a faster tier
 
     def guess(self, last_prompt: int) -> Counts:
         """For a reply of which nothing is known."""
@@ -42,8 +47,16 @@ class Ask(Record):
         prompt = _number((model or {}).get("contextWindow")) if self.continues or self.fetches else self.size
         if prompt is None:
             return None
-        output = (self.max_output or _number((model or {}).get("maxTokens")) or _LONGEST_OUTPUT) * self.choices
-        return spend_of({"cacheWrite": prompt, "cacheWrite1h": prompt, "output": output}, model)  # the dearest input
+        dearest = {"cacheWrite": prompt, "cacheWrite1h": prompt, "output": self.most_output(model)}
+        return self.spend(dearest, model)
+
+    def most_output(self, model: Model | None) -> int:
+        return (self.max_output or _number((model or {}).get("maxTokens")) or _LONGEST_OUTPUT) * self.choices
+
+    def spend(self, counts: Counts, model: Model | None, *, estimated: bool = False) -> Spend:
+        tokens = sum(counts.get(kind, 0) for kind in ("input", "cacheWrite", "output"))
+        cost = priced(model, counts)["cost"]["total"] * self.premium if model else 0.0
+        return Spend(cost, tokens, counts.get("cacheRead", 0), 1, int(estimated), 0 if model else tokens)
 
 
 def parsed(data: bytes | bytearray | str) -> Any:
@@ -52,6 +65,25 @@ def parsed(data: bytes | bytearray | str) -> Any:
         return json.loads(data)
     except (ValueError, RecursionError):
         return None
+
+
+def request_body(data: bytes) -> dict[str, Any] | None:
+    """None for what is not a JSON object. Servers differ on which of two like-named fields counts."""
+    names: list[str] = []
+
+    def table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        names[:] = (name for name, _ in pairs)  # the outermost comes last
+        return dict(pairs)
+
+    try:
+        body = json.loads(data, object_pairs_hook=table)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(body, dict):
+        return None
+    if "model" in (folded := {name.casefold() for name in names}) and len(folded) < len(names):
+        raise Refusal(400, "the request has a field twice, so it cannot be metered")
+    return body
 
 
 def read_ask(path: str, data: bytes, body: dict[str, Any]) -> Ask:
@@ -63,13 +95,18 @@ def read_ask(path: str, data: bytes, body: dict[str, Any]) -> Ask:
     limits = filter(None, (_number(table.get(name)) for table in tables for name in _OUTPUT_LIMITS))
     choices = max(_number(table.get(name)) or 1 for table in tables for name in ("n", "candidateCount"))
     continues, fetches = bool(_HELD.search(data)), bool(_FETCHED.search(data))
-    return Ask(path, model[:_MAX_NAME], len(data), max(limits, default=None), choices, continues, fetches)
+    ask = Ask(path, model[:MAX_NAME], len(data), max(limits, default=None), choices, continues, fetches)
+    streams = bool(body.get("stream", _STREAMS.search(path)))
+    return ask.replace(streams=streams, in_background=bool(body.get("background")), premium=_premium(body, model))
 
 
-def spend_of(counts: Counts, model: Model | None, *, estimated: bool = False) -> Spend:
-    tokens = sum(counts.get(kind, 0) for kind in ("input", "cacheWrite", "output"))
-    cost = priced(model, counts)["cost"]["total"] if model else 0.0
-    return Spend(cost, tokens, counts.get("cacheRead", 0), 1, int(estimated), 0 if model else tokens)
+def _premium(body: dict[str, Any], model: str) -> float:
+    """The catalog has no prices for these tiers. The factors are Anthropic's and OpenAI's."""
+    if body.get("speed") == "fast":
+        return 6 if re.search(r"opus-4[-.][67]", model) else 2
+    if body.get("service_tier") in ("priority", "fast"):
+        return 2.5 if "gpt-5.5" in model else 2
+    return 6 if body.get("service_tier") == "ultrafast" else 1
 
 
 def _number(value: object) -> int | None:

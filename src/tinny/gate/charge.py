@@ -7,16 +7,17 @@ import time
 from collections.abc import Callable, Sequence
 
 from tinny.gate.account import Claim
-from tinny.gate.asking import Ask, spend_of
+from tinny.gate.asking import BYTES_A_TOKEN, MAX_NAME, Ask
 from tinny.gate.audit import ALLOWED, USAGE, AuditLog
 from tinny.gate.policy import Permit
-from tinny.gate.prices import Prices
+from tinny.gate.prices import USERS, Model, Prices
 from tinny.gate.rules import allow_name
 from tinny.gate.spend import Spend
 from tinny.gate.tabs import BEGAN, ENDED, GateEvent, Tab, stopped_by
 from tinny.gate.tally import Tally
 
 WAIT_SECONDS = 0.05
+_THOUGHTS_A_SECOND = 100  # tokens
 _LONGEST_RETRY_SECONDS = 30 * 86400.0
 
 
@@ -41,14 +42,14 @@ class Charge:
         self._claim = Claim([account for tab in payers for account in tab.accounts], charges.box)
         self._event = GateEvent(BEGAN, allow_name(permit.host, permit.port), ask.model)
         self._turn = threading.RLock()  # an observer may stop the box
-        self._settled = False
+        self._settled, self._began_at = False, 0.0
         self.tally = Tally(ask.path)
         self.status: int | None = None
         self.retry_after: float | None = None
 
     def admit(self, pause: Callable[[float], object] | None) -> bool:
         """Raises a refusal past a cap. If that depends on requests under way, it waits with `pause`, or gives False."""
-        guess, bound = spend_of(self._guess, self._model, estimated=True), self.ask.bound(self._model)
+        guess, bound = self.ask.spend(self._guess, self._model, estimated=True), self.ask.bound(self._model)
         try:
             while (reached := self._claim.stake(self.ask.model, guess, bound)) is None:
                 if pause is None:
@@ -63,11 +64,12 @@ class Charge:
         return True
 
     def begin(self) -> None:
+        self._began_at = time.monotonic()
         self._charges.open.add(self)
         for tab in self._payers:
             tab.note(self._event)
 
-    def settle(self, *, ended: bool = False, sent: bool = True) -> None:
+    def settle(self, *, ended: bool = False, sent: bool = True, abandoned: bool = False) -> None:
         """Only the first call counts. A request that was never sent, or was turned down, costs nothing."""
         with self._turn:
             if self._settled:
@@ -75,7 +77,11 @@ class Charge:
             self._settled = True
             counts, estimated = self.tally.result(self._guess, ended=ended)
             free = not sent or (estimated and (self.status or 0) >= 300 and not self.tally.written)
-            spend = Spend() if free else spend_of(counts, self._model, estimated=estimated)
+            if estimated:
+                counts = counts | {"output": self._likely_output(counts["output"], abandoned)}
+            spend = Spend() if free else self.ask.spend(counts, self._model, estimated=estimated)
+            if not free and (served := self._served_by()):
+                spend = max(self.ask.spend(counts, served, estimated=estimated), spend, key=lambda each: each.cost)
             self._claim.settle(spend)
             if not free:
                 self._charges.last_prompt = spend.tokens + spend.cache_reads
@@ -83,6 +89,23 @@ class Charge:
             for tab in self._payers:
                 tab.note(self._event.replace(kind=ENDED, status=self.status, retry_after=self.retry_after, spend=spend))
             self._charges.open.remove(self)
+
+    def _likely_output(self, seen: int, abandoned: bool) -> int:
+        """A server that does not stream finishes its reply for nobody, and one that thinks may say nothing of it."""
+        most = self.ask.most_output(self._model)
+        if abandoned and not self.ask.streams and self.status is None:
+            return max(seen, most)
+        if not (self._model or {}).get("reasoning"):
+            return seen
+        silence = int((self.tally.spoke_at or time.monotonic()) - self._began_at)
+        return max(seen, min(self.tally.written // BYTES_A_TOKEN + silence * _THOUGHTS_A_SECOND, most))
+
+    def _served_by(self) -> Model | None:
+        """A router, a fallback or a deployment may answer with another model. The user's own price stands."""
+        name, permit = self.tally.model[:MAX_NAME], self._permit
+        if name in ("", self.ask.model) or (self._model or {}).get(USERS):
+            return None
+        return self._charges.prices.find(permit.host, permit.port, name)
 
     def _log(self, spend: Spend) -> None:
         log = self._charges.log

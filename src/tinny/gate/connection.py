@@ -301,7 +301,7 @@ class Connection:
         model = any(secret.model for secret in permit.secrets)
         first = early or (self._first_words(IDLE_SECONDS) if model else self._first_words(None, server))
         renews = self._policy.renewals and self._policy.renewals.urls_at(permit.host, permit.port)
-        metered = self._meter and self._meter.looks_at(self._payers, permit)
+        metered = self._meter and self._meter.opens(self._payers, permit, tls=starts_tls(first))
         if model or ((permit.secrets or renews or metered) and (starts_tls(first) or _HTTP_START.match(first))):
             return self._open(permit, early, tls=starts_tls(first))
         if starts_tls(first) and permit.host != LOCALHOST:

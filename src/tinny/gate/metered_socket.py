@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from tinny.gate.asking import Ask, parsed, read_ask
+from tinny.gate.asking import Ask, parsed, read_ask, request_body
 from tinny.gate.charge import Charge, retry_seconds
 from tinny.gate.codings import MAX_BODY_BYTES
 from tinny.gate.exchange import Watcher
@@ -57,7 +57,7 @@ class MeteredSocket(Watcher):
         if message.data is None:
             return True
         if not self._waiting:
-            if not isinstance(body := parsed(message.data), dict):
+            if (body := request_body(message.data)) is None:
                 raise Refusal(400, "a message to a model is not a JSON object, so it cannot be metered")
             if body.get("type") != "response.create":
                 return True

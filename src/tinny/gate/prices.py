@@ -19,9 +19,10 @@ from tinny.host.writable import beyond_boxes
 
 Model = Mapping[str, Any]  # in Pi's shape
 
+USERS = "pricedByUser"
 _MAKERS = ("anthropic", "openai", "google")  # asked first, at a host that the catalog does not know
 _RATES = ("input", "output", "cacheRead", "cacheWrite")
-_DATE = re.compile(r"[-@](?:\d{8}|\d{4}-\d\d-\d\d|latest)$")
+_SUFFIX = re.compile(r"(?:[-@](?:\d{8}|\d{4}-\d\d-\d\d|latest))?(?:\[1m\]|:nitro|:floor)?$")
 _models_of = models_of.__wrapped__  # a keeper lives long, and must not hold the whole catalog
 
 
@@ -38,9 +39,9 @@ class Prices:
         for provider, settings in self._users().items():
             for id_, own in _entries(settings):
                 endpoint = endpoint_of(str(own.get("baseUrl") or settings.get("baseUrl")))
-                if id_ in (name, _DATE.sub("", name)) and isinstance(own.get("cost"), dict):
+                if id_ in (name, _SUFFIX.sub("", name)) and isinstance(own.get("cost"), dict):
                     listed = models_of(provider).get(id_, {})
-                    model = {**listed, **own, "cost": listed.get("cost", {}) | own["cost"]}
+                    model = {**listed, **own, USERS: True, "cost": listed.get("cost", {}) | own["cost"]}
                     if endpoint.covers(host, port) if endpoint else provider in known:
                         here.append(model)
                     elif not (endpoint or known):  # the user's own server must not lend its price to another
@@ -54,29 +55,29 @@ class Prices:
             return {}
         if (now := stamp(self._path)) != self._read[0]:
             try:
-                self._read = now, _table((read_settings(self._path) or {}).get("providers"))
+                self._read = now, as_table((read_settings(self._path) or {}).get("providers"))
             except Problem:
                 self._read = now, {}  # its models then have no price, and a cost cap says so
-        return {name: _table(settings) for name, settings in self._read[1].items()}
+        return {name: as_table(settings) for name, settings in self._read[1].items()}
 
 
 @functools.lru_cache(maxsize=64)
 def _listed(providers: tuple[str, ...], name: str) -> Model | None:
     """In the catalog, by these providers if they have it."""
     catalogs = map(_models_of, dict.fromkeys((*providers, *_MAKERS, *default_models())))
-    found = (models.get(id_) for models in catalogs for id_ in (name, _DATE.sub("", name)))
+    found = (models.get(id_) for models in catalogs for id_ in (name, _SUFFIX.sub("", name)))
     # The catalog has zeros both for what is free and for what has no price by the token.
     usable = (m for m in found if m and _is_price(m["cost"]) and (m["cost"]["input"] or m["id"].endswith("free")))
     return next((_with_cache_rates(each, zero_is_free=False) for each in usable), None)
 
 
 def _entries(provider: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    yield from ((id_, _table(own)) for id_, own in _table(provider.get("modelOverrides")).items())
+    yield from ((id_, as_table(own)) for id_, own in as_table(provider.get("modelOverrides")).items())
     models = provider.get("models")
-    yield from ((str(own.get("id")), own) for own in map(_table, models if isinstance(models, list) else ()))
+    yield from ((str(own.get("id")), own) for own in map(as_table, models if isinstance(models, list) else ()))
 
 
-def _table(value: object) -> dict[str, Any]:
+def as_table(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
@@ -95,6 +96,6 @@ def _is_price(cost: dict[str, Any]) -> bool:
     tiers = cost.get("tiers", [])
     if not isinstance(tiers, list):
         return False
-    numbers = [cost.get("input"), cost.get("output"), *(_table(tier).get("inputTokensAbove") for tier in tiers)]
-    numbers += [_table(rates).get(kind, 0) for rates in (cost, *tiers) for kind in _RATES]
+    numbers = [cost.get("input"), cost.get("output"), *(as_table(tier).get("inputTokensAbove") for tier in tiers)]
+    numbers += [as_table(rates).get(kind, 0) for rates in (cost, *tiers) for kind in _RATES]
     return all(isinstance(number, int | float) and 0 <= number < math.inf for number in numbers)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +15,7 @@ from tinny.base.sse import EventParser
 from tinny.gate.asking import BYTES_A_TOKEN, parsed
 from tinny.gate.codings import MAX_BODY_BYTES, Decoder
 from tinny.gate.messages import Head
+from tinny.gate.prices import as_table
 
 _TEXT = re.compile(r'"(?:text|content|delta|thinking|reasoning\w*|partial_json|arguments|input|response|bytes)": ?"')
 _STRING_REST = re.compile(r'(?:[^"\\]++|\\.)*+')
@@ -41,12 +44,16 @@ class Tally:
         self._counts: Counts = {}
         self._final = False
         self.written = 0  # bytes of what the model has said
+        self.spoke_at: float | None = None  # when it began to, by the monotonic clock
+        self.model = ""  # as the reply names it
         self.done = False  # the stream has said that it is over
 
     def take(self, text: str, *, whole: bool = False) -> None:
         if whole or not _REPEATS.search(text, 0, 200):
             ends = (_STRING_REST.match(text, start.end()) for start in _TEXT.finditer(text))
             self.written += sum(len(end[0].encode(errors="replace")) for end in ends if end)
+        if self.written and not self.spoke_at:
+            self.spoke_at = time.monotonic()
         self.done |= text == "[DONE]"
         if "usage" in text or "eval_count" in text or "message_stop" in text:
             found = parsed(text)
@@ -57,6 +64,10 @@ class Tally:
     def _count(self, event: dict[str, Any], whole: bool) -> None:
         self.done |= event.get("type") in _ENDS
         counts = self._read(event) or self._read(event.get("response"))
+        inner = as_table(event.get("response")) or as_table(event.get("message"))
+        for part in (event, inner):
+            self.model = str(part.get("model") or part.get("modelVersion") or self.model)
+            counts = _as_billed(counts, as_table(part.get("usage") or part.get("usageMetadata")))
         if any(counts.values()):
             self._counts = self._counts | {kind: n for kind, n in counts.items() if n or kind not in self._counts}
             self._final = whole or not _is_under_way(event)
@@ -69,6 +80,23 @@ class Tally:
         output = max(counts.get("output", 0), self.written // BYTES_A_TOKEN + 1, 0 if ended else guess["output"])
         has_prompt = any(counts.get(kind) for kind in ("input", "cacheRead", "cacheWrite"))
         return (counts if has_prompt else guess) | {"output": output}, True
+
+
+def _as_billed(counts: Counts, usage: dict[str, Any]) -> Counts:
+    """With the tokens that an API reports apart from its usual counts."""
+    if isinstance(steps := usage.get("iterations"), list):  # Anthropic's compactions and advisors
+        totals = sum((Counter(reply_usage.anthropic_usage({"usage": step})) for step in steps), Counter[str]())
+        return counts | {kind: total for kind, total in totals.items() if total > counts.get(kind, 0)}
+    # Only the total has the prompts of Gemini's tools, and the thinking at its and xAI's OpenAI-shaped APIs.
+    kind, total = (
+        ("input", usage["totalTokenCount"]) if "totalTokenCount" in usage else ("output", usage.get("total_tokens"))
+    )
+    told = sum(counts.get(each, 0) for each in ("input", "output", "cacheRead", "cacheWrite"))
+    return (
+        counts | {kind: counts.get(kind, 0) + total - told}
+        if type(total) is int and 0 < told < total < 2**53
+        else counts
+    )
 
 
 def _is_under_way(event: dict[str, Any]) -> bool:

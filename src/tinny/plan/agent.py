@@ -8,7 +8,7 @@ from tinny.base.paths import PIE_EXTRAS
 from tinny.config.agent import is_listed
 from tinny.host.installs import CURRENT
 from tinny.plan.agent_keys import fill_blanks, keys_grant
-from tinny.plan.spec import Allowed, Cover, Grant, Mount, Seed, Variable
+from tinny.plan.spec import AGENT, Allowed, Cover, Grant, Mount, Seed, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
     grant = Grant(
         variables=tuple(Variable(name, value, why) for name, value in values.items()),
         seeds=tuple(Seed(path, "create", content) for path, content in agent.isolated_seed_files),
-        allowed=tuple(Allowed(host, why) for host in agent.hosts),
+        allowed=tuple(Allowed(host, why, AGENT) for host in agent.hosts),
         notices=(*found.warnings, *(notice for copy in found.copies for notice in copy.notices)),
     )
     grant += Grant(mounts=tuple(Mount(path, f"{PIE_EXTRAS}/{name}", why=use) for name, path, use in found.libraries))

@@ -24,7 +24,7 @@ CA_FOLDER = "/run/tinny/ca"
 CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
 GATE_PORT = 47128
-MODELS, CODE = "models", "code"
+MODELS, CODE, AGENT = "models", "code", "agent"
 ON_IMAGE = "TINNY_IMAGE"  # with this variable, `tinny.guest.image` adds the image's own to a command's
 
 
@@ -84,7 +84,7 @@ class Variable(Record):
 class Allowed(Record):
     endpoint: Endpoint
     why: str = ""
-    serves: str = ""  # MODELS or CODE, if that is known
+    serves: str = ""  # MODELS, CODE, or whatever the AGENT needs, if that is known
 
 
 class Secret(Record):
