@@ -91,7 +91,7 @@ def test_a_linked_work_tree_and_its_main_one_each_commit_to_their_own_branch(mac
 
 
 def test_what_cannot_be_done_yet_is_refused_or_said(machine, workspace):
-    workspace.define(sshd=True, host={"githubCLI": True})
+    workspace.define(sshd=True)
     explained = answer(machine, "explain", "-w", "work")
     assert explained["notices"] == ["kept, but with no effect yet: `host.githubCLI`"]
     assert (explained["workspace"], explained["projects"]) == ("work", [str(machine.project)])

@@ -82,7 +82,7 @@ def look(
         from tinny.host.agent_profile import look_identities
 
         agents, identities = look_identities(agents, profiles, options.profile, environ)
-    return Facts(
+    facts = Facts(
         options=options,
         environ=environ,
         user=user,
@@ -99,3 +99,8 @@ def look(
         sockets=bound_sockets(),
         own_code=tuple(dict.fromkeys(map(os.path.realpath, (sys.prefix, package_path())))),
     )
+    if named and (named.definition.ssh_agent or named.definition.github_cli):
+        from tinny.api.look_logins import with_logins
+
+        facts = with_logins(facts, named.definition, states)
+    return facts

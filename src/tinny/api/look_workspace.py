@@ -30,6 +30,10 @@ def look_workspace(
     mounts, about_mounts = look_mounts(workspace, members) if workspace.mounts else ((), [])
     values, keys, about_values = look_variables(workspace, environ)
     hidden = {*(key.name for key in keys), *(name for name, _ in (*workspace.options.secrets, *given.secrets))}
+    if workspace.github_cli:
+        from tinny.host.github import TOKEN_VARIABLES
+
+        hidden.update(TOKEN_VARIABLES)
     environ |= {name: value for name, value in values.items() if name in hidden}
     options = workspace.options.replace(
         container_profile=workspace.profile,

@@ -45,6 +45,8 @@ def _configuration(facts: Facts) -> tuple[object, ...]:
     keys = (*workspace.keys, *(key for agent in facts.agents for key in agent.definition.keys))
     urls = {name for key in keys for name in key.url_variables}
     secrets = (*(key.name for key in workspace.keys), *(name for name, _ in options.secrets))
+    if facts.github:
+        secrets += tuple(login.source[1] for login in facts.github.logins)  # a variable, or a host that gh knows
     return (
         workspace.definition.replace(stop_after_seconds=0),
         facts.profile and facts.profile.replace(description=""),

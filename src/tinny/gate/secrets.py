@@ -44,12 +44,12 @@ class Keys:
         hidden: dict[bytes, bytes] = {}
         for secret in secrets:
             sent = self._sent[secret]
-            if _mentions(request, secret.placeholder.encode()):
+            if _mentions(request, secret):
                 if not tls and not _may_go_plain(secret, host, port):
                     fix = f"use https, or ask the user to name the port, as in --secret {secret.name}={host}:PORT"
                     raise Refusal(403, f"{secret.name} is not sent to {host} over plain HTTP", fix)
                 value = _real_value(secret)
-                encoded = _substitute(request, secret.placeholder.encode(), value)
+                encoded = _substitute(request, secret, value)
                 names.append(secret.name)
                 if len(value) >= (_SHORTEST_HIDDEN_FOR_MODELS if secret.model else _SHORTEST_HIDDEN):
                     hidden |= encoded
@@ -100,27 +100,34 @@ def basic_pair(value: bytes) -> bytes:
         return b""
 
 
-def _mentions(request: Head, placeholder: bytes) -> bool:
-    query = request.text.partition(b"?")[2]
-    in_headers = any(placeholder in value or placeholder in basic_pair(value) for _, value in request.headers)
+def _places(request: Head, secret: Secret) -> tuple[dict[int, tuple[bytes, bytes]], bytes]:
+    """The headers, by their index, and the query in which the secret may be put."""
+    headers = dict(enumerate(request.headers))
+    if secret.login_only:
+        return {index: header for index, header in headers.items() if header[0].lower() == b"authorization"}, b""
+    return headers, request.text.partition(b"?")[2]
+
+
+def _mentions(request: Head, secret: Secret) -> bool:
+    placeholder, (headers, query) = secret.placeholder.encode(), _places(request, secret)
+    in_headers = any(placeholder in value or placeholder in basic_pair(value) for _, value in headers.values())
     return in_headers or placeholder in query or (bool(query) and _in_query(placeholder) in query)
 
 
-def _substitute(request: Head, placeholder: bytes, real: bytes) -> dict[bytes, bytes]:
+def _substitute(request: Head, secret: Secret, real: bytes) -> dict[bytes, bytes]:
     """Returns the Basic credentials that it made, each with the one that it replaced."""
+    placeholder, (headers, query) = secret.placeholder.encode(), _places(request, secret)
     encoded = {}
-    for index, (name, value) in enumerate(request.headers):
+    for index, (name, value) in headers.items():
         if placeholder in value:
             request.headers[index] = name, value.replace(placeholder, real)
         elif placeholder in (pair := basic_pair(value)):
             credential = binascii.b2a_base64(pair.replace(placeholder, real), newline=False)
             encoded[credential] = value[6:]
             request.headers[index] = name, value[:6] + credential
-    path, mark, query = request.text.partition(b"?")
     if query:
-        request.text = (
-            path + mark + query.replace(_in_query(placeholder), placeholder).replace(placeholder, _in_query(real))
-        )
+        filled = query.replace(_in_query(placeholder), placeholder).replace(placeholder, _in_query(real))
+        request.text = request.text.removesuffix(query) + filled
     return encoded
 
 

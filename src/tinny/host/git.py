@@ -22,6 +22,7 @@ class GitSettings(Record):
     config: str = ""  # in git's own syntax
     excludes: str | None = None  # the content of core.excludesFile
     attributes: str | None = None  # the content of core.attributesFile
+    signing: str = ""  # more config, for a box that has the SSH agent. A repository's is all that holds in it
 
     def files(self, folder: str) -> dict[str, str]:
         """The files, by name, that carry these settings when the box finds them in `folder`."""
@@ -99,9 +100,11 @@ def look_git_settings() -> GitSettings:
     """The user's settings that hold in any folder."""
 
     def read(watch: Watch) -> GitSettings:
-        from tinny.host.git_config import user_settings
+        from tinny.host.git_config import read_config, user_settings
+        from tinny.host.git_signing import signing_config
 
-        return user_settings(watch)
+        entries = read_config(watch)
+        return user_settings(entries, watch).replace(signing=signing_config(entries, "/", watch))
 
     return cached("git-settings", _config_variables(), read)
 

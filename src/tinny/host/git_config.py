@@ -105,9 +105,9 @@ def last_value(entries: Iterable[Entry], key: str) -> str | None:
     return {entry.key: entry.value for entry in entries}.get(key)
 
 
-def user_settings(watch: Watch) -> GitSettings:
+def user_settings(entries: list[Entry], watch: Watch) -> GitSettings:
     defaults = [Entry("core.excludesfile", _xdg_file("ignore")), Entry("core.attributesfile", _xdg_file("attributes"))]
-    return settings_from([*defaults, *read_config(watch)], "/", watch)
+    return settings_from([*defaults, *entries], "/", watch)
 
 
 def settings_from(entries: list[Entry], work_tree: str, watch: Watch) -> GitSettings:

@@ -11,6 +11,7 @@ from tinny.base.paths import is_within
 from tinny.host.git import Repository, has_dot_git
 from tinny.host.git_config import Entry, host_git, last_value, missing_filters, parse_config, read_config, settings_from
 from tinny.host.git_remotes import follow_remotes
+from tinny.host.git_signing import signing_config
 from tinny.host.git_trust import contested, resolve, suspects, untouched, vouched_at
 
 if TYPE_CHECKING:
@@ -60,11 +61,12 @@ def inspect_repository(
     entries = [each._replace(trusted=False) if is_suspect(each.value) else each for each in entries]
     entries, remotes = follow_remotes(entries, watch)
     reftable = last_value(entries, "extensions.refstorage") == "reftable"
+    signing = signing_config(entries, work_tree, watch)
     repository = Repository(
         work_tree,
         git_dir,
         common_dir,
-        settings=settings_from(_without(entries, users), work_tree, watch),
+        settings=settings_from(_without(entries, users), work_tree, watch).replace(signing=signing),
         object_folders=(f"{common_dir}/objects",) if foreign else _object_folders(common_dir, watch),
         remotes=remotes,
         missing_filters=missing_filters(entries, watch),

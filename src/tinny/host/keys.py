@@ -4,6 +4,7 @@ env NAME                             a variable of tinny's own process
 setting PATH MARK START END KEY...   a slice of the text at KEY... in a JSON or TOML file
 file PATH                            the whole of a file
 package ...                          see `tinny.host.package_keys`
+github HOST                          what `gh auth token` prints
 pi ...                               see `tinny.host.pi_keys`
 """
 
@@ -26,7 +27,11 @@ if TYPE_CHECKING:
         def source(self) -> tuple[str, ...]: ...
 
 
-_ELSEWHERE = {"package": ("package_keys", "reveal_package"), "pi": ("pi_keys", "reveal_pi")}
+_ELSEWHERE = {
+    "package": ("package_keys", "reveal_package"),
+    "pi": ("pi_keys", "reveal_pi"),
+    "github": ("github", "reveal_github"),
+}
 _settings: dict[tuple[str, ...], str] = {}
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from tinny.gate.gate import Gate
     from tinny.gate.services import Service
+    from tinny.gate.ssh_agent import AgentFilter
     from tinny.gate.tabs import Bill, GateEvent, Tabs, Terms, Traffic
     from tinny.keeper.capture import Completed
     from tinny.keeper.session import Session
@@ -50,6 +51,7 @@ class Keeper:
         self._turn = _thread.allocate_lock()  # to begin or end a run, or the box
         self.notices: list[str] = []
         self.services: dict[str, Service] = {}  # what the box can call, by name
+        self.ssh_agent: AgentFilter | None = None
         self.vacate: Callable[[], bool] = lambda: False  # another wants the draft: will the box end soon?
         self._checkpoints: Callable[[], Checkpoints | None] = lambda: None  # a draft has its own
         self._views: GitViews | None = None
@@ -144,6 +146,10 @@ class Keeper:
         self._listen(GATE_PORT)
         self._reload()
         self._doorbell.on_call(self._control.listener.fileno(), self._answer_control)
+        if spec.ssh_agent is not None:
+            from tinny.keeper.ssh_agent import forward_agent
+
+            self.ssh_agent = forward_agent(spec.ssh_agent, self.session(), self.services)
         if spec.publish:
             from tinny.keeper.ports import PublishedPort
 

@@ -9,6 +9,7 @@ ssh FOLDER     a descriptor that leads to an sshd; the run ends with that connec
 session        a descriptor that speaks `tinny.guest.session`
 tab TERMS      hold the run to these caps and accounts; the descriptor gives an `event` for all that the gate sees
 bill, traffic  what the run has spent, and whether the box is talking to a model
+ssh-agent PATH use the agent at this socket from now on, if the box has one at all
 sync           bring git into step
 report         what has been blocked and has come back so far
 rest           end the run and report on it, but hold the box

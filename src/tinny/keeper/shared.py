@@ -222,6 +222,9 @@ class SharedKeeper:
                 return send(wire, "ok", descriptors=[session.fileno()])
         if verb == "rest":
             return send(wire, "ok", self._end_run(run, leaving=False))
+        if verb == "ssh-agent" and self._keeper.ssh_agent:
+            self._keeper.ssh_agent.offer(value)
+            return send(wire, "ok")
         if verb == "sync":
             self._keeper.sync_git()
             return send(wire, "ok")

@@ -53,6 +53,8 @@ class Visit:
         self._token = joined.token
         self._env = with_token(self._env, joined.token)
         self._roots = [project.root for project in spec.checkpointed]
+        if spec.ssh_agent:
+            self._ask("ssh-agent", spec.ssh_agent)
 
     def session(self) -> Session:
         return Session(self._ask("session")[1][0], self._env, self.workdir)

@@ -29,6 +29,7 @@ _HARMLESS_VARIABLES = frozenset(
 
 
 def plan(facts: Facts) -> BoxSpec:
+    facts, logins = _with_logins(facts)
     options, project = facts.options, facts.project
     profile, image = facts.profile, None
     if profile:
@@ -39,7 +40,7 @@ def plan(facts: Facts) -> BoxSpec:
         image, grant = image_of(profile), with_image(_user_grant(facts), profile, facts.user.home)
     else:
         grant = _user_grant(facts) + tools_grant(facts)
-    grant += packages_grant(facts) + gate_grant(facts) + git_grant(facts)
+    grant += packages_grant(facts) + gate_grant(facts) + git_grant(facts) + logins
     grant = grant.replace(variables=tuple(each for each in grant.variables if not is_desktop_editor(each)))
     if facts.agents:
         from tinny.plan.agent import with_agents
@@ -111,6 +112,7 @@ def plan(facts: Facts) -> BoxSpec:
         max_tokens=options.max_tokens,
         max_time=options.max_time,
         unmetered=options.unmetered,
+        ssh_agent=facts.ssh_agent.socket if facts.ssh_agent else None,
         checkpoint=not options.no_checkpoint,
         draft=options.draft,
         unprotected=options.unprotected,
@@ -118,6 +120,21 @@ def plan(facts: Facts) -> BoxSpec:
         workspace_state=workspace.state if workspace else None,
         members=workspace.members if workspace else (),
     )
+
+
+def _with_logins(facts: Facts) -> tuple[Facts, Grant]:
+    """The user's SSH agent and GitHub login, each of which adds to git's settings too."""
+    grant = Grant()
+    if agent := facts.ssh_agent:
+        from tinny.plan.ssh_agent import ssh_agent_grant, with_signing
+
+        facts, grant = with_signing(facts), ssh_agent_grant(agent)
+    if facts.github and facts.workspace:
+        from tinny.plan.github import credential_config, github_grant
+
+        grant += github_grant(facts.github, facts.workspace)
+        facts = facts.replace(git=facts.git.replace(config=facts.git.config + credential_config(facts.github)))
+    return facts, grant
 
 
 def _check_ports(published: tuple[Publish, ...], allowed: tuple[Endpoint, ...]) -> None:

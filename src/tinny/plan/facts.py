@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from tinny.host.agent import AgentFacts
     from tinny.host.agent_profile import Identity
     from tinny.host.git import GitSettings
+    from tinny.host.github import GitHub
     from tinny.host.packages import Packages
     from tinny.host.project import Project
+    from tinny.host.ssh_agent import SshAgent
     from tinny.host.tools import Tools
     from tinny.host.user import User
     from tinny.host.workspace import WorkspaceFacts
@@ -37,6 +39,8 @@ class Facts(Record):
     workspace: WorkspaceFacts | None = None
     profile: ContainerProfile | None = None  # None for `host`; with one, `tools` is empty
     identities: tuple[Identity, ...] = ()
+    ssh_agent: SshAgent | None = None  # these two only if a workspace asks for them
+    github: GitHub | None = None
     team: str | None = None
 
     @property

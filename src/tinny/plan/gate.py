@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
+KNOWN_HOSTS = ".config/ssh/known_hosts_of_host"  # in the box's home
 _OWN_LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,tinny,.localhost,127.0.0.0/8"
 _PROXY_VARIABLES = "HTTP_PROXY HTTPS_PROXY http_proxy https_proxy".split()
 # NODE_EXTRA_CA_CERTS is not among them: Node parses that file at every start, so it gets only what it lacks.
@@ -36,6 +37,8 @@ def gate_grant(facts: Facts) -> Grant:
         "Host localhost 127.0.0.1 ::1\n  ProxyCommand none\n"
         f"Host *\n  ProxyCommand {connect} '%h' %p\n  StrictHostKeyChecking accept-new\n  CheckHostIP no\n"
     )
+    if facts.ssh_agent:
+        ssh_config += f'  GlobalKnownHostsFile /etc/ssh/ssh_known_hosts "{facts.user.home}/{KNOWN_HOSTS}"\n'
     return Grant(
         variables=(
             *(Variable(name, value, "the way to the gate") for name, value in route.items()),

@@ -23,6 +23,7 @@ GUEST_LIBRARY = "/run/tinny/lib"
 CA_FOLDER = "/run/tinny/ca"
 CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
+SSH_AGENT_SOCKET = "/tmp/.tinny-ssh-agent"
 GATE_PORT = 47128
 MODELS, CODE, AGENT = "models", "code", "agent"
 ON_IMAGE = "TINNY_IMAGE"  # with this variable, `tinny.guest.image` adds the image's own to a command's
@@ -95,6 +96,7 @@ class Secret(Record):
     source: tuple[str, ...]  # where `tinny.host.keys.reveal` finds the value, which is never part of a spec
     hosts: tuple[Endpoint, ...]
     model: bool = False  # a model host accepts no other credential from the box
+    login_only: bool = False  # only in `Authorization`: the host could store, and show again, what comes elsewhere
 
 
 class SessionCopy(Record):
@@ -172,6 +174,7 @@ class BoxSpec(Record):
     max_tokens: int | None = None
     max_time: float | None = None
     unmetered: tuple[Endpoint, ...] = ()
+    ssh_agent: str | None = None  # its socket on the host, which is never mounted; empty if none answers yet
     checkpoint: bool = True
     draft: str | None = None
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them

@@ -15,8 +15,6 @@ def workspace_grant(facts: Facts, workspace: WorkspaceFacts, so_far: Grant) -> G
     definition = workspace.definition
     unused = {
         "attach: herdr": definition.attach == "herdr",
-        "host.sshAgent": definition.ssh_agent,
-        "host.githubCLI": definition.github_cli,
     }
     named = ", ".join(f"`{field}`" for field, is_set in unused.items() if is_set)
     grant = Grant(
