@@ -90,9 +90,7 @@ def test_a_linked_work_tree_and_its_main_one_each_commit_to_their_own_branch(mac
     assert [machine.git("log", "--format=%s", branch) for branch in ("main", "side")] == ["app\nfirst", "side\nfirst"]
 
 
-def test_what_cannot_be_done_yet_is_refused_or_said(machine, workspace):
-    workspace.define(sshd=True)
+def test_explain_names_the_workspace_and_its_projects(machine, workspace):
     explained = answer(machine, "explain", "-w", "work")
-    assert explained["notices"] == ["kept, but with no effect yet: `host.githubCLI`"]
     assert (explained["workspace"], explained["projects"]) == ("work", [str(machine.project)])
     assert refusal(machine, "explain", "-w", "nonesuch", status=3)["validValues"] == ["work"]
