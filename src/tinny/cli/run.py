@@ -45,11 +45,12 @@ def open_workspace(call: Call) -> int:
     box = plan_box(call.replace(values={"workspace": [call.words[0]]}))
     from tinny.config.workspace import load_workspace
 
-    if (mode := mode or load_workspace(call.words[0]).attach) == "shell":
+    workspace = load_workspace(call.words[0])
+    if (mode := mode or workspace.attach) == "shell":
         return _attach(box, LOGIN_SHELL, rebuild=call.has("build"))
-    from tinny.cli.multiplexers import attach_tmux
+    from tinny.cli.multiplexers import attacher
 
-    return in_box(box, mode, lambda: attach_tmux(box), rebuild=call.has("build"))
+    return in_box(box, mode, attacher(mode, box, workspace), rebuild=call.has("build"))
 
 
 def box_keywords(call: Call) -> dict[str, Any]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _OWN_CODE = "tinny runs from here"
 _HOME_MOUNTS = "/run/tinny/home"
+_HERDR_STATE = (".config/herdr", ".local/state/herdr")
 _HARMLESS_VARIABLES = frozenset(
     "CI CLICOLOR CLICOLOR_FORCE COLORFGBG COLORTERM EDITOR FORCE_COLOR LANG LANGUAGE LESS NO_COLOR PAGER SHELL "
     "TERM TERM_PROGRAM TERM_PROGRAM_VERSION TZ VISUAL".split()
@@ -72,6 +73,7 @@ def plan(facts: Facts) -> BoxSpec:
         project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
     )
     workspace = facts.workspace
+    herdr_state = _HERDR_STATE if workspace and workspace.definition.attach == "herdr" else ()
     homes = f"{workspace.state}/homes" if workspace else f"{facts.homes}/{folder_name(owner)}"
     home = f"{homes}/{options.profile or 'default'}"
     if facts.team:  # in a shared home, one team could leave code for another's agent to run
@@ -83,7 +85,7 @@ def plan(facts: Facts) -> BoxSpec:
         container_profile=profile.name if profile else "host",
         runtime=options.runtime,
         image=image,
-        kept_in_home=profile.workspace_state if profile else (),
+        kept_in_home=(*profile.workspace_state, *herdr_state) if profile else (),
         user=facts.user,
         project=project.root,
         workdir=project.workdir,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tinny.base.paths import is_within
-from tinny.plan.spec import WORKSPACE, Grant, Link, Mount, Seed, outermost
+from tinny.plan.spec import WORKSPACE, Grant, Link, Mount, Seed, Variable, outermost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,18 +13,15 @@ if TYPE_CHECKING:
 
 def workspace_grant(facts: Facts, workspace: WorkspaceFacts, so_far: Grant) -> Grant:
     definition = workspace.definition
-    unused = {
-        "attach: herdr": definition.attach == "herdr",
-    }
-    named = ", ".join(f"`{field}`" for field, is_set in unused.items() if is_set)
     grant = Grant(
         mounts=tuple(
             Mount(each.root, each.root, writable=True, why="a project") for each in outermost(workspace.members)
         ),
         links=tuple(Link(f"{WORKSPACE}/{member.name}", member.project.root) for member in workspace.members),
         seeds=_home_links(facts),
-        notices=(f"kept, but with no effect yet: {named}",) if named else (),
     )
+    if definition.sshd:  # the home may be a VM's shared folder, which takes no socket
+        grant += Grant(variables=(Variable("HERDR_SOCKET_PATH", "/tmp/herdr.sock", "a herdr server in the box"),))
     if workspace.keys:
         from tinny.plan.agent_keys import plain_keys_grant
 
