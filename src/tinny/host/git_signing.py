@@ -7,6 +7,8 @@ import os
 import re
 from typing import TYPE_CHECKING
 
+from tinny.base.files import read_text
+from tinny.base.problem import Problem
 from tinny.host.git_config import Entry, last_value, render
 from tinny.host.git_trust import resolve
 
@@ -47,10 +49,10 @@ def _public_key(written: str, work_tree: str, watch: Watch) -> str | None:
 
 def _read(path: str, watch: Watch) -> str:
     real = resolve(watch(path), watch)
-    if not (real and os.path.isfile(real) and os.access(real, os.R_OK)):
-        return ""
-    with open(real, encoding="utf-8-sig", errors="replace") as file:
-        return file.read(_MAX_KEY_BYTES).strip()
+    try:
+        return ((real and read_text(real, _MAX_KEY_BYTES, follow=False)) or "").strip()
+    except Problem:
+        return ""  # every box reads this setting, and one that signs nothing must still start
 
 
 def _public_half(text: str) -> str:
