@@ -173,3 +173,16 @@ def test_an_adapter_is_installed_like_an_agent_and_is_told_where_the_agent_is(ma
     editor = Editor(machine, "peer", "-w", "w")
     assert editor.hello["agentInfo"] == {"name": "/etc/tinny/bin/peer"}
     editor.close()
+
+
+@offline
+def test_the_editor_is_told_of_a_cap(machine):
+    machine.repository()
+    with ScriptedModel(key=KEY) as model:
+        set_up(machine, "claude", model)
+        editor = Editor(machine, "claude", "--max-tokens", "1k")
+        session = editor.call("session/new", cwd=str(machine.project), mcpServers=[])
+        answer = editor.prompt("USAGE: 600 0\nLOOP: echo turn >> work", session["sessionId"])
+        assert editor.process.wait(30) == 124
+    assert "the token cap of 1,000 is reached" in answer["message"] and "raise --max-tokens" in answer["message"]
+    assert (machine.project / "work").read_text().startswith("turn\n")

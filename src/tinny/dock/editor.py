@@ -84,7 +84,7 @@ class _Relay:
         self._process = AgentProcess(session, argv, self._take, self._ends.put, lambda line: say(printable(line)))
         threading.Thread(target=self._listen, daemon=True).start()
         if reason := self._ends.get():
-            reason = f"{cap}; {cap.fix}" if (cap := self._box.capped) else reason
+            reason = self._cap() or reason
             for number in list(self._asked):
                 _to_editor(rpc.refusal(number, rpc.FAILED, f"tinny: {self._from_box.text(reason)}"))
             return self._process.status or 0
@@ -94,6 +94,9 @@ class _Relay:
         except queue.Empty:
             pass  # it ends with the box
         return 0
+
+    def _cap(self) -> str:
+        return f"{cap}; {cap.fix}" if (cap := self._box.capped) else ""
 
     def _listen(self) -> None:
         try:
@@ -165,6 +168,8 @@ class _Relay:
 
     def _answer(self, message: Json, method: str, session: str) -> Json:
         number, result = message["id"], table_at(message, "result")
+        if method == "session/prompt" and (cap := self._cap()):  # an agent that is being ended may say `cancelled`
+            return rpc.refusal(number, rpc.FAILED, f"tinny: {self._from_box.text(cap)}")
         if message.get("error") is not None:
             error = self._from_box.table(only(table_at(message, "error"), ("code", "message", "data")))
             if error.get("code") == rpc.NO_LOGIN:  # for which an editor would offer ways to log in

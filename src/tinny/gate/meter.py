@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tinny.gate.spend import Caps
 
 _HARMLESS = (b"GET", b"HEAD", b"OPTIONS", b"DELETE")
-_LARGE_AT_ONCE = 8  # a request is held whole, so this bounds the keeper's memory
+_LARGE_AT_ONCE = 4  # a request is held whole, so this bounds the keeper's memory
 
 
 class Meter:
