@@ -1,5 +1,7 @@
 """A resident stops at a cap with its work kept, and goes on once that is raised."""
 
+import json
+
 import pytest
 
 DOLLAR = "USAGE: 700 300\n"
@@ -26,11 +28,25 @@ def test_at_a_cap_it_stops_with_its_work_and_goes_on_after_set(dock, machine):
 @pytest.mark.parametrize(
     ("model", "usage", "cap"), [("m", "6000 0", "daily cost cap"), ("unpriced", "6000000 0", "daily token cap")]
 )
-def test_a_resident_without_a_cap_has_a_daily_one(dock, model, usage, cap):
+def test_a_resident_without_a_cap_has_a_daily_one_and_its_queue_goes_on_the_next_day(dock, machine, model, usage, cap):
     dock.pi.write("settings.json", {"compaction": {"enabled": False}})
-    dock.spawn("w", "--model", f"lab/{model}")
-    assert cap in dock.ask("w", f"USAGE: {usage}\nLOOP: true")["reason"]
+    dock.spawn("w", "--model", f"lab/{model}", env={"TZ": "UTC"})
+    endless = dock.ask("w", f"USAGE: {usage}\nLOOP: true")
+    assert (endless["state"], cap in endless["reason"]) == ("failed", True)
+    behind = dock.send("w", "SAY: behind")
+    shown = dock.reaches("w", "waiting")
+    assert (cap in shown["reason"], shown["resumes"][10:]) == (True, "T00:00:01.000Z")
     assert len(dock.model.requests) == 2
+
+    account = machine.home / ".local/state/tinny/accounts-1/resident-w.json"
+    account.write_text(json.dumps(json.loads(account.read_text()) | {"day": "2020-01-01"}))
+    dock("start", "w")  # has it look, as midnight would
+    assert dock.record("w", behind)["result"] == "behind"
+
+
+def test_a_cost_cap_on_a_model_without_a_price_is_refused_at_spawn(dock):
+    assert "no known price" in dock.spawn("w", "--model", "lab/unpriced", "--max-cost", "5", status=1).stderr
+    assert dock.json("ls") == []
 
 
 def test_a_time_cap_ends_a_check_and_stops_an_idle_resident(dock):

@@ -67,6 +67,7 @@ def test_a_residents_life(machine, model):
     assert "hello there" in open(details["session"]).read()  # noqa: SIM115
     prompt_id = out(machine, "send", "w1", "--file", machine.write("prompt.md", "\ufeffCOUNT\r\n"), cwd="/").strip()
     assert out(machine, "wait", "w1", prompt_id) == "2\n"
+    assert out(machine, "send", "w1", "--wait", "--file", "/dev/stdin", input="SAY: piped") == "piped\n"
     assert out(machine, "start", "w1") == "w1 idle lab/m\n"
     assert "Nothing to compact" in refusal(machine, "compact", "w1", "--help")
     assert [line.split()[:2] for line in out(machine, "show", "w1", "--prompts").splitlines()][2] == [prompt_id, "done"]

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -40,10 +41,16 @@ def test_an_agent_that_would_not_wait_is_made_to_and_then_goes_on(dock, agent, r
     assert "FAIL: 429" in str(dock.model.requests[1].body)
 
 
-def test_a_long_rate_limit_does_not_hold_up_stop(dock):
-    dock.spawn("w")
-    prompt = dock.send("w", "FAIL: 429 1 18000\nSAY: late")
+@pytest.mark.parametrize(("retry_after", "seconds"), [("18000", 18000), ("", 15)])
+def test_a_rate_limit_is_waited_out_though_it_names_no_time_and_does_not_hold_up_stop(dock, retry_after, seconds):
+    dock.pi.write("settings.json", {"retry": {"enabled": False}})
+    dock.spawn("w", "--model", "lab/m")
+    prompt = dock.send("w", f"FAIL: 429 1 {retry_after}\nSAY: late")
     dock.reaches("w", "waiting")
+    wait = dock.events("w", "waiting")[0]
+    length = datetime.fromisoformat(wait["until"]) - datetime.fromisoformat(wait["ts"])
+    assert seconds / 2 < length.total_seconds() <= seconds + 0.01
+    assert len(dock.model.requests) == 1
     dock("stop", "w")
     assert dock.record("w", prompt)["state"] == "interrupted"
 

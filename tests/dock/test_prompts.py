@@ -68,6 +68,10 @@ def test_in_a_workspace_stop_ends_what_the_resident_started_and_nothing_else(doc
         assert not (machine.project / "a.txt").exists()
         dock("stop", "w")
         assert "sleep" not in machine.box("cat /proc/[0-9]*/comm", "-w", "ws").stdout
+        dock.ask("w", "RUN: setsid sleep 987 >/dev/null 2>&1 &")
+        dock.kill("w")
+        assert dock("stop", "w").stdout == "w already failed\n"
+        assert "sleep" not in machine.box("cat /proc/[0-9]*/comm", "-w", "ws").stdout
         assert other.poll() is None
 
 

@@ -73,10 +73,20 @@ def test_stop_ends_everything_and_drops_the_queue(dock, frozen):
     slow, behind, pids = begin_slow(dock)
     if frozen != "nothing":
         os.kill(agent_among(pids) if frozen == "agent" else pids[0], signal.SIGSTOP)
+    if frozen == "resident":
+        eventually(lambda: dock.json("ls")[0]["state"] == "not-responding")
     assert dock("stop", "w").stdout == "w stopped\n"
     eventually(lambda: all(map(is_gone, pids)))
     assert dock.json("show", "w")["state"] == "stopped"
     assert [dock.record("w", prompt)["state"] for prompt in (slow, behind)] == ["interrupted", "dropped"]
+
+
+def test_a_new_resident_inherits_no_prompt_from_a_removal_that_was_cut_short(dock, machine):
+    begin_slow(dock)
+    dock.kill("w")
+    (dock.folder / "w/manifest.json").unlink()
+    dock.spawn("w")
+    assert dock.json("show", "w", "--prompts") == []
 
 
 def test_many_senders_wake_one_process_and_each_prompt_runs_once(dock, machine):

@@ -97,6 +97,17 @@ def test_the_queue_keeps_its_order_and_passes_over_a_sender_that_was_killed(w1):
     assert (list(prompts.pending(w1)), prompts.count_pending(w1)) == ([last], 1)
 
 
+def test_a_prompt_is_either_withdrawn_or_begun(w1):
+    withdrawn, begun = (prompts.enqueue(w1, text) for text in "ab")
+    assert (prompts.withdraw(w1, withdrawn.id, "no answer"), prompts.begin(w1, withdrawn)) == (True, None)
+    assert (prompts.begin(w1, begun).state, prompts.withdraw(w1, begun.id, "no answer")) == ("running", False)
+
+
+def test_a_prompt_that_is_stored_is_not_refused_for_want_of_a_log(here, w1):
+    here.write(resident_path(w1, "log"), "")
+    assert [prompts.enqueue(w1, "a")] == list(prompts.pending(w1))
+
+
 def test_a_resident_whose_lock_is_free_has_failed_whatever_it_last_said(w1):
     with status.claim_life(w1):
         assert status.claim_life(w1) is None

@@ -18,6 +18,7 @@ PRICED = {"id": "m", "cost": {"input": 1000, "output": 1000, "cacheRead": 0, "ca
 class Residents:
     def __init__(self, machine, model):
         self.machine, self.model, self.pi = machine, model, Pi(machine)
+        self.folder = machine.home / ".local/state/tinny/dock-1"
         self.pi.use(model, models=[PRICED, {"id": "unpriced"}])
 
     def __call__(self, *words, **keywords):
@@ -40,7 +41,9 @@ class Residents:
         return json.loads(waited.stdout)
 
     def ask(self, name, text, *words):
-        return self.record(name, self.send(name, text, *words))
+        asked = self("send", "--wait", "--json", name, *words, "--", text, status=None)
+        assert asked.stdout, asked.stderr
+        return json.loads(asked.stdout)
 
     def events(self, name, *kinds):
         logged = map(json.loads, self("logs", name, "--raw").stdout.splitlines())
@@ -48,7 +51,14 @@ class Residents:
 
     def reaches(self, name, state):
         """What `show` says once it is in that state."""
-        return eventually(lambda: (shown := self.json("show", name))["state"] == state and shown)
+        stored = self.folder / name / "status.json"
+
+        def shown_so():
+            if state != "failed" and json.loads(stored.read_text())["state"] != state:
+                return None  # a look at the file costs no process
+            return (shown := self.json("show", name))["state"] == state and shown
+
+        return eventually(shown_so)
 
     def until_asked(self, times=1):
         """Returns when the model has had that many requests."""
@@ -67,9 +77,9 @@ class Residents:
         self.reaches(name, "failed")
 
     def close(self):
-        if names := [row["name"] for row in self.json("ls")]:
+        if names := [path.parent.name for path in self.folder.glob("*/manifest.json")]:
             self("stop", *names)
-        faults = self.machine.home.glob(".local/state/tinny/dock-1/*/stderr")
+        faults = self.folder.glob("*/stderr")
         assert [text for path in faults if "Traceback" in (text := path.read_text())] == []
 
 

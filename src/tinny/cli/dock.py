@@ -172,7 +172,7 @@ def skill(call: Call) -> None:
 
 def _wait(call: Call, name: str, prompt_id: str) -> None:
     def note(status: Status) -> None:
-        if status.state in ("waiting", "blocked") and status.reason:
+        if status.state in ("waiting", "blocked", "not-responding") and status.reason:
             say(printable(f"{name} is {status.state}: {status.reason}"))
 
     prompt = dock.wait(name, prompt_id, on_status=note if os.isatty(2) else None)

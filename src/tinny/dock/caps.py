@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
+from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import parse_options
+from tinny.dock.drivers.choice import speaks_acp
 from tinny.gate.account import Account
 from tinny.gate.spend import Caps
 
@@ -28,6 +32,15 @@ def team_account(team: str) -> Account:
 
 def own_account(name: str) -> Account:
     return Account(f"resident-{name}")
+
+
+def check_price(manifest: Manifest, model: str | None) -> None:
+    """Refuse now what the gate would at the first request. An ACP agent's name for a model need not be the API's."""
+    if model and not speaks_acp(manifest.agent) and (cap := account_of(manifest).standing().refuses_unpriced(model)):
+        from tinny.gate.prices import Prices
+
+        if not Prices(os.environ).may_have(model.partition("/")[2]):
+            raise Problem("model_unpriced", cap.reason, fix=cap.fix, status=BAD_INPUT)
 
 
 def read_caps(options: dict[str, Any]) -> Caps:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import time
@@ -27,9 +28,12 @@ def timestamp(seconds: float) -> str:
 
 
 def append(name: str, event: str, /, **fields: object) -> None:
-    """Add `{"ts", "event", **fields}`, less the fields that are None. Any process or thread may."""
+    """Add `{"ts", "event", **fields}`, less the fields that are None. Any process or thread may.
+
+    On a full disk the event is lost, so that no caller takes a prompt that is stored for one that is not.
+    """
     given = {key: shorten(v) if isinstance(v, str) else v for key, v in fields.items() if v is not None}
-    with Lock(resident_path(name, "log", "lock")):
+    with contextlib.suppress(OSError), Lock(resident_path(name, "log", "lock")):
         line = json.dumps({"ts": timestamp(time.time()), "event": event, **given}, separators=(",", ":")) + "\n"
         numbers = _numbers(name)
         number = numbers[-1] if numbers else 1

@@ -9,7 +9,7 @@ import time
 
 from tinny.base.address import Address
 from tinny.base.files import make_folder
-from tinny.base.problem import Problem
+from tinny.base.problem import BAD_INPUT, Problem
 from tinny.dock.manifest import Manifest, load
 from tinny.dock.names import resident_path
 from tinny.dock.status import is_alive
@@ -58,7 +58,10 @@ def ring(name: str) -> bool:
 
 def halt(name: str) -> bool:
     """Returns when its process and all in its box have ended, and tells whether it was on."""
+    from tinny.dock.recovery import clear_workspace, finish_stop
+
     if (wire := _call(name)) is None:
+        clear_workspace(name)
         return False
     try:
         wire.socket.settimeout(_KILL_AFTER_SECONDS)
@@ -75,9 +78,10 @@ def halt(name: str) -> bool:
         pass
     finally:
         wire.close()
-    from tinny.dock.recovery import finish_stop
-
-    finish_stop(name)
+    try:
+        clear_workspace(name)
+    finally:
+        finish_stop(name)
     return True
 
 
@@ -110,8 +114,8 @@ def watch(name: str) -> Iterator[dict[str, Any]]:
 
 
 def already_exists(name: str) -> Problem:
-    fix = f"choose another name, or remove it with `tinny dock rm {name}`"
-    return Problem("resident_exists", f"agent already exists: {name}", fix=fix)
+    fix = f"use another name, `tinny dock start {name}`, or `tinny dock rm {name}`"
+    return Problem("resident_exists", f"agent {name} already exists", fix=fix, status=BAD_INPUT)
 
 
 def _events(wire: Wire) -> Iterator[dict[str, Any]]:

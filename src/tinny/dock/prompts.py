@@ -108,35 +108,41 @@ def count_pending(name: str) -> int:
         return len(_places(name))
 
 
-def begin(name: str, prompt: Prompt, **fields: Any) -> Prompt:
-    """Call it before the agent sees the prompt, so that it never runs twice. Logs `run`."""
-    save(name, prompt := prompt.replace(state=RUNNING, started=time.time(), **fields))
+def begin(name: str, prompt: Prompt, **fields: Any) -> Prompt | None:
+    """Call it before the agent sees the prompt, so that it never runs twice. None if it has been withdrawn."""
+    with _lock(name):
+        if load(name, prompt.id).has_ended:
+            return None
+        save(name, prompt := prompt.replace(state=RUNNING, started=time.time(), **fields))
     events.append(name, "run", id=prompt.id)
     return prompt
 
 
 def finish(name: str, prompt: Prompt, state: str, **fields: Any) -> Prompt:
     """Logs `state` as an event. `seconds` is the time since `begin`, unless it is given."""
+    with _lock(name):
+        return _finish(name, prompt, state, **fields)
+
+
+def _finish(name: str, prompt: Prompt, state: str, **fields: Any) -> Prompt:
     now = time.time()
     seconds = round(now - prompt.started, 3) if prompt.started and state != INTERRUPTED else None
     prompt = prompt.replace(**{"state": state, "ended": now, "seconds": seconds, **fields})
-    with _lock(name):
-        try:  # the event first, so that whoever has waited finds it
-            cost, tokens = prompt.cost, prompt.tokens or None
-            events.append(name, state, id=prompt.id, reason=prompt.reason, cost=cost, tokens=tokens)
-        finally:
-            save(name, prompt)
-        for place in _places(name):
-            if place.endswith(prompt.id):
-                remove_file(resident_path(name, "queue", place))
-        _prune(name)
+    # The event first, so that whoever has waited finds it.
+    events.append(name, state, id=prompt.id, reason=prompt.reason, cost=prompt.cost, tokens=prompt.tokens or None)
+    save(name, prompt)
+    for place in _places(name):
+        if place.endswith(prompt.id):
+            remove_file(resident_path(name, "queue", place))
+    _prune(name)
     return prompt
 
 
 def withdraw(name: str, prompt_id: str, reason: str) -> bool:
     """Drop a prompt that has not begun, and tell whether it now never will."""
-    if (prompt := load(name, prompt_id)).state == QUEUED:
-        prompt = finish(name, prompt, DROPPED, reason=reason)
+    with _lock(name):
+        if (prompt := load(name, prompt_id)).state == QUEUED:
+            prompt = _finish(name, prompt, DROPPED, reason=reason)
     return prompt.state == DROPPED
 
 

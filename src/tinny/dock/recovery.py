@@ -1,4 +1,4 @@
-"""Close what a resident's last process left open. The caller holds its life's lock, so nothing of it runs."""
+"""Close what a resident's last process left open. It is done under its life's lock, so nothing of it runs."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from tinny.base.problem import Problem
 from tinny.dock import events, prompts
 from tinny.dock.manifest import load
 from tinny.dock.names import resident_path
-from tinny.dock.status import FAILED, STOPPED, Status, claim_life, publish
+from tinny.dock.status import FAILED, STOPPED, Status, claim_life, publish, read_status
 from tinny.dock.stored import read_record
 
 STOPPED_REASON = "the agent was stopped"
@@ -36,6 +36,23 @@ def finish_stop(name: str) -> None:
                 publish(name, Status(STOPPED, status.model, status.thinking))
         finally:
             life.release()
+
+
+def clear_workspace(name: str) -> None:
+    """A shared box outlives a resident that is killed, and so does what that has started there."""
+    try:
+        manifest = load(name)
+    except Problem:
+        return  # it is damaged, or has never been whole
+    if manifest.workspace and read_status(name).state == FAILED and (life := claim_life(name)):
+        from tinny.api.box import Box
+        from tinny.dock.resident_box import sweep_after
+        from tinny.keeper.stopping import stop_box
+
+        with life:
+            if not stop_box(manifest.workspace, even_if_held=False):
+                with Box(manifest.cwd, workspace=manifest.workspace) as box:
+                    sweep_after(name, box)
 
 
 def _changed(name: str, checkpoint: str | None) -> tuple[str, ...]:

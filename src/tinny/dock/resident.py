@@ -8,7 +8,7 @@ import time
 from tinny.base.problem import Problem
 from tinny.dock import manifest as manifests
 from tinny.dock import prompts, status
-from tinny.dock.caps import account_of
+from tinny.dock.caps import account_of, check_price
 from tinny.dock.manifest import Manifest
 from tinny.dock.names import exists
 from tinny.dock.power import already_exists
@@ -26,11 +26,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from tinny.gate.spend import Reached
     from tinny.guest.wire import Wire
 
 MAX_RESTARTS, RESTART_WINDOW_SECONDS = 5, 600
 _START_SECONDS = 120  # for the agent, which may be installing packages
 _DRAFT_LOOK_SECONDS = 1
+_NEW_DAY_SECONDS = 1  # the date is read from a coarser clock, by which it is still yesterday at midnight
 
 
 class _Compaction:
@@ -64,7 +66,8 @@ class Resident:
             board.log("spawned", pid=os.getpid())
             self._manifest = Manifest(**new) if new else manifests.load(self._name)
             report_interrupted(self._name, "the agent's process ended while it ran")
-            if self._has_budget():
+            self._cap()
+            if not board.stopping:
                 self._open()
                 self._serve()
         except Cut as cut:
@@ -109,16 +112,22 @@ class Resident:
             elif prompt := next(prompts.pending(self._name), None):
                 self._work(prompt)
             else:
-                if board.base.state != status.IDLE:
-                    board.show(status.IDLE)
-                trim_memory()
-                board.wait(lambda: board.rung or board.stopping or board.exited or board.vacating or board.unasked)
+                self._rest()
 
-    def _has_budget(self) -> bool:
-        """A prompt that could not ask the model once stays in the queue."""
-        if cap := account_of(self._manifest).standing().reached():
+    def _rest(self, until: float | None = None) -> None:
+        board = self.board
+        if board.base.state != status.IDLE:
+            board.show(status.IDLE)
+        trim_memory()
+        board.wait(
+            lambda: board.rung or board.stopping or board.exited or board.vacating or board.unasked, lambda: until
+        )
+
+    def _cap(self) -> Reached | None:
+        """The one that is reached. Any but a daily one stops the resident."""
+        if (cap := account_of(self._manifest).standing().reached()) and not cap.lifts_at:
             stop_at(self.board, cap)
-        return not cap
+        return cap
 
     def _open(self) -> Lodging:
         board = self.board
@@ -126,6 +135,8 @@ class Resident:
         lodging.open()
         one_heap()
         ready = supervise(board, lodging.start_agent, lodging.agent.close, limit=_START_SECONDS)
+        if not self.is_ready:
+            check_price(self._manifest, ready.model)
         session = ready.session or self._manifest.session
         if not exists(self._name):
             manifests.save(self._manifest.replace(session=session))
@@ -194,7 +205,12 @@ class Resident:
         return checkpoint
 
     def _work(self, prompt: prompts.Prompt) -> None:
-        if self._has_budget() and (lodging := self._lodged()):
+        """A prompt that could not ask the model once stays in the queue."""
+        if (cap := self._cap()) and cap.lifts_at:
+            self.board.hold(resumes := cap.lifts_at + _NEW_DAY_SECONDS, cap.reason)
+            self._rest(resumes)
+            self.board.set(resumes=0.0)
+        elif not cap and (lodging := self._lodged()):
             checkpoint = self._begin_run(lodging, label_of(self._name, prompt))
             if not (self.board.exited or self.board.stopping):
                 Work(lodging, self.board, prompt).carry_out(checkpoint)
@@ -213,7 +229,7 @@ class Resident:
                 supervise(board, settle, lodging.agent.abort)
             except Cut as cut:
                 board.log("diagnostic", message=f"a run that an extension started has ended: {cut.reason}")
-            board.set(aborting=False)
+            board.set(aborting="")
             end_run(lodging, board)
 
     def _compact(self, compaction: _Compaction) -> None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 QUESTION_VARIABLE, QUESTION_SECONDS = "TINNY_DOCK_QUESTION_SECONDS", 600
+ABORTED = "it was aborted"
 _MAX_QUESTIONS, _MAX_HOSTS, _NAMED_HOSTS = 16, 100, 3
 _EVENTS_A_SECOND = 500  # beyond which the agent is made to wait
 _SHORT, _LONG = 300, 4000
@@ -51,7 +52,8 @@ class Board:
         self.stopping = ""  # why
         self.capped: Reached | None = None
         self.spent, self.requests = Spend(), 0  # on this prompt; and how many are under way
-        self.rung = self.aborting = self.vacating = self.compacting = self.unasked = False
+        self.aborting = ""  # why the run that is under way is to end
+        self.rung = self.vacating = self.compacting = self.unasked = False
         self.exited = ""  # why the agent has gone
         self.resumes, self.waits_for = 0.0, ""
         self.retries_at = 0.0  # when the agent means to ask the model again
@@ -83,10 +85,7 @@ class Board:
         self.set(base=self.base.replace(state=state, reason=reason and brief(reason), prompt=prompt))
 
     def log(self, event: str, /, **fields: object) -> None:
-        try:
-            events.append(self.name, event, **fields)
-        except OSError:
-            return
+        events.append(self.name, event, **fields)
         with self.changed:
             self._forward()
 
@@ -124,6 +123,10 @@ class Board:
                     raise Problem("bad_answer", "that is none of the choices", fix=fix, status=BAD_INPUT)
                 text = same[0]
             self._close(self._questions[0], text, "denied" if text is None else None)
+
+    def abort(self, reason: str = ABORTED) -> None:
+        with self.changed:
+            self.set(aborting=reason if self.base.prompt or self.unasked else "")
 
     def dismiss_questions(self, reason: str) -> None:
         with self.changed:

@@ -96,7 +96,11 @@ class Lodging:
     def _sweep(self) -> None:
         """A shared box outlives the resident, and what that started there must not."""
         if self.manifest.workspace:
-            try:
-                sweep(self.box.session(), MARK, self.manifest.name)
-            except (OSError, Problem):
-                pass  # the box has ended
+            sweep_after(self.manifest.name, self.box)
+
+
+def sweep_after(name: str, box: Box) -> None:
+    try:
+        sweep(box.session(), MARK, name)
+    except (OSError, Problem):
+        pass  # the box has ended

@@ -18,7 +18,9 @@ _TOO_MANY_REQUESTS = 429
 
 def observe(board: Board, quiet_hosts: set[str], event: GateEvent) -> None:
     with board.changed:
-        if event.cap:
+        if event.cap and event.cap.lifts_at:
+            board.abort(event.cap.reason)  # it may be in an endless loop, so only the queue waits for the next day
+        elif event.cap:
             stop_at(board, event.cap)
         elif event.kind == BEGAN:
             board.set(requests=board.requests + 1, resumes=0.0)

@@ -75,7 +75,7 @@ class Line:
         elif verb == "answer":
             board.answer(value.get("text"))
         elif verb == "abort":
-            board.set(aborting=bool(board.base.prompt or board.unasked))
+            board.abort()
         else:
             resident.ring()
         send(wire, "ok")

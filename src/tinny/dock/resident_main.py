@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 
@@ -27,10 +28,14 @@ def main() -> None:
     if os.fstat(2).st_size > _MAX_CRASH_LOG:
         os.ftruncate(2, 0)
     name, first = sys.argv[1], Wire(FIRST_CALLER)
-    new = receive(first)[1]
+    try:
+        new = receive(first)[1]
+    except ConnectionError:
+        os._exit(0)  # whoever started us has been killed
     if life := claim_life(name):
         Resident(name, first).live(new)
         life.release()  # before the hang-ups that tell of our end
     else:
-        send(first, "taken")
+        with contextlib.suppress(ConnectionError):
+            send(first, "taken")
     os._exit(0)

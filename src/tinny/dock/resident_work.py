@@ -9,7 +9,7 @@ from tinny.base.problem import Problem
 from tinny.base.text import count
 from tinny.dock import prompts, status, until
 from tinny.dock.events import shorten
-from tinny.dock.resident_board import brief, seconds_from
+from tinny.dock.resident_board import ABORTED, brief, seconds_from
 from tinny.dock.resident_gate import spend_fields
 from tinny.dock.team import worded
 from tinny.gate.spend import Spend
@@ -86,7 +86,8 @@ def supervise(
 
 
 def _cut(board: Board) -> Cut:
-    return Cut(prompts.FAILED if board.capped else prompts.INTERRUPTED, board.stopping or "it was aborted")
+    is_capped = board.capped if board.stopping else board.aborting != ABORTED
+    return Cut(prompts.FAILED if is_capped else prompts.INTERRUPTED, board.stopping or board.aborting)
 
 
 class Work:
@@ -95,10 +96,13 @@ class Work:
         self._fields: dict[str, Any] = {}
         self._is_early, self._saved = False, Spend()
 
-    def carry_out(self, checkpoint: int | None) -> Prompt:
+    def carry_out(self, checkpoint: int | None) -> None:
         board, name = self._board, self._board.name
-        self._prompt = prompts.begin(name, self._prompt, checkpoint=None if checkpoint is None else str(checkpoint))
-        board.set(reached=(), refused=(), aborting=False, limited=None, spent=Spend())
+        if not (begun := prompts.begin(name, self._prompt, checkpoint=None if checkpoint is None else str(checkpoint))):
+            end_run(self._lodging, board)
+            return
+        self._prompt = begun
+        board.set(reached=(), refused=(), aborting="", limited=None, spent=Spend())
         board.show(status.RUNNING, prompt=self._prompt.id)
         try:
             state, reason = self._rounds()
@@ -109,14 +113,14 @@ class Work:
             board.set(exited=reason)
         board.dismiss_questions("the prompt has ended")
         self._let_requests_end()
-        board.set(resumes=0.0, aborting=False)
+        board.set(resumes=0.0, aborting="")
         fields = (
             self._fields | spend_fields(board.spent) | {"files": end_run(self._lodging, board), "hosts": board.reached}
         )
         fields |= {"blocked": board.refused, "reason": reason and shorten(reason, _MAX_REASON)}
         if prompts.count_pending(name) <= 1 and not board.stopping:  # first, for whoever waits and then looks
             board.show(status.IDLE, reason and f"{self._prompt.id} {state}: {reason}")
-        return prompts.finish(name, self._prompt, state, **fields)
+        prompts.finish(name, self._prompt, state, **fields)
 
     def _rounds(self) -> tuple[str, str | None]:
         prompt, text = self._prompt, worded(self._lodging.manifest, self._prompt)
@@ -140,7 +144,7 @@ class Work:
             self._is_early, board.retries_at, board.last_limit = False, 0.0, None
             result = supervise(board, lambda text=text: agent.prompt(text), agent.abort, self._follow)  # type: ignore[misc]
             self._let_requests_end()
-            if board.stopping and (result.error or result.aborted):
+            if (board.stopping or board.aborting) and (result.error or result.aborted):
                 raise _cut(board)
             if board.limited is None and any(sign in result.error.lower() for sign in _LIMIT_SIGNS):
                 board.limited = board.last_limit  # a request on the side, as for a title, has gone through since

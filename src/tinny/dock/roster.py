@@ -68,10 +68,8 @@ def spawn(
     given = caps.read_caps(dict(options))
     team_budget.check_membership(new, max_messages)
     with _naming(name):
-        if exists(name):
-            fix = f"use another name, `tinny dock start {name}`, or `tinny dock rm {name}`"
-            raise Problem("resident_exists", f"agent {name} already exists", fix=fix, status=BAD_INPUT)
-        caps.own_account(name).remove()  # what a spawn that failed has left
+        if exists(name) or not _erase(name):  # a spawn that failed, or an `rm` that was killed, leaves files
+            raise power.already_exists(name)
         if team:
             with team_budget.joining(team, given, max_messages):
                 _create(new)
@@ -144,15 +142,22 @@ def rm(name: str, *, force: bool = False) -> None:
             manifest.load(name)
         if force:
             power.halt(name)
-        if not (life := claim_life(name)):
-            raise _is_on(name)
         team = team_of(name)
-        with life:
-            remove_file(resident_path(name, MANIFEST))
-            caps.own_account(name).remove()
-            remove_tree(resident_path(name))
+        if not _erase(name):
+            raise _is_on(name)
         if team:
             team_budget.leave(team)
+
+
+def _erase(name: str) -> bool:
+    """False if it is on."""
+    if not (life := claim_life(name)):
+        return False
+    with life:
+        remove_file(resident_path(name, MANIFEST))
+        caps.own_account(name).remove()
+        remove_tree(resident_path(name))
+    return True
 
 
 def _create(new: manifest.Manifest) -> None:

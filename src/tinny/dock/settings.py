@@ -8,8 +8,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tinny.base.files import read_text
+from tinny.base.files import as_text
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
+from tinny.base.text import size_text
 
 THINKING = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 Path = str | os.PathLike[str]
@@ -55,11 +56,16 @@ def box_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def text_in(path: Path, limit: int) -> str:
-    """A file that the user named, with its line ends made plain."""
-    text = read_text(os.fspath(path), limit)
-    if text is None:
-        raise Problem("file_missing", f"cannot read {path}: no such file", fix="check the path", status=NOT_FOUND)
-    if not text.strip():
+    """A file or pipe that the user named, with its line ends made plain."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        message = f"cannot read {path}: {str(error.strerror).lower()}"
+        raise Problem("file_missing", message, fix="check the path", status=NOT_FOUND) from None
+    if len(data) > limit:
+        raise _bad(f"{path} is larger than the limit of {size_text(limit)}", "make it smaller")
+    if not (text := as_text(data, os.fspath(path))).strip():
         raise _bad(f"{path} is blank", "write something in it")
     return text.replace("\r\n", "\n")
 

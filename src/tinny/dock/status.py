@@ -12,6 +12,7 @@ STARTING, IDLE, RUNNING, COMPACTING = "starting", "idle", "running", "compacting
 WAITING = "waiting"  # for time to pass: a rate limit
 BLOCKED = "blocked"  # for a person: a host or a question
 STOPPED, FAILED = "stopped", "failed"
+NOT_RESPONDING = "not-responding"
 OFF = (STOPPED, FAILED)
 
 
@@ -19,7 +20,7 @@ class Status(Record):
     state: str = STARTING
     model: str | None = None  # the one in use, as provider/id
     thinking: str | None = None
-    pid: int | None = None  # only to be shown
+    pid: int | None = None  # never signalled
     prompt: str | None = None  # the id of the one that runs
     reason: str | None = None  # why it waits, is blocked, stopped or failed, in a few words
     resumes: float | None = None  # when a wait ends, by `time.time`
@@ -60,7 +61,18 @@ def read_status(name: str) -> Status:
     if status and not status.is_on:
         return status
     if was_alive or is_alive(name):
+        if status and _is_frozen(status.pid):
+            reason = "its process is suspended"
+            return Status(NOT_RESPONDING, status.model, status.thinking, status.pid, status.prompt, reason)
         return status or Status()
     if status is None:
         return Status(STOPPED)
     return Status(FAILED, status.model, status.thinking, reason="its process ended unexpectedly")
+
+
+def _is_frozen(pid: int | None) -> bool:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2].startswith(b"T")
+    except OSError:
+        return False

@@ -50,6 +50,12 @@ class Prices:
             return _with_cache_rates(users[0], zero_is_free=True)
         return _listed(tuple(known), name)
 
+    def may_have(self, name: str) -> bool:
+        """False if `find` has no price for this model at any host."""
+        entries = (entry for settings in self._users().values() for entry in _entries(settings))
+        names = name, _SUFFIX.sub("", name)
+        return any(id_ in names and "cost" in own for id_, own in entries) or bool(_listed((), name))
+
     def _users(self) -> dict[str, Any]:
         if not beyond_boxes(self._path):
             return {}
