@@ -34,10 +34,10 @@ def plain_sshd(folder, endings):
 
 with scratch_user() as env, contextlib.ExitStack() as endings:
     home, project = Path(env["HOME"]), make_repository(env, 300)
-    apply_workspace(env, "bench", {"projects": [str(project)], "sshd": True})
-    endings.callback(subprocess.run, [TINNY, "stop", "--force", "bench"], env=env, stdout=subprocess.DEVNULL)
     (config := home / ".ssh/config").parent.mkdir()
     config.write_text(f"Include {home}/.config/tinny/ssh/config\n")
+    apply_workspace(env, "bench", {"projects": [str(project)], "sshd": True})
+    endings.callback(subprocess.run, [TINNY, "stop", "--force", "bench"], env=env, stdout=subprocess.DEVNULL)
     plain = plain_sshd(home, endings)
     commands = {
         "tinny": ["ssh", "-F", config, "tinny-bench", "true"],

@@ -15,6 +15,7 @@ from tinny.api.image_removal import clean_images
 from tinny.api.install import unnamed_installs
 from tinny.api.outside import need_host
 from tinny.api.resident_claims import resident_claims
+from tinny.api.ssh import has_only_aliases, refresh_aliases
 from tinny.backends.container_leftovers import clear_leftovers
 from tinny.backends.images import ledger
 from tinny.base.digest import folder_name
@@ -63,6 +64,7 @@ def cleanup(*, everything: bool = False, dry_run: bool = False) -> dict[str, Any
         images, kept_images = clean_images(everything=everything, dry_run=dry_run)
         if not dry_run:
             _remove({path for path, goes, _ in verdicts if goes})
+            refresh_aliases()
     kept = [{"path": path, "why": why} for path, goes, why in verdicts if not goes] + kept_images
     removed += images
     result = {"action": "cleanup" if dry_run else "cleaned", "all": everything, "removed": removed, "kept": kept}
@@ -148,7 +150,8 @@ def _all() -> Iterator[Verdict]:
         yield config_path(), False, "it is a link to a folder of yours"
     else:
         for name in list_folder(config_path()):
-            yield config_path(name), name in _CONFIG, _WIPE if name in _CONFIG else "tinny did not make it"
+            ours = name in _CONFIG or (name == "ssh" and has_only_aliases())
+            yield config_path(name), ours, _WIPE if ours else "tinny did not make it"
     yield cache_path(), True, _WIPE
 
 

@@ -46,7 +46,11 @@ def open_workspace(call: Call) -> int:
     from tinny.config.workspace import load_workspace
 
     workspace = load_workspace(call.words[0])
-    if (mode := mode or workspace.attach) == "shell":
+    if (mode := mode or workspace.attach) != "herdr" and workspace.sshd:  # herdr does without the Include line
+        from tinny.cli.ssh import offer_alias
+
+        offer_alias(workspace.name)
+    if mode == "shell":
         return _attach(box, LOGIN_SHELL, rebuild=call.has("build"))
     from tinny.cli.multiplexers import attacher
 

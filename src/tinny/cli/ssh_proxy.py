@@ -11,6 +11,7 @@ import sys
 
 from tinny.base.problem import Problem
 from tinny.base.text import say
+from tinny.host.ssh_settings import refuse_leaks
 from tinny.keeper.opening import call, landing, receive, send
 
 _LABEL = "an SSH connection"
@@ -20,6 +21,7 @@ def main() -> None:
     name, *folders = sys.argv[1:]
     os.environ.update(zip(("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"), folders, strict=True))
     try:
+        refuse_leaks(f"tinny-{name}")
         connection = _join(name) or _open(name)
         rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, connection.to_bytes(4, sys.byteorder))
         _socket.socket(fileno=1).sendmsg([b"\0"], [rights])

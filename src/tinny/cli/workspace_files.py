@@ -5,6 +5,7 @@ from tinny.api.workspaces import workspaces
 from tinny.cli import definitions
 from tinny.cli.grammar import Call
 from tinny.cli.output import print_json
+from tinny.config.workspace import load_workspace
 
 
 def show(call: Call) -> None:
@@ -13,6 +14,10 @@ def show(call: Call) -> None:
 
 def apply(call: Call) -> None:
     definitions.apply(workspaces, call)
+    if not call.has("dry-run") and load_workspace(call.words[0]).sshd:
+        from tinny.cli.ssh import offer_alias
+
+        offer_alias(call.words[0])
 
 
 def detect(_: Call) -> None:

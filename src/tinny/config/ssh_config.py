@@ -18,8 +18,11 @@ _GUARDS = """
     PreferredAuthentications publickey, PubkeyAuthentication yes, IdentitiesOnly yes, IdentityAgent none,
     AddKeysToAgent no, PKCS11Provider none, StrictHostKeyChecking yes, GlobalKnownHostsFile /dev/null,
     HostKeyAlgorithms ssh-ed25519, UpdateHostKeys no, VerifyHostKeyDNS no, CheckHostIP no, CanonicalizeHostname no,
-    ControlMaster no, ControlPath none, PermitLocalCommand no, Compression no
+    ControlMaster no, ControlPath none, PermitLocalCommand no, Compression no, SetEnv TINNY=1,
+    BatchMode yes
 """
+# ssh also offers the keys of `Host *`, unless they are of another type than this, which few people use.
+_KEY_TYPE = "ecdsa-sha2-nistp384"
 _KEY_EXCHANGE = "curve25519-sha256"  # nothing crosses a network, and a post-quantum one can triple the login's time
 
 
@@ -39,6 +42,7 @@ def host_block(name: str, user: str, proxy: Sequence[str], key: str, known_hosts
         "ProxyUseFdpass yes",
         f"IdentityFile {_quoted(key)}",
         f"UserKnownHostsFile {_quoted(known_hosts)}",
+        f"PubkeyAcceptedKeyTypes {_KEY_TYPE}",
         f"KexAlgorithms {_KEY_EXCHANGE}",
         *map(str.strip, _GUARDS.split(",")),
     ]

@@ -20,11 +20,11 @@ def has_keys(name: str) -> bool:
 
 
 def make_keys(name: str) -> None:
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.asymmetric import ec, ed25519
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
-    for private, public, prefix in ((CLIENT, AUTHORIZED, b""), (HOST, KNOWN, b"* ")):
-        key = Ed25519PrivateKey.generate()
+    client, host = ec.generate_private_key(ec.SECP384R1()), ed25519.Ed25519PrivateKey.generate()
+    for key, private, public, prefix in ((client, CLIENT, AUTHORIZED, b""), (host, HOST, KNOWN, b"* ")):
         line = key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
         write_atomic(key_file(name, private), key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()))
         write_atomic(key_file(name, public), prefix + line + b"\n")

@@ -50,6 +50,11 @@ class Detached:
                 self._look(ending=run, attended=self._holds.sessions > leaving)
             self._keeper.end_run(run)
 
+    def keep_news(self, lines: list[str]) -> None:
+        """For the next visitor, from a run that had nobody to tell."""
+        with self._turn:
+            self._news += lines
+
     def look(self) -> None:
         """Bring the holds up to date, before a decision to stop the box."""
         with self._turn:

@@ -143,9 +143,9 @@ class SharedKeeper:
             if step == RESTART:
                 holds.end()
                 return send(wire, "again")
+            self._defined = _defined(name) if step == JOIN else self._defined
             holds.linger = wanted.linger
             holds.take()
-            self._defined = _defined(name) if step == JOIN else self._defined
         run = self._begin_held(wanted.label)
         stale = f"{in_use(name, working)}, so it keeps the settings that it started with; to apply the present ones, "
         stale += f"{way_to_free(name, working)}, and open it again"
@@ -178,7 +178,7 @@ class SharedKeeper:
                 while (request := receive(wire))[0] != "end":
                     try:
                         if request[0] == "ssh":
-                            return self._serve_ssh(wire, request[1], tab)
+                            return self._serve_ssh(wire, request[1], run, tab)
                         if request[0] == "begin":
                             run = detached.begin_run(request[1])
                             send(wire, "ok", (run.notices, run.checkpoints))
@@ -196,12 +196,14 @@ class SharedKeeper:
         run.kept.clear()
         trim_memory()
 
-    def _serve_ssh(self, wire: Wire, folder: str, tab: Tab) -> None:
+    def _serve_ssh(self, wire: Wire, folder: str, run: Run, tab: Tab) -> None:
         from tinny.keeper.sshd import serve_ssh
 
         with contextlib.closing(self._keeper.session()) as session:
             session.env, session.workdir = with_token(session.env, tab.token) | {"PWD": folder}, folder
             serve_ssh(session, self._spec, lambda connection: send(wire, "ok", descriptors=[connection]))
+        self._detached.end_run(run, leaving=True)
+        self._detached.keep_news([f"after an SSH connection: {line}" for line in run.set_aside.lines("/")])
 
     def _end_run(self, run: Run, *, leaving: bool) -> Report:
         self._detached.end_run(run, leaving=leaving)

@@ -67,7 +67,7 @@ def _greeting(out: int, errors: Outflow) -> bytes:
 
 def _failure(spec: BoxSpec, status: int | None, said: str) -> Problem:
     if status == NOT_FOUND and not said:
-        fix = f"run `tinny open {spec.workspace} --build`" if spec.image else "install the openssh-server package"
+        fix = "add openssh-server to its profile's packages" if spec.image else "install the openssh-server package"
         return Problem("program_missing", f"there is no sshd in the box of {spec.workspace}", fix=fix)
     message = f"the box's sshd ended with status {status}: {printable(said)}"
     return Problem("sshd_failed", message, fix=f"run `tinny stop {spec.workspace}`, and try again")

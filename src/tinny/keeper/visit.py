@@ -62,7 +62,9 @@ class Visit:
     def hand_to_ssh(self) -> int:
         """A connection to an sshd in the box. The run is now that connection's, and ends with it."""
         try:
-            return self._ask("ssh", self.workdir)[1][0]
+            if not (descriptors := self._ask("ssh", self.workdir)[1]):
+                raise self._too_old("serves no SSH")
+            return descriptors[0]
         finally:
             self._wire.close()
 
@@ -132,9 +134,12 @@ class Visit:
 
     def _ask_of_tabs(self, verb: str, value: object = None) -> tuple[Any, list[int]]:
         if not self._token:
-            message = f"the box of {self._key} was started by an older tinny, which keeps no caps"
-            raise Problem("workspace_in_use", message, fix=f"run `tinny stop {self._key}`, and open it again")
+            raise self._too_old("keeps no caps")
         return self._ask(verb, value)
+
+    def _too_old(self, lack: str) -> Problem:
+        message = f"the box of {self._key} was started by an older tinny, which {lack}"
+        return Problem("workspace_in_use", message, fix=f"run `tinny stop {self._key}`, and open it again")
 
     def _ask(self, verb: str, value: object = None) -> tuple[Any, list[int]]:
         try:

@@ -24,7 +24,7 @@ _FOLDER = "/usr/local/share/tinny-build"
 _NEEDS = (
     ("python3", "python3", "python3", "python3"),
     ("git", "git ca-certificates", "git", "git-core"),
-    ("sshd", "openssh-server", "openssh-server", "openssh-server"),
+    ("sshd", "openssh-server", "openssh-server openssh-sftp-server", "openssh-server"),
     ("find", "findutils", "findutils", "findutils"),
 )
 _NPM = ("npm", "nodejs npm", "nodejs npm", "nodejs npm")

@@ -18,6 +18,7 @@ printf %s "$3" >"$1/authorized_keys"
     case $given in
     "tinny-sftp"*)
         PATH=/usr/lib/openssh:/usr/libexec/openssh:/usr/lib/ssh:/usr/libexec/ssh:/usr/libexec
+        command -v sftp-server >/dev/null || echo "tinny: there is no sftp-server; add openssh-sftp-server" >&2
         exec sftp-server ;;
     "scp -"* | "rsync --server "*) export PWD="$HOME" ;;
     *) cd "$TINNY_LANDING" ;;
