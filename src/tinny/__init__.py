@@ -5,6 +5,7 @@ if TYPE_CHECKING:
     from tinny.api.box import Box
     from tinny.api.diff import diff
     from tinny.api.drafts import drafts, drop, land
+    from tinny.api.ports import continue_login, ports, publish, withdraw
     from tinny.api.shared import delete, list_boxes, stop
     from tinny.api.shared_cleanup import cleanup
     from tinny.api.undo import checkpoints, undo
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Box", "Completed", "Problem", "Summary", "checkpoints", "cleanup", "delete", "diff", "drafts", "drop", "land",
-    "list_boxes", "review", "stop", "undo",
+    "Box", "Completed", "Problem", "Summary", "checkpoints", "cleanup", "continue_login", "delete", "diff", "drafts",
+    "drop", "land", "list_boxes", "ports", "publish", "review", "stop", "undo", "withdraw",
 ]  # fmt: skip
 
 _HOMES = {
@@ -26,15 +27,19 @@ _HOMES = {
     "Summary": "tinny.keeper.summary",
     "checkpoints": "tinny.api.undo",
     "cleanup": "tinny.api.shared_cleanup",
+    "continue_login": "tinny.api.ports",
     "delete": "tinny.api.shared",
     "diff": "tinny.api.diff",
     "drafts": "tinny.api.drafts",
     "drop": "tinny.api.drafts",
     "land": "tinny.api.drafts",
     "list_boxes": "tinny.api.shared",
+    "ports": "tinny.api.ports",
+    "publish": "tinny.api.ports",
     "review": "tinny.dock.review.writing",
     "stop": "tinny.api.shared",
     "undo": "tinny.api.undo",
+    "withdraw": "tinny.api.ports",
 }
 
 

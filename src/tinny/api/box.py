@@ -197,6 +197,13 @@ class Box:
         if isinstance(keeper := self._live(), Keeper):
             keeper.vacate = agrees
 
+    def call_it(self, name: str) -> None:
+        """`tinny ports --box NAME` then finds the running box. A workspace's has that workspace's name."""
+        from tinny.keeper.keeper import Keeper
+
+        if isinstance(keeper := self._live(), Keeper):
+            keeper.name = name
+
     def serve(self, name: str, answer: Callable[[dict[str, Any]], object]) -> None:
         """Answer the running box's calls to the service `name`, on other threads. Any program there can call."""
         from tinny.gate.services import answering

@@ -50,6 +50,7 @@ _TASKS = {
     "see what a box would get": ("explain", ["-w", "NAME"], None),
     "see which hosts were blocked": ("audit", ["--blocked"], None),
     "open a host": ("allow", ["HOST"], None),
+    "see what listens in running boxes": ("ports", [], None),
     "see what the last run changed": ("diff", ["--stat", "--json"], None),
     "put that back": ("undo", ["--force"], None),
     "work on a copy of the project": ("run", ["--draft", "NAME", "--", "COMMAND..."], None),

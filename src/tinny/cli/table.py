@@ -183,6 +183,23 @@ COMMANDS = (
         data=True,
     ),
     Command(
+        "ports",
+        "Publish ports of a running box on the host's loopback; with no port, list what listens",
+        "ports:ports",
+        ("[[HOST_PORT:]PORT...]",),
+        (
+            Option("remove", "Withdraw them again"),
+            Option("login", "Go on with the browser login that waits in a box"),
+            Option("no-open", "With --login: do not open a browser"),
+            WORKSPACE.replace(help="Of a named workspace"),
+            Option("box", "Of this box, by its id or a resident's name", "ID"),
+            Option("all", "Of every running box"),
+            FORCE,
+            JSON,
+        ),
+        data=True,
+    ),
+    Command(
         "audit",
         "Show what went through the gate in this project",
         "audit:audit",

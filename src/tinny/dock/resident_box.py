@@ -56,6 +56,7 @@ class Lodging:
         self._started = True
         board.set(exited="", vacating=False, reply=self.agent.answer)
         self.box.on_vacate(self._vacate)
+        self.box.call_it(self.manifest.name)
         if team := self.manifest.team:
             from tinny.dock.team_post import Post
 

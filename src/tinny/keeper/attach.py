@@ -14,10 +14,12 @@ from tinny.keeper.streams import CHUNK, Inflow, Outflow, pump, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from tinny.base.errands import Sieve
     from tinny.host.pi import Provider
+    from tinny.keeper.browsing import LoginQuestions
+    from tinny.keeper.screen_modes import ScreenModes
     from tinny.keeper.session import Session
     from tinny.keeper.terminal import Terminal
 
@@ -32,7 +34,7 @@ def attach(
 ) -> int:
     """Return the command's exit status. Call this from the main thread.
 
-    With `providers`, the command may ask the user for what `tinny.keeper.errands` does.
+    The command may ask the user about a browser login, and with `providers` for what `tinny.keeper.errands` does.
     """
     return _Attachment(session, is_shell, providers).run(argv)
 
@@ -41,6 +43,8 @@ class _Attachment:
     def __init__(self, session: Session, is_shell: bool, providers: Sequence[Provider] | None) -> None:
         self._session, self._is_shell, self._providers = session, is_shell, providers
         self._sieve: Sieve | None = None
+        self._modes: ScreenModes
+        self._logins: LoginQuestions | None = None
         self._flows: list[Inflow | Outflow] = []
         self._terminal: Terminal | None = None
         self._keyboard: Inflow | None = None
@@ -93,17 +97,21 @@ class _Attachment:
 
         master = self._session.open_terminal()
         self._terminal = Terminal(outer, self._session, interactive=interactive)
-        if interactive and self._providers is not None:
+        if interactive:
             from tinny.base.errands import Sieve
+            from tinny.keeper.screen_modes import ScreenModes
 
-            self._sieve = Sieve()
-        self._flows.append(
-            Outflow(master, lambda data: write_all(outer, self._sieve.feed(data) if self._sieve else data))
-        )
+            self._sieve, self._modes = Sieve(), ScreenModes()
+        self._flows.append(Outflow(master, lambda data: write_all(outer, self._sift(data))))
         if interactive:
             self._keyboard = Inflow(0, os.dup(master))
             self._flows.append(self._keyboard)
             self._terminal.take()
+
+    def _sift(self, output: bytes) -> bytes:
+        if self._sieve:
+            self._modes.follow(output := self._sieve.feed(output))
+        return output
 
     def _input(self, is_terminal: bool) -> int | None:
         if _is_null(0):
@@ -151,17 +159,33 @@ class _Attachment:
     def _run_errand(self, request: tuple[str, str], keyboard: Inflow, woken: int) -> None:
         """Nothing is relayed meanwhile, in either direction."""
         from tinny.keeper.dialog import Dialog
-        from tinny.keeper.errands import answer
 
         def carry_on(ready: list[int]) -> bool:
             for number in (numbers := os.read(woken, 256) if woken in ready else b""):
                 self._on_signal(number)
             return set(numbers) <= {signal.SIGWINCH}
 
+        if request[0] == "browse":
+            return self._ask_about_login(request[1], woken, carry_on)
+        if self._providers is None:
+            return
+        from tinny.keeper.errands import answer
+
         # Not the session too: a box that could end the question could catch the key that is being typed.
-        reply = answer(*request, Dialog(1, [woken], carry_on), self._providers or ())
+        reply = answer(*request, Dialog(1, [woken], carry_on), self._providers)
         if len(keyboard.pending) < CHUNK:  # or a box that asks and never reads would fill our memory
             keyboard.pending = memoryview(bytes(keyboard.pending) + reply)
+
+    def _ask_about_login(self, ticket: str, woken: int, carry_on: Callable[[list[int]], bool]) -> None:
+        """The program on the terminal does not know of the question, so it gets no reply, and its screen back."""
+        from tinny.keeper.browsing import PATIENCE_SECONDS, LoginQuestions
+        from tinny.keeper.dialog import Dialog
+
+        self._logins = self._logins or LoginQuestions()
+        if self._logins.ask(ticket, Dialog(1, [woken], carry_on, PATIENCE_SECONDS)):
+            write_all(1, self._modes.again())
+            if self._terminal and self._modes.on_other_screen:
+                self._terminal.ask_for_redraw()
 
     def _follow_foreground(self) -> bool:
         """Read the keyboard only while we are the foreground job, and tell whether we wait to become it."""

@@ -42,10 +42,13 @@ class Dialog:
     """`others` are descriptors to watch. When one is readable, `carry_on` says whether the question still stands.
 
     What was typed ahead is no answer, and neither is what the terminal replies to a query of the box's: that starts
-    with a control character, which declines.
+    with a control character, which declines. So do `seconds` without a key.
     """
 
-    def __init__(self, terminal: int, others: Sequence[int], carry_on: Callable[[list[int]], bool]) -> None:
+    def __init__(
+        self, terminal: int, others: Sequence[int], carry_on: Callable[[list[int]], bool], seconds: float | None = None
+    ) -> None:
+        self._seconds = seconds
         self.terminal, self._carry_on = terminal, carry_on
         self._watched = dict.fromkeys((0, *others), select.POLLIN)
 
@@ -64,13 +67,18 @@ class Dialog:
 
     def key(self, *lines: str) -> bytes:
         self._ask(lines)
-        return self._read(None)
+        return self.next_keys()
+
+    def next_keys(self) -> bytes:
+        if not (keys := self._read(self._seconds)):
+            raise Declined
+        return keys
 
     def line(self, *lines: str, secret: bool = False) -> str:
         self._ask(lines)
         typed = bytearray()
         while True:
-            for byte in _PASTE_MARKS.sub(b"", self._read(None)):
+            for byte in _PASTE_MARKS.sub(b"", self.next_keys()):
                 if byte in b"\r\n":
                     return typed.decode().strip()
                 if byte in b"\x7f\b\x15":

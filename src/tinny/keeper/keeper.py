@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tinny.gate.ssh_agent import AgentFilter
     from tinny.gate.tabs import Bill, GateEvent, Tabs, Terms, Traffic
     from tinny.keeper.capture import Completed
+    from tinny.keeper.publishing import Publishing
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
     from tinny.work.git.outcome import GitOutcome
@@ -46,7 +47,10 @@ class Keeper:
         self.spec, self.workdir = spec, spec.workdir
         self.runs: list[Run] = []  # those that `end_run` has not ended
         self.set_aside = SetAside()  # at the end of a shared box, beyond what its runs did
-        self._shared = shared
+        self._shared, self._label = shared, label
+        self.name: str | None = None  # by which `tinny ports` finds the box
+        self._publishing: Publishing | None = None
+        self._making = _thread.allocate_lock()  # of that
         self._duty: Duty | None = None
         self._turn = _thread.allocate_lock()  # to begin or end a run, or the box
         self.notices: list[str] = []
@@ -129,7 +133,7 @@ class Keeper:
         views.seed()
         self._control = ControlSocket()
         self._doorbell = Doorbell()
-        self._endings += [self._control.close, self._close_gate, self._doorbell.close]
+        self._endings += [self._withdraw_ports, self._control.close, self._close_gate, self._doorbell.close]
         self._box.wait_ready()
         try:
             if spec.image:
@@ -145,16 +149,26 @@ class Keeper:
         self.notices += clock_notices(self._box.clock_lag())
         self._listen(GATE_PORT)
         self._reload()
+        for ports in spec.publish:
+            fix = f"choose another port on the host, with --publish HOST_PORT:{ports.box_port}"
+            self._publisher().publish(ports, fix)
         self._doorbell.on_call(self._control.listener.fileno(), self._answer_control)
         if spec.ssh_agent is not None:
             from tinny.keeper.ssh_agent import forward_agent
 
             self.ssh_agent = forward_agent(spec.ssh_agent, self.session(), self.services)
-        if spec.publish:
-            from tinny.keeper.ports import PublishedPort
 
-            for ports in spec.publish:
-                self._endings.append(PublishedPort(ports, self._box.dial).close)
+    def _publisher(self) -> Publishing:
+        with self._making:
+            if self._publishing is None:
+                from tinny.keeper.publishing import Publishing
+
+                self._publishing = Publishing(self.spec, self._label, self._box.dial, self.session, self._ports)
+            return self._publishing
+
+    def _withdraw_ports(self) -> None:
+        if self._publishing:
+            self._publishing.close()
 
     def _recover(self, spec: BoxSpec) -> None:
         for state in (project.state for project in spec.projects if has_leftovers(project.state)):
@@ -317,7 +331,9 @@ class Keeper:
         def open_gate() -> None:
             if self._gate is None:
                 from tinny.gate.gate import Gate
+                from tinny.gate.services import answering
 
+                self.services["browser"] = answering(lambda request: self._publisher().leave_login(request))
                 self._gate = Gate(self.spec, self.tabs)
                 self._gate.remember(self._remembered)
                 self._gate.offer(self.services)
@@ -336,7 +352,9 @@ class Keeper:
         wire.socket.settimeout(5)
         try:
             (verb, state), _ = wire.receive()  # `reload STATE` of a project or workspace, or with none for every box
-            if verb == b"vacate":  # with a draft's folder
+            if verb == b"ports":  # with a question that may take the box a while
+                _thread.start_new_thread(self._publisher().answer, (Wire(os.dup(wire.fileno())), state, self.name))
+            elif verb == b"vacate":  # with a draft's folder
                 wire.send("ok" if os.fsdecode(state) == self._run_spec.state and self.vacate() else "other")
             elif os.fsdecode(state) not in ("", *self.spec.states):
                 wire.send("other")

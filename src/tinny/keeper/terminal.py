@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # reports, bracketed paste, the extended keyboard and colours. The cursor is saved first, since leaving the
 # other screen moves it to where it was last saved.
 SCREEN_RESET = b"\x1b7\x1b[?1049l\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[>4m\x1b[0m"
+_REDRAW_SECONDS = 0.2
 
 
 class Terminal:
@@ -38,6 +39,16 @@ class Terminal:
             self._session.tell("size", fcntl.ioctl(self._outer, termios.TIOCGWINSZ, bytes(8)))
         except OSError:
             pass  # the window was closed
+
+    def ask_for_redraw(self) -> None:
+        """A program draws all of its screen again only for another size."""
+        import struct
+        import time
+
+        columns, rows = os.get_terminal_size(self._outer)
+        self._session.tell("size", struct.pack("HHHH", rows, max(columns - 1, 1), 0, 0))
+        time.sleep(_REDRAW_SECONDS)
+        self.copy_size()
 
     def take(self) -> None:
         if not self._interactive or not in_foreground(0):

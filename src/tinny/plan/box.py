@@ -159,6 +159,7 @@ def _has_room(link: Link, mounts: tuple[Mount, ...]) -> bool:
 def _user_grant(facts: Facts) -> Grant:
     user = facts.user
     own = {"HOME": user.home, "USER": user.name, "LOGNAME": user.name, "PWD": facts.project.workdir, "TINNY": "1"}
+    own["BROWSER"] = f"{PIE_BIN}/tinny-open"
     passed = {n: v for n, v in facts.environ.items() if n in _HARMLESS_VARIABLES or n.startswith("LC_")}
     account = f"{user.name}:x:{user.uid}:{user.gid}::{user.home}:/bin/sh"
     if facts.workspace and user.name != SSH_USER:  # so that an alias need not know the box's container profile
