@@ -11,6 +11,7 @@ from support.offline import offline
 from support.ports import LOGIN_URL, free_ports, listening_addresses
 from support.servers import WebServer
 from support.terminal import Terminal
+from support.workspace import Workspace
 from tinny.base.problem import Problem
 from tinny.keeper.login_url import read_login
 from tinny.keeper.screen_modes import ScreenModes
@@ -96,6 +97,22 @@ def test_without_a_yes_nothing_happens_until_the_users_command(machine, opened):
         assert json.loads(machine.tinny("ports", "--login", "-f").stdout)["opened"]
         assert browse(machine, f"http://localhost:{port}/back") == "welcome"
         machine.tinny("ports", "--login", "-f", status=3)
+
+
+def test_the_question_gets_out_of_tmux_in_a_workspace(machine, opened):
+    need("tmux")
+    (port,) = free_ports(1)
+    machine.write("go", f"read _; {log_in(port)}")
+    with (
+        Workspace(machine) as workspace,
+        Terminal(machine, machine.run_argv("tmux new -s inside 'sh go'", "-w", workspace.name)) as terminal,
+    ):
+        terminal.expect("[inside]")
+        terminal.type("\r")
+        terminal.expect(PROMPT)
+        terminal.type("yes\r")
+        terminal.expect("\x1b[?1049l\x1b[?1049h")  # back on tmux's screen
+        assert browse(machine, f"http://localhost:{port}/back") == "welcome"
 
 
 def test_a_box_that_keeps_asking_is_no_longer_heard(machine, opened):
