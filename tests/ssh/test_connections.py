@@ -49,6 +49,13 @@ def test_a_connection_can_be_undone_and_the_next_session_hears_what_was_set_asid
     assert "after an SSH connection: set aside" in workspace.run("true").stderr
 
 
+def test_a_commands_commit_is_on_the_host_when_ssh_returns(machine, workspace):
+    machine.repository()
+    for subject in ("one", "two", "three"):
+        ssh(machine, f"git commit -q --allow-empty -m {subject}")
+        assert machine.git("log", "-1", "--format=%s") == subject
+
+
 def test_a_changed_workspace_restarts_an_idle_box_and_a_stop_hangs_up(machine, workspace):
     ssh(machine, "touch /tmp/old; nohup sleep 60 >/dev/null 2>&1 &")
     assert ssh(machine, "test -e /tmp/old && pgrep -c sleep").stdout == "1\n"

@@ -201,7 +201,12 @@ class SharedKeeper:
 
         with contextlib.closing(self._keeper.session()) as session:
             session.env, session.workdir = with_token(session.env, tab.token) | {"PWD": folder}, folder
-            serve_ssh(session, self._spec, lambda connection: send(wire, "ok", descriptors=[connection]))
+            serve_ssh(
+                session,
+                self._spec,
+                lambda connection: send(wire, "ok", descriptors=[connection]),
+                self._keeper.sync_git,
+            )
         self._detached.end_run(run, leaving=True)
         self._detached.keep_news([f"after an SSH connection: {line}" for line in run.set_aside.lines("/")])
 

@@ -24,7 +24,7 @@ _GREETING_SECONDS = 60
 _MAX_COMPLAINT = 1000
 
 
-def serve_ssh(session: Session, spec: BoxSpec, hand_over: Callable[[int], None]) -> None:
+def serve_ssh(session: Session, spec: BoxSpec, hand_over: Callable[[int], None], sync_git: Callable[[], None]) -> None:
     """Return when either side hangs up. The bytes pass through here, so that a box cannot prolong its hold."""
     name = str(spec.workspace)
     host_key, authorized = (read_text(key_file(name, kind)) for kind in (HOST, AUTHORIZED))
@@ -33,11 +33,16 @@ def serve_ssh(session: Session, spec: BoxSpec, hand_over: Callable[[int], None])
     script = str(read_text(package_path("config", "data", "sshd.sh")))
     argv = ["/bin/sh", "-c", script, "sshd", f"/tmp/.tinny-ssh-{os.urandom(8).hex()}", host_key, authorized]
     said = bytearray()
+
+    def hear(data: bytes) -> None:
+        said.extend(data[: _MAX_COMPLAINT - len(said)])
+        sync_git()
+
     with contextlib.ExitStack() as endings:
         ours, theirs = map(endings.enter_context, socket.socketpair())
         (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
-        inward, outward = Inflow(ours.fileno(), stdin), Inflow(out, os.dup(ours.fileno()))
-        errors = Outflow(err, lambda data: said.extend(data[: _MAX_COMPLAINT - len(said)]))
+        errors = Outflow(err, hear)
+        inward, outward = Inflow(ours.fileno(), stdin), _Replies(out, os.dup(ours.fileno()), errors)
         for flow in (inward, outward, errors):
             endings.callback(flow.close)
         endings.callback(os.close, out)
@@ -55,6 +60,20 @@ def serve_ssh(session: Session, spec: BoxSpec, hand_over: Callable[[int], None])
         hang_up = {endings.enter_context(ours.dup()).fileno(): 0}  # seen even while the box reads nothing
         while inward.sink is not None and outward.sink is not None and not pump((inward, outward, errors), hang_up):
             pass
+
+
+class _Replies(Inflow):
+    """They wait for what sshd has logged before them, so that ssh returns only once a command's commits are back."""
+
+    def __init__(self, source: int, sink: int, log: Outflow) -> None:
+        super().__init__(source, sink)
+        self._log = log
+
+    def step(self) -> None:
+        if not self.pending and self.source is not None:
+            self.pending = memoryview(os.read(self.source, CHUNK))
+            self._log.step()
+        super().step()
 
 
 def _greeting(out: int, errors: Outflow) -> bytes:

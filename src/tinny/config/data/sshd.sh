@@ -29,6 +29,10 @@ printf %s "$3" >"$1/authorized_keys"
     exec "$shell" -l'
 } >"$1/login"
 
+# A line on standard error when a command ends has the keeper bring its commits back. OpenSSH before 8.5 cannot.
+tell=LogLevel=ERROR
+! grep -qsF logverbose "$sshd" || tell='LogVerbose=session.c:session_exit_message():*'
+
 "$sshd" -ief /dev/null -h "$1/host_key" -o "AuthorizedKeysFile=$1/authorized_keys" -o "ForceCommand=. $1/login" \
     -o 'Subsystem=sftp tinny-sftp' -o AuthenticationMethods=publickey -o StrictModes=no -o LogLevel=ERROR \
-    -o AllowAgentForwarding=no -o PermitUserRC=no -o PrintMotd=no -o MaxSessions=100
+    -o AllowAgentForwarding=no -o PermitUserRC=no -o PrintMotd=no -o MaxSessions=100 -o "$tell"
