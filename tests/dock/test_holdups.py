@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import eventually
 from support.offline import offline
 
 
@@ -70,7 +69,8 @@ def test_a_question_is_shown_ends_a_wait_and_takes_an_answer(dock):
 def test_a_question_that_nobody_answers_is_denied(dock, machine):
     dock.spawn("w", env={"TINNY_DOCK_QUESTION_SECONDS": "1"})
     prompt = dock.send("w", "RUN: touch ran\nECHO")
-    assert eventually(lambda: dock.events("w", "answered"))[0]["reason"] == "nobody answered in time"
+    dock.until_asked(2)
+    assert dock.events("w", "answered")[0]["reason"] == "nobody answered in time"
     assert "did not allow" in dock.record("w", prompt)["result"]
     assert not (machine.project / "ran").exists()
 

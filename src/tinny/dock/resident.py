@@ -100,7 +100,8 @@ class Resident:
     def _serve(self) -> None:
         board = self.board
         while not board.stopping:
-            board.set(rung=False)
+            with board.changed:  # an abort that came too late must not cut the next start or compaction short
+                board.set(rung=False, aborting=board.aborting if board.unasked else "")
             if board.exited and self._lodging:
                 self._restart(board.exited)
             elif board.vacating:
@@ -229,7 +230,6 @@ class Resident:
                 supervise(board, settle, lodging.agent.abort)
             except Cut as cut:
                 board.log("diagnostic", message=f"a run that an extension started has ended: {cut.reason}")
-            board.set(aborting="")
             end_run(lodging, board)
 
     def _compact(self, compaction: _Compaction) -> None:

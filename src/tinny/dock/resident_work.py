@@ -113,7 +113,7 @@ class Work:
             board.set(exited=reason)
         board.dismiss_questions("the prompt has ended")
         self._let_requests_end()
-        board.set(resumes=0.0, aborting="")
+        board.set(resumes=0.0, base=board.base.replace(prompt=None))
         fields = (
             self._fields | spend_fields(board.spent) | {"files": end_run(self._lodging, board), "hosts": board.reached}
         )

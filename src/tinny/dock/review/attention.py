@@ -62,6 +62,8 @@ def _on_resident(resident: Resident) -> Iterator[Note]:
         yield Note(STOP, "Asks you", resident.question)
     elif resident.state in (status.BLOCKED, status.FAILED):
         yield Note(STOP, "Is blocked" if resident.is_on else "Has failed", resident.reason)
+    elif resident.state == status.NOT_RESPONDING:
+        yield Note(STOP, "Does not respond", resident.reason)
     elif resident.spending.reached:
         yield Note(STOP, "Can spend no more", resident.spending.reached)
     elif resident.team_stopped:
