@@ -34,7 +34,8 @@ SESSION, STREAM = 8, 16
 def keepers_end():
     """The keeper's loop with a port, a stream and a started session. The function feeds it bytes."""
     (source, far), sink, ports = os.pipe(), os.open(os.devnull, os.O_WRONLY), Ports()
-    loop = Loop(source, sink, MAX_DATA, lambda number, port: ports.connect(loop, number, port))
+    loop = Loop(MAX_DATA, lambda number, port: ports.connect(loop, number, port))
+    loop.attach(source, sink)
     (ours, client), (stream, peer), pipe = socket.socketpair(), socket.socketpair(), os.pipe()
     HostSession(loop, SESSION, ours.detach())
     Stream(loop, STREAM, stream.detach())

@@ -76,7 +76,8 @@ def _forbid_tracing() -> None:
 
 class _Guest:
     def __init__(self, source: int, sink: int) -> None:
-        self.loop = Loop(source, sink, MAX_REQUEST, self._open)
+        self.loop = Loop(MAX_REQUEST, self._open)
+        self.loop.attach(source, sink)
         self._accepted = FIRST_ACCEPTED
         self._limits = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, hard), hard))

@@ -32,19 +32,22 @@ class Channel:
 class Loop:
     """`step` raises ConnectionError when the other side has gone, or breaks the protocol."""
 
-    def __init__(self, source: int, sink: int, max_body: int, on_open: Callable[[int, bytes], None]) -> None:
+    def __init__(self, max_body: int, on_open: Callable[[int, bytes], None]) -> None:
         self.reader = FrameReader(max_body)
         self.channels: dict[int, Channel] = {}
-        self._source, self._sink, self._on_open = source, sink, on_open
+        self._on_open = on_open
         self._unsent = bytearray(GREETING)
         self._poller = select.poll()
         self._watched: dict[int, Callable[[int], None]] = {}
         self._ready: dict[int, int] = {}
         self._timers: list[tuple[float, Callable[[], None]]] = []
         self.waiting_for_room: dict[Callable[[], None], None] = {}  # in the order of their turns
+
+    def attach(self, source: int, sink: int) -> None:
+        self._source, self._sink = source, sink
         os.set_blocking(source, False)
         os.set_blocking(sink, False)
-        self.watch(source, select.POLLIN, self._read)
+        self.watch(source, select.POLLIN, lambda _: self._take(self._receive()))
 
     @property
     def crowded(self) -> bool:
@@ -72,21 +75,21 @@ class Loop:
         while self._ready:
             descriptor, events = self._ready.popitem()
             self._watched[descriptor](events)
-        if self._timers:
-            timers, self._timers, now = self._timers, [], time.monotonic()
-            for when, action in timers:
-                if when <= now:
-                    action()
-                else:
-                    self._timers.append((when, action))
+        now = time.monotonic()
+        for timer in [timer for timer in self._timers if timer[0] <= now]:
+            self._timers.remove(timer)  # one by one, since an action may raise
+            timer[1]()
 
-    def _read(self, _: int) -> None:
+    def _receive(self) -> bytes:
         try:
             data = os.read(self._source, 4 * MAX_DATA)
         except BlockingIOError:
-            return
+            return b""
         if not data:
             raise ConnectionError("the other side has gone")
+        return data
+
+    def _take(self, data: bytes) -> None:
         for kind, number, body in self.reader.feed(data):
             if kind == OPEN:
                 self._on_open(number, body)
@@ -94,17 +97,26 @@ class Loop:
                 channel.receive(kind, body)
 
     def _write(self) -> None:
+        self._put(self._unsent)
+        self._make_room()
+        self._await_sink(bool(self._unsent))
+
+    def _put(self, data: bytearray) -> None:
         try:
-            if self._unsent:
-                del self._unsent[: os.write(self._sink, self._unsent)]
+            if data:
+                del data[: os.write(self._sink, data)]
         except BlockingIOError:
-            if len(self._unsent) > _MAX_UNSENT:
+            if len(data) > _MAX_UNSENT:
                 raise ConnectionError("the other side does not read") from None
+
+    def _make_room(self) -> None:
         while self.waiting_for_room and not self.crowded:
             resume = next(iter(self.waiting_for_room))
             del self.waiting_for_room[resume]
             resume()
-        if self._unsent:
+
+    def _await_sink(self, wanted: bool) -> None:
+        if wanted:
             self.watch(self._sink, select.POLLOUT, lambda _: None)
         else:
             self.unwatch(self._sink)

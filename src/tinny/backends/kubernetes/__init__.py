@@ -1,0 +1,1 @@
+"""A box in a pod of the user's own cluster."""
