@@ -14,11 +14,12 @@ from tinny.base.files import list_folder, remove_tree, write_atomic
 from tinny.base.paths import is_within, parents, state_path
 from tinny.base.problem import Problem
 from tinny.config.git_keys import URL_KEYS, is_harmless
+from tinny.guest.folders import OpenFolders
 from tinny.host.git import repository_at
 from tinny.host.git_config import Entry, host_git, parse_config_bytes, render
 from tinny.host.git_trust import contested, exposed_since, suspect, vouch, vouched_at
 from tinny.work.git_search import GitSearch, changed_since
-from tinny.work.saved.restore import OpenFolders, draft_name
+from tinny.work.saved.restore import draft_name
 from tinny.work.saved.tree import below
 from tinny.work.set_aside import KEPT_DAYS
 

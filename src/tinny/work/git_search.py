@@ -99,7 +99,7 @@ class GitSearch:
 
     def _list_closed(self, path: str) -> _Row:
         """Git needs no leave to list a folder, so a box could hide a repository in one that gives none."""
-        from tinny.work.saved.restore import OpenFolders
+        from tinny.guest.folders import OpenFolders
 
         try:
             with OpenFolders(self._root) as folders:

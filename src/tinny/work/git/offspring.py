@@ -10,11 +10,11 @@ from itertools import count
 from pathlib import Path
 
 from tinny.base.paths import is_within, parents
+from tinny.guest.folders import OpenFolders
 from tinny.guest.git_side import Side
 from tinny.host.git import Repository, repository_at
 from tinny.work.git.far_side import Report
 from tinny.work.git.host_side import side_at
-from tinny.work.saved.restore import OpenFolders
 
 MAX_OFFSPRING = 100
 _PLAIN_NAME = re.compile(r"\w[\w.+@ -]{0,99}")

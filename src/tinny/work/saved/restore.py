@@ -12,13 +12,13 @@ from tinny.base.digest import digest
 from tinny.base.problem import Problem
 from tinny.base.progress import Progress
 from tinny.base.text import printable
+from tinny.guest.folders import OpenFolders, chmod_in
 from tinny.work.saved.discarding import Discarding
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import SPECIAL, Change, Entry
 
 NOT_SAVED = "its content was not saved"
 NOT_EMPTY = "it holds other files"
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _DISK_FAILED = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS)
@@ -74,60 +74,7 @@ def open_up(root: str, path: str) -> None:
     with OpenFolders(root) as folders:
         folder, name = folders.around(path)
         mode = os.lstat(name, dir_fd=folder).st_mode
-        _chmod(folder, name, mode | (stat.S_IRUSR | stat.S_IXUSR if stat.S_ISDIR(mode) else stat.S_IRUSR))
-
-
-class OpenFolders:
-    """The open folders on the way to one path. Each is writable while it is open, and gets its mode when it is left."""
-
-    def __init__(self, root: str) -> None:
-        self._root = root
-        self._open: list[tuple[str, int, int | None]] = []  # path, descriptor, the mode that is due
-
-    def __enter__(self) -> OpenFolders:
-        self._enter(None, self._root, "")
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        while self._open:
-            self._leave()
-
-    def around(self, path: str) -> tuple[int, str]:
-        """The folder that holds `path`, and its name there."""
-        folder, _, name = path.rpartition("/")
-        return self.open(folder), name
-
-    def set_mode(self, path: str, mode: int) -> None:
-        descriptor = self.open(path)
-        if os.fstat(descriptor).st_mode != mode | stat.S_IRWXU:
-            os.fchmod(descriptor, mode & 0o7777 | stat.S_IRWXU)
-        self._open[-1] = (path, descriptor, None if mode & stat.S_IRWXU == stat.S_IRWXU else mode)
-
-    def open(self, path: str) -> int:
-        while (here := self._open[-1][0]) != path:
-            if here and not path.startswith(f"{here}/"):
-                self._leave()
-            else:
-                start = len(here) + 1 if here else 0
-                name = path[start:].partition("/")[0]
-                self._enter(self._open[-1][1], name, path[:start] + name)
-        return self._open[-1][1]
-
-    def _enter(self, parent: int | None, name: str, path: str) -> None:
-        facts = os.lstat(name, dir_fd=parent)
-        mode = facts.st_mode
-        closed = stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU and facts.st_uid == os.geteuid()
-        if closed:
-            _chmod(parent, name, mode | stat.S_IRWXU)
-        self._open.append((path, os.open(name, _FOLDER, dir_fd=parent), mode if closed else None))
-
-    def _leave(self) -> None:
-        _, descriptor, mode = self._open.pop()
-        try:
-            if mode is not None:
-                os.fchmod(descriptor, stat.S_IMODE(mode))
-        finally:
-            os.close(descriptor)
+        chmod_in(folder, name, mode | (stat.S_IRUSR | stat.S_IXUSR if stat.S_ISDIR(mode) else stat.S_IRUSR))
 
 
 def _remove(_store: Store, folders: OpenFolders, change: Change) -> None:
@@ -183,13 +130,6 @@ def _write(store: Store, folder: int, name: str, entry: Entry) -> None:
         os.fchmod(descriptor, stat.S_IMODE(entry.mode))
     finally:
         os.close(descriptor)
-
-
-def _chmod(folder: int | None, name: str, mode: int) -> None:
-    try:
-        os.chmod(name, stat.S_IMODE(mode), dir_fd=folder, follow_symlinks=False)
-    except (NotImplementedError, ValueError):  # Python's words for "that is a link"
-        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP)) from None
 
 
 def _is_folder(entry: Entry) -> bool:

@@ -1,0 +1,62 @@
+"""Decide what of the host goes into a pod in place of its mounts, and what may come back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from tinny.base.paths import is_within, parents
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.record import Record
+from tinny.guest.carry_records import FILES
+from tinny.guest.carry_tree import Rules
+from tinny.plan.spec import BoxSpec, Mount
+
+_HOME_CACHES = (".cache", ".npm/_cacache")
+
+
+class Cargo(Record):
+    trees: tuple[Rules, ...]  # parents first
+    points: tuple[tuple[str, bool], ...]  # the host's paths that are mounted or mounted over, and which are folders
+
+
+def volume_mounts(mounts: Sequence[Mount], volume: str) -> list[dict[str, object]]:
+    """For the box's container. The volume has each source at its path on the host, so what overlaps there does here."""
+    for path in (path for mount in mounts for path in (mount.source, mount.target)):
+        if any("\ud800" <= character <= "\udfff" for character in path):
+            message = f"a pod cannot mount {path!a}, whose name is not plain UTF-8 text"
+            raise Problem("backend_unable", message, fix="rename it, or use the bubblewrap back end", status=BAD_INPUT)
+    return [
+        {"name": volume, "mountPath": mount.target, "subPath": FILES + mount.source, "readOnly": not mount.writable}
+        for mount in mounts
+    ]
+
+
+def cargo_of(mounts: Sequence[Mount], spec: BoxSpec, is_folder: Callable[[str], bool]) -> Cargo:
+    """A path travels if some mount shows it, and comes back if some mount lets the box write it."""
+    by_target = {mount.target: mount for mount in mounts}
+    points = {mount.source: is_folder(mount.source) for mount in mounts}
+    for mount in mounts:
+        if outer := _nearest(mount.target, by_target):
+            points.setdefault(by_target[outer].source + mount.target.removeprefix(outer), points[mount.source])
+
+    def showing(path: str) -> list[Mount]:
+        seen_at = ((m, m.target + path.removeprefix(m.source)) for m in mounts if is_within(path, m.source))
+        return [m for m, at in seen_at if (at if at in by_target else _nearest(at, by_target)) == m.target]
+
+    stops: dict[str, list[str]] = {path: [] for path in points}
+    for path in points:
+        if outer := _nearest(path, points):
+            stops[outer].append(path.removeprefix(f"{outer}/"))
+    stops.get(spec.home, []).extend(_HOME_CACHES)
+    own = (spec.home, spec.state)  # the draft and the views are in the second
+    trees = []
+    for path in sorted(points):
+        if through := showing(path):
+            is_own = any(is_within(path, folder) for folder in own)
+            writable = any(mount.writable for mount in through)
+            trees.append(Rules(path, points[path], writable, stops[path], drops_caches=is_own, keeps_both=not is_own))
+    return Cargo(tuple(trees), tuple(sorted(points.items())))
+
+
+def _nearest(path: str, among: dict[str, Mount] | dict[str, bool]) -> str | None:
+    return next((folder for folder in parents(path) if folder in among), None)

@@ -1,0 +1,181 @@
+"""What goes into a pod, and what comes back."""
+
+import os
+import random
+import shutil
+import stat
+import subprocess
+
+import pytest
+
+from tinny.backends.kubernetes.cargo import volume_mounts
+from tinny.base.problem import Problem
+from tinny.plan.spec import Mount
+
+ODD = r"""mkdir -p empty 'a b/deep' closed/in sealed; echo 1 > 'a b/deep/-x'; echo 2 > "$(printf 'new\nline\377')"
+head -c 700000 /dev/urandom > big; : > none; echo 3 > run; chmod 751 run; touch -d 2001-02-03 run; ln -s /etc/passwd out
+ln -s 'a b' near; echo 4 > closed/in/secret; chmod 0 closed/in/secret closed; echo 5 > sealed/file; chmod 555 sealed"""
+
+
+def sh(folder, script):
+    subprocess.run(["sh", "-ec", script], cwd=folder, check=True)
+
+
+def seen(top):
+    """All about a folder, which is opened up on the way."""
+    found = {}
+    for path in top.iterdir():
+        facts = path.lstat()
+        if path.is_symlink():
+            found[path.name] = os.readlink(path)
+            continue
+        path.chmod(0o700)
+        found[path.name] = facts.st_mode, seen(path) if path.is_dir() else (facts.st_mtime_ns, path.read_bytes())
+        path.chmod(stat.S_IMODE(facts.st_mode))
+    return found
+
+
+def test_modes_links_times_empty_folders_and_odd_names_go_in(pod):
+    sh(pod.draft, ODD)
+    assert pod.start() == []
+    assert (pod.top / "ready").exists()
+    assert seen(pod.inside(pod.draft)) == seen(pod.draft) != {}
+
+
+def test_they_come_back_and_go_again(pod):
+    pod.start()
+    sh(pod.inside(pod.draft), ODD)
+    assert pod.carrying.fetch() == []
+    assert seen(pod.draft) == seen(pod.inside(pod.draft)) != {}
+    sh(pod.inside(pod.draft), "chmod -R u+rwx .; rm -rf ./*")
+    pod.carrying.fetch()
+    assert os.listdir(pod.draft) == []
+
+
+def test_only_what_changed_travels(pod):
+    sh(pod.draft, "echo 1 > same; echo 1 > theirs; echo 1 > ours")
+    pod.start()
+    inside = pod.inside(pod.draft)
+    sh(inside, "cp -p theirs ../then; echo 2 > theirs; touch -r ../then theirs")
+    sh(pod.draft, "echo 3 > ours")
+    untouched = [pod.draft / "same", inside / "same", pod.draft / "ours", inside / "theirs"]
+    before = [path.stat().st_ino for path in untouched]
+    for _ in range(2):
+        assert pod.carrying.fetch() + pod.carrying.send() == []
+    assert [path.stat().st_ino for path in untouched] == before
+    assert ((pod.draft / "theirs").read_text(), (inside / "ours").read_text()) == ("2\n", "3\n")
+
+
+def test_random_changes_on_either_side_end_the_same_on_both(pod):
+    pod.start()
+    chance = random.Random(1)
+    for step in range(60):
+        top = chance.choice([pod.draft, pod.inside(pod.draft)])
+        for _ in range(4):
+            folder = chance.choice([top, *(p for p in top.rglob("*") if p.is_dir() and not p.is_symlink())])
+            path = folder / chance.choice("abc")
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+            make = chance.choice(["folder", "folder", "file", "link", "nothing"])
+            if make == "folder":
+                path.mkdir()
+            elif make != "nothing":
+                path.write_text(str(step)) if make == "file" else path.symlink_to(f"to-{step}")
+        wanted = contents(top)
+        assert pod.carrying.fetch() + pod.carrying.send() == []
+        assert contents(pod.draft) == contents(pod.inside(pod.draft)) == wanted
+
+
+def contents(top):
+    def content(path):
+        return os.readlink(path) if path.is_symlink() else path.is_dir() or path.read_text()
+
+    return {path.relative_to(top): content(path) for path in top.rglob("*")}
+
+
+def test_what_is_covered_is_never_sent_and_never_changed(pod):
+    sh(pod.folder, "mkdir -p data/keys/public nothing; : > blank; echo SECRET | tee data/token > data/keys/id")
+    sh(pod.data, "echo open > keys/public/id")
+    pod.mount(pod.data, "/mnt/data", writable=True)
+    pod.mount(pod.folder / "nothing", "/mnt/data/keys")
+    pod.mount(pod.folder / "blank", "/mnt/data/token")
+    pod.mount(pod.data / "keys/public", "/mnt/public")
+    before = seen(pod.data)
+    pod.start()
+    assert {path.read_text() for path in pod.top.rglob("*") if path.is_file()} == {"", "open\n"}
+    sh(pod.inside(pod.data), "echo x | tee token keys/id > keys/public/id")
+    assert pod.carrying.fetch() == []
+    assert seen(pod.data) == before
+
+
+def test_a_read_only_mount_follows_the_host_and_a_writable_file_comes_back(pod):
+    sh(pod.folder, "echo 1 > data/shown; echo 1 > notes; echo SECRET > beside")
+    pod.mount(pod.data, "/mnt/data")
+    pod.mount(pod.folder / "notes", "/mnt/notes", writable=True)
+    pod.start()
+    assert not pod.inside(pod.folder / "beside").exists()
+    with open(pod.inside(pod.folder / "notes"), "r+") as mounted:
+        sh(pod.folder, "echo 2 > data/shown; echo 2 > new; mv new notes")
+        pod.carrying.send()
+        assert (pod.inside(pod.data / "shown").read_text(), mounted.read()) == ("2\n", "2\n")
+        mounted.write("3\n")
+    pod.carrying.fetch()
+    assert (pod.folder / "notes").read_text() == "2\n3\n"
+
+
+def test_nothing_is_lost_when_the_user_and_the_box_change_the_same_paths(pod):
+    sh(pod.data, "mkdir folder; echo 0 | tee both removed folder/old > kept")
+    pod.mount(pod.data, "/mnt/data", writable=True)
+    pod.start()
+    sh(pod.data, "echo user | tee both > kept; rm -r removed folder")
+    sh(pod.inside(pod.data), "echo box | tee both removed > folder/new; rm kept")
+    (notice,) = pod.carrying.fetch()
+    (aside,) = pod.data.glob("both.conflict-*")
+    assert aside.name in notice
+    assert pod.carrying.send() == []
+    texts = {str(path): text for path, text in contents(pod.data).items() if text is not True}
+    assert texts == {"both": "user\n", "kept": "user\n"} | dict.fromkeys([aside.name, "removed", "folder/new"], "box\n")
+    assert contents(pod.inside(pod.data)) == contents(pod.data)
+
+
+def test_caches_stay_in_the_pod_but_what_was_installed_comes_back(pod):
+    pod.mount(pod.data, "/mnt/data", writable=True)
+    pod.start()
+    script = "mkdir __pycache__ target .venv node_modules; touch target/CACHEDIR.TAG .venv/CACHEDIR.TAG .venv/pyvenv.cfg"
+    sh(pod.inside(pod.draft), f"{script}; mkfifo pipe")
+    sh(pod.inside(pod.data), script)
+    sh(pod.inside(pod.home), "mkdir -p .cache/pip .config")
+    assert pod.carrying.fetch() == []
+    assert sorted(os.listdir(pod.draft)) == [".venv", "node_modules"]
+    assert (os.listdir(pod.home), len(os.listdir(pod.data))) == ([".config"], 4)
+
+
+def test_a_file_past_the_limit_is_named_and_holds_nothing_else_back(pod):
+    pod.start()
+    sh(pod.inside(pod.draft), f"truncate -s 17G huge; echo 1 > small; mkdir -p {'d/' * 140}")
+    notices = sorted(pod.carrying.fetch())
+    assert notices[0].endswith("(it lies too deep)")
+    assert notices[1:] == ["not brought back from the pod: /app/huge (at most 16 GiB travel at a time)"]
+    assert sorted(os.listdir(pod.draft)) == ["d", "small"]
+
+
+def test_a_mount_past_the_limit_is_refused(pod):
+    sh(pod.data, "truncate -s 17G huge")
+    pod.mount(pod.data, "/mnt/data")
+    with pytest.raises(Problem, match=f"{pod.data} is too large"):
+        pod.start()
+
+
+def test_a_mount_that_has_become_a_link_is_refused(pod):
+    pod.mount(pod.data / "swapped", "/mnt/data")
+    (pod.data / "swapped").symlink_to(pod.home)
+    with pytest.raises(Problem, match="swapped"):
+        pod.start()
+
+
+def test_the_pod_mounts_each_source_as_the_spec_says():
+    assert volume_mounts([Mount("/a/b", "/c"), Mount("/d", "/c/e", True)], "v") == [
+        {"name": "v", "mountPath": "/c", "subPath": "files/a/b", "readOnly": True},
+        {"name": "v", "mountPath": "/c/e", "subPath": "files/d", "readOnly": False},
+    ]
+    with pytest.raises(Problem, match="UTF-8"):
+        volume_mounts([Mount("/a\udcff", "/c")], "v")
