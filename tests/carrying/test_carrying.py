@@ -140,7 +140,9 @@ def test_nothing_is_lost_when_the_user_and_the_box_change_the_same_paths(pod):
 def test_caches_stay_in_the_pod_but_what_was_installed_comes_back(pod):
     pod.mount(pod.data, "/mnt/data", writable=True)
     pod.start()
-    script = "mkdir __pycache__ target .venv node_modules; touch target/CACHEDIR.TAG .venv/CACHEDIR.TAG .venv/pyvenv.cfg"
+    script = (
+        "mkdir __pycache__ target .venv node_modules; touch target/CACHEDIR.TAG .venv/CACHEDIR.TAG .venv/pyvenv.cfg"
+    )
     sh(pod.inside(pod.draft), f"{script}; mkfifo pipe")
     sh(pod.inside(pod.data), script)
     sh(pod.inside(pod.home), "mkdir -p .cache/pip .config")

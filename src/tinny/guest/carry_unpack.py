@@ -53,7 +53,7 @@ def _put(tree: Tree, folders: OpenFolders, item: Item, pieces: Iterator[bytes]) 
         return f"its mount has more than {records.MAX_ENTRIES:,} files"
     folder, name = _made_around(folders, path)
     here = _stamp(tree, folder, name or ".")
-    is_contested = bool(here) and here != tree.known.get(path)
+    is_contested = bool(here) and not _is_same(here, tree.known.get(path, ()))
     if item.kind == records.FOLDER:
         note = ""
         if here and not is_folder(here):
@@ -85,7 +85,7 @@ def _remove(tree: Tree, folders: OpenFolders, path: str) -> None:
         folder, name = folders.around(path)
         if was and is_folder(was):
             os.rmdir(name, dir_fd=folder)
-        elif was == _stamp(tree, folder, name):
+        elif was and _is_same(was, _stamp(tree, folder, name)):
             os.unlink(name, dir_fd=folder)
     except OSError as error:
         if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENOTEMPTY):
@@ -134,6 +134,11 @@ def _stamp(tree: Tree, folder: int, name: str) -> Stamp:
         return tree.stamp(os.lstat(name, dir_fd=folder))
     except FileNotFoundError:
         return ()
+
+
+def _is_same(one: Stamp, other: Stamp) -> bool:
+    """A new ctime alone is no work that could be lost."""
+    return one[:4] == other[:4]
 
 
 def _aside(name: str) -> str:
