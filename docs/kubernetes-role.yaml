@@ -6,9 +6,9 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods]
-    verbs: [create, get, list, watch, patch, delete]
+    verbs: [create, get, list, patch, delete]
   - apiGroups: [""]
-    resources: [pods/exec, pods/attach]
+    resources: [pods/exec]
     verbs: [create, get]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]

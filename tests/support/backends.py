@@ -4,6 +4,7 @@ import fcntl
 import os
 
 from support.apple_container import StandIn
+from support.cluster import use_cluster
 from support.engines import PROFILE, use_engine
 from support.machine import Machine
 
@@ -36,6 +37,12 @@ def _set_up(machine, name, store):
         use_engine(machine, "docker")
         machine.link(".cache/tinny/images-1", store / "images")
         machine.box_options = ("--backend", "bubblewrap", "--container-profile", PROFILE)
+    elif name == "kubernetes":
+        use_engine(machine, "docker")
+        use_cluster(machine)
+        machine.link(".cache/tinny/pushed-1", store / "pushed")
+        machine.env["KUBECACHEDIR"] = str(store / "kubectl")
+        machine.box_options = ("--backend", name, "--container-profile", PROFILE)
     elif name == "apple":
         machine.apple = StandIn(machine)
         machine.box_options = ("--backend", name, "--container-profile", PROFILE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from tinny.backends.choice import whereabouts
 from tinny.base.paths import is_within
 from tinny.host.allowed import remembered_hosts
 from tinny.host.private_files import MAX_NAMES, private_files
@@ -25,6 +26,7 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
         "projects": [member.project.root for member in spec.members] or [spec.project],
         "backend": spec.backend,
         "runtime": spec.runtime,
+        "where": whereabouts(spec),
         "containerProfile": spec.container_profile,
         "user": {"name": spec.user.name, "uid": spec.user.uid, "home": spec.user.home},
         "git": None if spec.repository is None else "commits" if spec.git_write else "read-only",

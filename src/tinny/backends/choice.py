@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
     from tinny.backends.protocol import Backend
     from tinny.plan.image import Image
+    from tinny.plan.spec import BoxSpec
 
-NAMES = ("bubblewrap", "docker", "podman", "apple")
+NAMES = ("bubblewrap", "docker", "podman", "apple", "kubernetes")
 
 
 def backend_named(name: str) -> Backend:
@@ -52,6 +53,13 @@ def prepare_image(name: str, image: Image, *, rebuild: bool) -> None:
         from tinny.backends.image_build import image_name
 
         image_name(name, image, rebuild=rebuild)
+
+
+def whereabouts(spec: BoxSpec) -> dict[str, str]:
+    """Where a box would run, if not on this machine. Such a back end has this function too."""
+    backend_named(spec.backend)
+    ask = getattr(sys.modules[f"tinny.backends.{spec.backend}"], "whereabouts", None)
+    return dict(ask(spec)) if ask else {}
 
 
 def can_overlay(name: str, folder: str) -> bool:

@@ -8,13 +8,11 @@ from tinny.backends.container_stage import NO_PYTHON, Stage, stages_folder
 from tinny.backends.engine import Engine
 from tinny.backends.image_build import image_name
 from tinny.backends.link import LinkedBox
-from tinny.backends.seccomp import ARCHITECTURES, seccomp_filter
 from tinny.backends.swapped import SwapWatch
-from tinny.base.cache import cached
 from tinny.base.digest import digest
 from tinny.base.files import remove_file, write_atomic
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.guest.confine import FILTERS, OWNERS_FILE, WRONG_USER
+from tinny.guest.confine import WRONG_USER
 from tinny.plan.spec import BoxSpec, Mount, Seed, guest_command
 
 TYPE_CHECKING = False
@@ -68,7 +66,8 @@ class ContainerBox:
         self.stage = Stage(spec)
         try:
             self._swaps = SwapWatch(list(self.stage.layout.mounts))
-            self._furnish_stage()
+            self.stage.make()
+            self.stage.add_confinement()
             self._link = self._launch()
         except BaseException:
             self.stage.remove()
@@ -76,16 +75,6 @@ class ContainerBox:
 
     def _engine_address(self) -> list[str]:
         return [value for name, value in self.engine.env.items() if name.endswith(("_HOST", "_CONTEXT", "_CONNECTION"))]
-
-    def _furnish_stage(self) -> None:
-        for_root = os.getuid() == 0
-        self.stage.make()
-        self.stage.write(OWNERS_FILE, b"", 0o600)
-        filters = cached(
-            "filters", for_root, lambda _: {each: seccomp_filter(each, for_root=for_root) for each in ARCHITECTURES}
-        )
-        for machine, rules in filters.items():
-            self.stage.write(f"{FILTERS}/{machine}", rules)
 
     def _launch(self) -> LinkedBox:
         spec, user, mounts = self.spec, self.spec.user, self.stage.layout.mounts

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import partial
 
 from tinny.backends.apple_cli import apple_engine, labelled
 from tinny.backends.container import LABEL
 from tinny.backends.container_stage import stage_lock, stages_folder, sweep_stages
 from tinny.backends.engine import Engine
+from tinny.backends.kubernetes.leftovers import our_pods
 from tinny.base.digest import digest
 from tinny.base.problem import Problem
 from tinny.base.text import say
 
-_ENGINES = ("docker", "podman", "apple")
+_ENGINES = ("docker", "podman", "apple", "kubernetes")
 
 
 def clear_leftovers(*, dry_run: bool) -> list[str]:
@@ -20,12 +23,12 @@ def clear_leftovers(*, dry_run: bool) -> list[str]:
     found: list[str] = []
     for backend in (name for name in _ENGINES if os.path.isdir(stages_folder(name))):
         try:
-            engine, names, removal = _look(backend)
+            names, remove = _look(backend)
             for name in names:
                 if (lock := stage_lock(backend, name)).acquire(wait=False):
                     with lock:
                         if not dry_run:
-                            engine.call(*removal, name)
+                            remove(name)
                     found.append(f"{backend} {name}")
         except Problem as problem:
             say(f"left the containers of {backend} alone: {problem.message}")
@@ -34,10 +37,12 @@ def clear_leftovers(*, dry_run: bool) -> list[str]:
     return found
 
 
-def _look(backend: str) -> tuple[Engine, list[str], tuple[str, ...]]:
-    """The engine, our containers in it, and the command that removes one."""
+def _look(backend: str) -> tuple[list[str], Callable[[str], object]]:
+    """Our containers, and what removes one."""
+    if backend == "kubernetes":
+        return our_pods()
     ours = digest(stages_folder())
     if backend == "apple":
-        return (engine := apple_engine()), labelled(engine, LABEL, ours), ("delete", "--force")
+        return labelled(engine := apple_engine(), LABEL, ours), partial(engine.call, "delete", "--force")
     names = (engine := Engine(backend)).call("ps", "--all", f"--filter=label={LABEL}={ours}", "--format={{.Names}}")
-    return engine, names.split(), ("rm", "--force", "--volumes")
+    return names.split(), partial(engine.call, "rm", "--force", "--volumes")

@@ -10,9 +10,12 @@ import sys
 
 from tinny.backends.container_layout import OWN, PART_OF_A_MOUNT, lay_out
 from tinny.backends.pie_copy import PieCopy
+from tinny.backends.seccomp import ARCHITECTURES, seccomp_filter
+from tinny.base.cache import cached
 from tinny.base.files import list_folder, remove_file
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path, package_path
+from tinny.guest.confine import FILTERS, OWNERS_FILE
 from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec
 
 # Each is reached through a link with another name, so that `pkill python` spares the guest.
@@ -63,6 +66,16 @@ class Stage:
                 self.write(mount.target, b"")
         self.write(GUEST_PYTHON, _FIND_PYTHON.encode(), 0o755)
         self._copy_guest()
+
+    def add_confinement(self) -> None:
+        """What `tinny.guest.confine` reads."""
+        for_root = os.getuid() == 0
+        self.write(OWNERS_FILE, b"", 0o600)
+        filters = cached(
+            "filters", for_root, lambda _: {each: seccomp_filter(each, for_root=for_root) for each in ARCHITECTURES}
+        )
+        for machine, rules in filters.items():
+            self.write(f"{FILTERS}/{machine}", rules)
 
     def write(self, path: str, content: bytes, mode: int = 0o644) -> str:
         """`path` is the box's. Modes are exact, whatever the umask."""

@@ -30,6 +30,7 @@ def explain(call: Call) -> None:
             *(("Project", project) for project in box["projects"]),
             ("Box", f"{box['backend']}, container profile {box['containerProfile']}"),
             *([("Runtime", box["runtime"])] if box["runtime"] else []),
+            *([("Where", ", ".join(map(" ".join, box["where"].items())))] if box["where"] else []),
             ("User", f"{user['name']} (uid {user['uid']}), at home in {user['home']}"),
             ("Git", box["git"] or "not a repository"),
             ("Limits", ", ".join(limits) or "none"),

@@ -14,11 +14,13 @@ NOTE = ".tinny-image-1"  # in the box's home: what it has of the image's
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 _NOT_THE_IMAGES = (b"HOSTNAME", b"LC_CTYPE", b"TERM")  # engines and Python set these
+_OF_A_CLUSTER = (b"KUBERNETES_SERVICE_", b"KUBERNETES_PORT")  # programs would take it for theirs to call
 
 
 def over_image(given: dict[bytes, bytes]) -> dict[bytes, bytes]:
     """The variables of a command for which the keeper has `given` these. `$PATH` in its PATH is the image's."""
     env = {b"LANG": b"C.UTF-8"} | {name: value for name, value in os.environb.items() if name not in _NOT_THE_IMAGES}
+    env = {name: value for name, value in env.items() if not name.startswith(_OF_A_CLUSTER)}
     if os.path.islink(LOGIN_SHELL):
         env[b"SHELL"] = os.readlink(LOGIN_SHELL.encode())
     own, mark = env.get(b"PATH") or SYSTEM_PATH.encode(), b"$PATH"

@@ -1,0 +1,158 @@
+"""A box that is a pod: made, proven to be shut in, and only then given the user's files."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from tinny.backends.container_stage import Stage
+from tinny.backends.kubernetes.carrying import Carrying
+from tinny.backends.kubernetes.images import forget_push, pushed_image
+from tinny.backends.kubernetes.kubectl import Kubectl, one_line
+from tinny.backends.kubernetes.leftovers import owner
+from tinny.backends.kubernetes.pod import CARRIED, CARRIER, PROVING, Placing, box_pod
+from tinny.backends.kubernetes.pod_status import UNPULLABLE, trouble
+from tinny.backends.kubernetes.proof import START_SECONDS, find_witness, prove, set_policies
+from tinny.backends.kubernetes.tether import Tether, TetheredBox
+from tinny.backends.kubernetes.tether_commands import GRACE_SECONDS
+from tinny.base.problem import Problem
+from tinny.base.text import say
+from tinny.config.kubernetes import cluster_settings
+from tinny.plan.spec import BoxSpec, Seed
+
+T = TypeVar("T")
+_LOOK_SECONDS = 2  # between looks at a pod that is slow to start
+
+
+class PodBox:
+    """A `RunningBox`."""
+
+    def __init__(self, spec: BoxSpec) -> None:
+        assert spec.image
+        self._spec, self._image = spec, spec.image
+        self._settings = settings = cluster_settings()
+        self._kubectl = Kubectl(settings)
+        runtime_class = spec.runtime or settings.runtime_class
+        self._placing = Placing(owner(), pushed_image(spec.image, settings), settings, runtime_class)
+        self._stage, self._grace = Stage(spec), settings.grace or GRACE_SECONDS
+        self._name, self._began, self._started = self._stage.name, time.monotonic(), False
+        pod = box_pod(self._name, spec, self._stage.layout.mounts, self._placing, self._grace)
+        self._stopping, self._jobs = threading.Event(), ThreadPoolExecutor(thread_name_prefix="pod")
+        self._endings = contextlib.ExitStack()
+        try:
+            self._endings.callback(self._stage.remove)
+            self._stage.make()
+            self._stage.add_confinement()
+            self._endings.callback(self._jobs.shutdown)
+            self._made = self._jobs.submit(self._kubectl.create, "pods", pod)
+            self._endings.callback(self._delete)
+            self._shut_in = self._jobs.submit(set_policies, self._kubectl, pod["metadata"]["labels"])
+            self._witness = self._jobs.submit(self._find_witness)
+        except BaseException:
+            self.stop()
+            raise
+
+    def wait_ready(self) -> None:
+        if self._started:
+            return
+        try:
+            self._start()
+        except Problem as problem:
+            if problem.code == UNPULLABLE:
+                forget_push(self._image, self._settings)
+            raise
+        self._started = True
+
+    def _start(self) -> None:
+        kubectl = self._kubectl
+        self._made.result()
+        self._shut_in.result()
+        command = kubectl.command("exec", "--stdin", self._name, f"--container={CARRIER}", "--")
+        tether = Tether(command, kubectl.env, grace=self._grace, gone=self._gone)
+        self._endings.callback(tether.close)
+        self._await(self._jobs.submit(tether.wait_ready, START_SECONDS), lambda: tether.said)
+        try:
+            self._load(tether)
+        except OSError:
+            raise self._failure(tether.ended or tether.said) from None
+        unlabelled = self._jobs.submit(kubectl.drop_label, self._name, PROVING)  # and so the way to the witness
+        self._await(self._jobs.submit(self._link.wait_ready))
+        unlabelled.result()
+
+    def _load(self, tether: Tether) -> None:
+        if not tether.wait_ready(0):
+            raise ConnectionError
+        carrier = tether.run("carrier", CARRIED)  # it gets ready meanwhile
+        self._carrying = Carrying(self._stage.layout.mounts, self._spec, carrier.detach())
+        self._endings.callback(self._carrying.close)
+        prove(tether.run, self._await(self._witness), self._find_witness, self._settings.wait_for_policy)
+        self._notices = self._carrying.send()
+        tether.release()
+        self._link = TetheredBox(tether, self._spec.user.home, explain=self._failure)
+        self._endings.callback(self._link.stop)
+
+    def _find_witness(self) -> list[str]:
+        return find_witness(self._kubectl, self._placing, self._stopping)
+
+    def _await(self, job: Future[T], said: Callable[[], str] = str) -> T:
+        """Meanwhile, give up as soon as the cluster does."""
+        while not wait([job], _LOOK_SECONDS).done:
+            if problem := self._trouble():
+                raise problem
+            if "(Forbidden)" in said():
+                raise self._kubectl.failure("exec", said().encode())
+        return job.result()
+
+    def _trouble(self) -> Problem | None:
+        patient = time.monotonic() - self._began < self._settings.wait_for_node
+        try:
+            return trouble(self._kubectl.get("pods", self._name), patient=patient)
+        except Problem as problem:
+            if problem.code == "cluster_forbidden" and not self._started:
+                raise
+            return None  # the cluster may answer again
+
+    def _gone(self) -> str | None:
+        return problem.message if self._started and (problem := self._trouble()) else None
+
+    def _failure(self, said: str) -> Problem:
+        fix = "try again; `kubectl get events` may say more"
+        return self._trouble() or Problem("box_failed", f"the pod did not start: {one_line(said)}", fix=fix)
+
+    def send_files(self) -> list[str]:
+        earlier, self._notices = self._notices, []
+        return earlier + self._carrying.send()
+
+    def fetch_files(self) -> list[str]:
+        return self._carrying.fetch()
+
+    def plant(self, seeds: Sequence[Seed]) -> None:
+        self._link.plant(seeds)
+
+    def listen(self, port: int) -> list[int]:
+        return self._link.listen(port)
+
+    def dial(self, port: int) -> int:
+        return self._link.dial(port)
+
+    def open_session(self) -> int:
+        return self._link.open_session()
+
+    def clock_lag(self) -> int:
+        return self._link.clock_lag()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._endings.close()
+
+    def _delete(self) -> None:
+        refused = self._made.exception()
+        try:
+            self._kubectl.delete_pod(self._name)
+        except Problem as problem:
+            if not refused:
+                say(f"the pod {self._name} ends by itself, and `tinny cleanup` removes it: {problem.message}")

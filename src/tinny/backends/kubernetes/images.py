@@ -1,0 +1,77 @@
+"""Have an image built here, and pushed to the registry that the user has named."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+
+from tinny.backends.engine import Engine
+from tinny.backends.image_build import image_name
+from tinny.backends.imageroot_export import ENGINES, working_engine
+from tinny.backends.images.ledger import builds_of
+from tinny.backends.kubernetes.kubectl import one_line
+from tinny.backends.kubernetes.pod import Pushed
+from tinny.base.digest import digest
+from tinny.base.files import read_text, remove_file, write_atomic
+from tinny.base.locks import Lock
+from tinny.base.paths import cache_path, state_path
+from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import say
+from tinny.config.kubernetes import ClusterSettings, settings_file
+from tinny.plan.image import Image
+
+_SECONDS = 3600
+
+
+def pushed_image(image: Image, settings: ClusterSettings, *, rebuild: bool = False) -> Pushed:
+    """No engine is asked about one that has been pushed."""
+    if not (registry := settings.registry):
+        message = "the kubernetes back end needs a registry for its images, and you have named none"
+        fix = f"write `registry: HOST/PATH` in {settings_file()}"
+        raise Problem("registry_unnamed", message, fix=fix, status=BAD_INPUT)
+    if not rebuild and (known := _known(image, registry)):
+        return known
+    with Lock(state_path("locks", f"push-{image.key}")):
+        if not rebuild and (known := _known(image, registry)):
+            return known
+        engine = working_engine(image)
+        built = image_name(engine.name, image, rebuild=rebuild, verify=True)
+        pushed = _push(engine, built, registry)
+        write_atomic(_note(image, registry), f"{built} {pushed.reference} {pushed.architecture}")
+        return pushed
+
+
+def forget_push(image: Image, settings: ClusterSettings) -> None:
+    """The registry may have lost it."""
+    remove_file(_note(image, settings.registry or ""))
+
+
+def _note(image: Image, registry: str) -> str:
+    return cache_path("pushed-1", f"{image.key}-{digest(registry, 8)}")
+
+
+def _known(image: Image, registry: str) -> Pushed | None:
+    """Unless the engine that made it has built the recipe again since."""
+    if len(words := (read_text(_note(image, registry)) or "").split()) != 3:
+        return None
+    newest = {built.engine: built.name for built in builds_of(image.key) if built.engine in ENGINES}
+    return Pushed(*words[1:]) if words[0] in newest.values() else None
+
+
+def _push(engine: Engine, built: str, registry: str) -> Pushed:
+    """A pod names it by its digest, so that whoever can move a tag cannot change a box."""
+    tagged = f"{registry}:{built.rpartition(':')[2]}"
+    say(f"pushing the image to {registry}")
+    architecture = engine.call("image", "inspect", "--format={{.Architecture}}", built)
+    engine.call("tag", built, tagged)
+    try:
+        with tempfile.NamedTemporaryFile() as file:
+            asks = [f"--digestfile={file.name}"] if engine.name == "podman" else []  # Docker prints it
+            result = engine.attempt("push", *asks, tagged, seconds=_SECONDS)
+            digests = re.findall(r"sha256:[0-9a-f]{64}", (result.stdout + file.read()).decode(errors="replace"))
+    finally:
+        engine.attempt("image", "rm", tagged)
+    if result.returncode or not digests:
+        fix = f"run `{engine.name} login {registry.partition('/')[0]}`, or mend `registry` in {settings_file()}"
+        raise Problem("push_failed", f"the image cannot be pushed to {registry}: {one_line(result.stderr)}", fix=fix)
+    return Pushed(f"{registry}@{digests[-1]}", architecture)

@@ -1,0 +1,41 @@
+"""The cluster that `scripts/cluster start` set up, and a scratch machine that has only tinny's own rights in it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from support.config import config
+from support.machine import TOOLS
+
+STATE = Path(os.environ.get("TINNY_TEST_CLUSTER", "/var/lib/tinny-cluster"))
+BIN = TOOLS / "kubernetes/bin"
+REGISTRY_PORT = 15000
+ENFORCED, OPEN = "tinny", "tinny-open"  # contexts and their namespaces
+
+
+def use_cluster(machine, **settings):
+    """`settings` are those of kubernetes.yaml. It may be called again, with others."""
+    assert os.access(STATE / "kubeconfig", os.R_OK), "there is no cluster for this user: run scripts/cluster start"
+    machine.env["KUBECONFIG"] = str(STATE / "kubeconfig")
+    if str(BIN) not in machine.env["PATH"]:
+        machine.env["PATH"] = f"{BIN}:{machine.env['PATH']}"
+    settings = {"registry": f"127.0.0.1:{REGISTRY_PORT}/tinny", **settings}
+    machine.write(config(machine, "kubernetes.yaml"), json.dumps(settings))
+
+
+def kubectl(*words, namespace=ENFORCED, input=None):
+    """As somebody who may also evict, read logs and change policies."""
+    argv = [BIN / "kubectl", f"--kubeconfig={STATE}/tester.kubeconfig", f"--context={namespace}", *words]
+    done = subprocess.run(argv, input=input, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def pods_of(machine, namespace=ENFORCED):
+    """Those of the machine's boxes that are not being deleted."""
+    code = "from tinny.backends.kubernetes.leftovers import owner; print(owner())"
+    owner = machine.host(sys.executable, "-Ic", code).stdout.strip()
+    found = kubectl("get", "pods", "-ojson", f"--selector=tinny/role=box,tinny/owner={owner}", namespace=namespace)
+    return [pod for pod in json.loads(found)["items"] if "deletionTimestamp" not in pod["metadata"]]
