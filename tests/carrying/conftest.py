@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tinny.backends.kubernetes.carrying import Carrying
+from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import Mount
 
 
@@ -18,12 +19,12 @@ class Pod:
         self.home, self.draft, self.data = (folder / name for name in ("home", "state/draft", "data"))
         for each in (self.top, self.home, self.draft, self.data):
             each.mkdir(parents=True)
-        self.spec = SimpleNamespace(home=str(self.home), state=str(folder / "state"), project="/app")
+        self.spec = SimpleNamespace(home=str(self.home), projects=[SimpleNamespace(root="/app")])
         self.mounts = [Mount(str(self.home), "/home/tinny", True), Mount(str(self.draft), "/app", True)]
         self.carrying = self.carrier = None
 
     def mount(self, source, target, *, writable=False):
-        self.mounts.append(Mount(str(source), target, writable, checked=True))
+        self.mounts.append(Mount(str(source), target, writable, USERS_OPTION, checked=True))
 
     def connect(self):
         """Returns the carrier's end."""

@@ -145,10 +145,10 @@ def test_caches_stay_in_the_pod_but_what_was_installed_comes_back(pod):
     )
     sh(pod.inside(pod.draft), f"{script}; mkfifo pipe")
     sh(pod.inside(pod.data), script)
-    sh(pod.inside(pod.home), "mkdir -p .cache/pip .config")
+    sh(pod.inside(pod.home), "mkdir -p .cache/pip .cache/other")
     assert pod.carrying.fetch() == []
     assert sorted(os.listdir(pod.draft)) == [".venv", "node_modules"]
-    assert (os.listdir(pod.home), len(os.listdir(pod.data))) == ([".config"], 4)
+    assert (os.listdir(pod.home / ".cache"), len(os.listdir(pod.data))) == (["other"], 4)
 
 
 def test_a_file_past_the_limit_is_named_and_holds_nothing_else_back(pod):

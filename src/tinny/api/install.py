@@ -81,6 +81,8 @@ def install(agent: Agent, on: OnImage | None = None, *, only_news: bool = False)
             if agent.binary and box.run(["test", "-x", f"{install_bin(agent, version)}/{agent.binary}"]).returncode:
                 message = f"the install of {agent.name} has no program called {agent.binary}"
                 raise Problem("install_failed", message, fix=f"correct `binary` in {agent.source}")
+        if lacking := box.summary.stranded or "; ".join(box.summary.uncarried):
+            raise Problem("install_failed", f"could not install {agent.title}: {lacking}", fix="try again")
         own.land(new, version)
         write_atomic(record, release)
         if on:

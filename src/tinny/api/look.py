@@ -7,7 +7,7 @@ import sys
 
 from tinny.api.look_image import is_chosen_for_agent, look_profile
 from tinny.api.policy import settle_options
-from tinny.backends.choice import default_backend
+from tinny.backends.choice import carries_files, default_backend
 from tinny.base.paths import package_path, state_path
 from tinny.host.allowed import remembered_hosts
 from tinny.host.git import look_git_settings
@@ -48,6 +48,11 @@ def look(
     for path in (*(each.root for each in projects), *(mount.source for mount in options.mounts if mount.writable)):
         refuse_if_anothers(path)
     options = options.replace(backend=(backend := options.backend or default_backend()))
+    if draft_is_unasked := not options.draft and carries_files(backend):
+        from tinny.api.look_draft import new_draft_name, workspace_draft_name
+
+        draft = workspace_draft_name(named, backend) if named else new_draft_name(agent or "run")
+        options = options.replace(draft=draft)
     user, on = look_user(), None
     if profile := look_profile(options.container_profile, backend, agent, environ):
         from tinny.host.image import OnImage
@@ -84,6 +89,7 @@ def look(
         agents, identities = look_identities(agents, profiles, options.profile, environ)
     facts = Facts(
         options=options,
+        draft_is_unasked=draft_is_unasked,
         environ=environ,
         user=user,
         profile=profile,

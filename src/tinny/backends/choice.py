@@ -44,6 +44,12 @@ def runs_host(name: str) -> bool:
     return getattr(sys.modules[f"tinny.backends.{name}"], "RUNS_HOST", False)
 
 
+def carries_files(name: str) -> bool:
+    """Whether its boxes have copies in place of mounts, and so work on drafts. It then has `CARRIES_FILES = True`."""
+    backend_named(name)
+    return getattr(sys.modules[f"tinny.backends.{name}"], "CARRIES_FILES", False)
+
+
 def prepare_image(name: str, image: Image, *, rebuild: bool) -> None:
     """Do the slow work for an image where the user sees it, before a keeper starts. A back end may have this too."""
     backend_named(name)

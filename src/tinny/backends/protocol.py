@@ -33,6 +33,16 @@ class RunningBox(Protocol):
         """End the box. When this returns, none of its processes remain."""
 
 
+class CarryingBox(RunningBox, Protocol):
+    """Of a back end with `CARRIES_FILES`: its mounts are copies. Each call returns what the user should know."""
+
+    def send_files(self) -> list[str]:
+        """Copy in what has changed on the host since `wait_ready` or the last call, or raise a `Problem`."""
+
+    def fetch_files(self) -> list[str]:
+        """The same the other way, for the writable mounts. `stop` does not do this."""
+
+
 class Backend(Protocol):
     def __call__(self, spec: BoxSpec, /) -> RunningBox:
         """Begin to start a box and return at once. Refuse a spec of which any part cannot be honoured."""

@@ -127,4 +127,4 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
     if capped := box.capped:
         say(f"stopped, with the work kept: {capped}; {capped.fix}")
         return CAPPED_STATUS
-    return status
+    return status or int(any(summary.stranded for summary in box.summaries.values()))

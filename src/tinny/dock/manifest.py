@@ -29,10 +29,11 @@ class Manifest(Record):
     team: str | None = None
     session: str | None = None  # what the driver resumes: a session file, or an agent's id for one
     fork: str | None = None  # a host file: the session that the first wake goes on from, in a copy
+    unasked_draft: str | None = None  # what it was given because its back end needs one
 
     @property
     def draft(self) -> str | None:
-        return self.box.get("draft")
+        return self.box.get("draft") or self.unasked_draft
 
 
 def load(name: str) -> Manifest:

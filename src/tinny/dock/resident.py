@@ -133,6 +133,7 @@ class Resident:
     def _open(self) -> Lodging:
         board = self.board
         lodging = self._lodging = Lodging(self._manifest, board)
+        self._manifest = lodging.manifest
         lodging.open()
         one_heap()
         ready = supervise(board, lodging.start_agent, lodging.agent.close, limit=_START_SECONDS)
@@ -141,8 +142,8 @@ class Resident:
         session = ready.session or self._manifest.session
         if not exists(self._name):
             manifests.save(self._manifest.replace(session=session))
-        elif session != self._manifest.session:
-            manifests.update(self._name, session=session)
+        elif session != self._manifest.session or self._manifest.unasked_draft:
+            manifests.update(self._name, session=session, unasked_draft=self._manifest.unasked_draft)
         self._manifest = self._manifest.replace(session=session)
         board.set(base=board.base.replace(model=ready.model or self._manifest.model, thinking=self._manifest.thinking))
         if not self.is_ready:

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 
 from tinny.api.box import Box
+from tinny.api.look_draft import new_draft_name
 from tinny.base.problem import Problem
+from tinny.config.values import read_draft_name
 from tinny.dock.caps import account_of, own_account
 from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.resident_gate import observe
 from tinny.dock.status import IDLE
 from tinny.keeper.sweep import sweep
+from tinny.work.drafts.record import read_draft
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from tinny.dock.drivers.protocol import Driver, Event, Ready
     from tinny.dock.manifest import Manifest
     from tinny.dock.resident_board import Board
@@ -40,11 +46,21 @@ class Lodging:
             options["acp"], options["team"] = speaks_acp(manifest.agent), manifest.team
             options["accounts"] = [*{own_account(manifest.name).name, account_of(manifest).name}]
             options["observer"] = lambda event: observe(board, self.box.quiet_hosts, event)
-            self.box: Box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
+            self.box: Box = self._planned(options)
+            if self.box.spec.draft_is_unasked:  # unlike a run's, it lasts from box to box
+                draft = self.box.spec.draft if manifest.workspace else _name_for_draft(manifest.name, self.box)
+                self.manifest = manifest.replace(unasked_draft=draft)
+                self.box = self._planned(options)
         finally:
             os.chdir("/")
         self.env = {MARK: manifest.name} | ({"TINNY_TEAM": manifest.team} if manifest.team else {})
         self.agent: Driver = driver_for(manifest.agent)(self.box, self._setup(), self._take)
+
+    def _planned(self, options: dict[str, Any]) -> Box:
+        manifest = self.manifest
+        if manifest.draft and not manifest.workspace:
+            options = options | {"draft": manifest.draft}
+        return Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
 
     def _setup(self) -> Setup:
         same = {name: value for name, value in self.manifest.as_dict().items() if name in Setup._fields}
@@ -98,6 +114,14 @@ class Lodging:
         """A shared box outlives the resident, and what that started there must not."""
         if self.manifest.workspace:
             sweep_after(self.manifest.name, self.box)
+
+
+def _name_for_draft(name: str, box: Box) -> str:
+    """The resident's own, if that is free."""
+    with contextlib.suppress(Problem):
+        if not read_draft(box.spec.state, read_draft_name(name)):
+            return name
+    return new_draft_name(name)
 
 
 def sweep_after(name: str, box: Box) -> None:

@@ -207,7 +207,7 @@ def end_run(lodging: Lodging, board: Board) -> tuple[str, ...]:
     for root, summary in summaries.items():
         warnings = [line for outcome in summary.git for line in outcome.warnings] + summary.set_aside.lines(root)
         warnings += [f"{path} changed, and is run on the host by {runner}" for path, runner in summary.host_runs]
-        for line in warnings[:20]:
+        for line in [*filter(None, [summary.stranded]), *summary.uncarried, *warnings][:20]:
             board.log("diagnostic", message=line)
         prefix = f"{root}/" if len(summaries) > 1 else ""
         files += sorted(prefix + path for path in (*summary.added, *summary.modified, *summary.deleted))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from tinny.api.outside import need_host
 from tinny.base.files import remove_file, remove_tree
@@ -142,9 +143,16 @@ def rm(name: str, *, force: bool = False) -> None:
             manifest.load(name)
         if force:
             power.halt(name)
-        team = team_of(name)
+        team, removed = team_of(name), None
+        with suppress(Problem):
+            removed = manifest.load(name)
         if not _erase(name):
             raise _is_on(name)
+        if removed and removed.unasked_draft and not removed.workspace:
+            from tinny.api.drafts import drop
+
+            with suppress(Problem):  # it has work
+                drop(removed.unasked_draft, removed.cwd)
         if team:
             team_budget.leave(team)
 

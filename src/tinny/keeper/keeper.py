@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 import os
 
-from tinny.backends.choice import backend_named
+from tinny.backends.choice import backend_named, carries_files
 from tinny.base.files import make_folder
 from tinny.base.problem import Problem
 from tinny.base.text import printable
@@ -31,9 +31,11 @@ if TYPE_CHECKING:
     from tinny.gate.ssh_agent import AgentFilter
     from tinny.gate.tabs import Bill, GateEvent, Tabs, Terms, Traffic
     from tinny.keeper.capture import Completed
+    from tinny.keeper.carried import CarriedFiles
     from tinny.keeper.publishing import Publishing
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
+    from tinny.work.drafts.opening import OpenDraft
     from tinny.work.git.outcome import GitOutcome
     from tinny.work.saved.checkpoints import Checkpoints
 
@@ -57,7 +59,9 @@ class Keeper:
         self.services: dict[str, Service] = {}  # what the box can call, by name
         self.ssh_agent: AgentFilter | None = None
         self.vacate: Callable[[], bool] = lambda: False  # another wants the draft: will the box end soon?
-        self._checkpoints: Callable[[], Checkpoints | None] = lambda: None  # a draft has its own
+        self._drafts: list[OpenDraft] = []
+        self._carried: CarriedFiles | None = None
+        self._summaries: dict[str, Summary] | None = None
         self._views: GitViews | None = None
         self._gate: Gate | None = None
         self.tabs: Tabs | None = None  # set before the first command, if at all
@@ -96,24 +100,15 @@ class Keeper:
             if mount.writable:
                 note_writable(mount.source)
         self._recover(spec)
-        draft = None
         if spec.draft:
-            from tinny.keeper.vacating import claim_draft
-            from tinny.work.drafts.files import DraftCheckpoints
-            from tinny.work.drafts.opening import OpenDraft
-
-            opened = OpenDraft(spec, spec.draft, claim_draft(spec.state, spec.draft, "start a box on"))
-            self._endings.append(opened.close)
-            self.notices += opened.notices
-            spec, draft, self._checkpoints = opened.spec, opened.draft, lambda: DraftCheckpoints(opened.draft)
-            self._recover(spec)
+            spec = self._open_drafts(spec, spec.draft)
         self.runs.append(run := Run(spec, label, self._checkpoints()))
         self._run_spec, self._guarded = spec, {path for kept in run.kept.values() for path in kept.unsaved}
         self._endings.append(self._end_all)
         self._duty = Duty(writable_roots(spec)) if self._shared else None
         self.notices += [notice for kept in run.kept.values() for notice in kept.notices()]
         spec = spec.replace(mounts=(*spec.mounts, *(mount for kept in run.kept.values() for mount in kept.mounts())))
-        views = self._views = GitViews(spec, run.work_trees, draft)
+        views = self._views = GitViews(spec, run.work_trees, [each.draft for each in self._drafts])
         self._endings.append(views.close)
         if spec.kept_in_home:
             from tinny.keeper.furnishing import take_saved_state
@@ -135,6 +130,11 @@ class Keeper:
         self._doorbell = Doorbell()
         self._endings += [self._withdraw_ports, self._control.close, self._close_gate, self._doorbell.close]
         self._box.wait_ready()
+        if carries_files(spec.backend):
+            from tinny.keeper.carried import CarriedFiles
+
+            self._carried = CarriedFiles(self._box)  # type: ignore[arg-type]
+            self._endings.append(self._carried.close)
         try:
             if spec.image:
                 from tinny.keeper.furnishing import furnish
@@ -145,7 +145,7 @@ class Keeper:
             fix = f"repair or remove that path; the box's home is {spec.home}"
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
         views.follow(self._run_for_git)
-        self._endings.append(views.finish)
+        self._endings += [views.finish, self._fetch_last]
         self.notices += clock_notices(self._box.clock_lag())
         self._listen(GATE_PORT)
         self._reload()
@@ -170,6 +170,37 @@ class Keeper:
         if self._publishing:
             self._publishing.close()
 
+    def _open_drafts(self, spec: BoxSpec, name: str) -> BoxSpec:
+        from tinny.keeper.vacating import claim_draft
+        from tinny.work.drafts.opening import OpenDraft
+
+        for project in spec.projects:
+            opened = OpenDraft(spec, project, name, claim_draft(project.state, name, "start a box on"))
+            self._drafts.append(opened)
+            self._endings += [opened.close, *[self._remove_empty_drafts] * spec.draft_is_unasked]
+            self.notices += opened.notices
+            spec = opened.spec
+        self._recover(spec)
+        return spec
+
+    def _remove_empty_drafts(self) -> None:
+        """A summary needs its draft, so it is made first."""
+        if self._summaries is None:
+            self._summaries = self.summaries if self.runs else {}
+            for opened in self._drafts:
+                stays, root = not opened.remove_if_empty(), opened.draft.root
+                if root in self._summaries:
+                    self._summaries[root] = self._summaries[root].replace(draft_stays=stays)
+
+    def _checkpoints(self) -> dict[str, Checkpoints]:
+        return {each.draft.root: each.checkpoints() for each in self._drafts}
+
+    def _fetch_last(self) -> None:
+        if self._carried:
+            self._carried.close()
+            self._carried.fetch()
+            self._carried.report_to(self.runs)
+
     def _recover(self, spec: BoxSpec) -> None:
         for state in (project.state for project in spec.projects if has_leftovers(project.state)):
             from tinny.keeper.recovery import recover_views
@@ -177,6 +208,10 @@ class Keeper:
             self.notices += [line for each in recover_views(spec.replace(state=state)) for line in each.warnings]
 
     def sync_git(self) -> None:
+        """Where files are carried, this brings them into step too: a view shows a change only once it is back."""
+        if self._carried:
+            self._carried.fetch()
+            self._carried.send()
         if self._views:
             self._views.sync()
 
@@ -212,6 +247,8 @@ class Keeper:
                     self.sync_git()
                     self._exchange()
                 finally:
+                    if self._carried:
+                        self._carried.report_to([run])
                     run.end(self.git_outcomes)
 
     def next_run(self, label: str) -> tuple[list[str], dict[str, int]]:
@@ -231,6 +268,10 @@ class Keeper:
             self._views.rest(not self.runs)
         for exchange in self._exchanges:
             exchange()
+        if self._carried:
+            self._carried.rest(not self.runs)
+            if self.runs and self._exchanges:
+                self._carried.send()
 
     def _end_all(self) -> None:
         git = self.git_outcomes
@@ -256,7 +297,7 @@ class Keeper:
         """Of the one run of a box that is not shared, once that has ended."""
         from tinny.keeper.summary import summarise
 
-        return summarise(self.runs[0])
+        return self._summaries or summarise(self.runs[0])
 
     def session(self) -> Session:
         from tinny.keeper.session import Session
@@ -270,6 +311,8 @@ class Keeper:
     def _run_for_git(self, argv: Sequence[str], feed: bytes) -> Completed:
         from tinny.keeper.capture import capture
 
+        if self._carried and argv[-1] == "apply":  # it needs the host's new objects
+            self._carried.send()
         session = self.session()
         session.workdir = "/"  # the box may have removed the other
         return capture(session, argv, feed, _GIT_SECONDS)
@@ -355,7 +398,8 @@ class Keeper:
             if verb == b"ports":  # with a question that may take the box a while
                 _thread.start_new_thread(self._publisher().answer, (Wire(os.dup(wire.fileno())), state, self.name))
             elif verb == b"vacate":  # with a draft's folder
-                wire.send("ok" if os.fsdecode(state) == self._run_spec.state and self.vacate() else "other")
+                is_ours = any(each.draft.folder == os.fsdecode(state) for each in self._drafts)
+                wire.send("ok" if is_ours and self.vacate() else "other")
             elif os.fsdecode(state) not in ("", *self.spec.states):
                 wire.send("other")
             elif self.spec.network == "none":

@@ -17,19 +17,22 @@ if TYPE_CHECKING:
 class Run:
     """Runs in one box may overlap, and each then takes what the others did meanwhile for its own."""
 
-    def __init__(self, spec: BoxSpec, label: str, checkpoints: Checkpoints | None = None) -> None:
+    def __init__(self, spec: BoxSpec, label: str, of_drafts: dict[str, Checkpoints]) -> None:
+        """A draft has checkpoints of its own, by its project's root."""
         self.spec = spec
         self.kept: dict[str, Safekeeping] = {}  # by the project's root
         self.set_aside = SetAside()
         self.git_before: list[GitOutcome] = []
         self.git_after: list[GitOutcome] = []
         self.notices: list[str] = []
+        self.uncarried: tuple[str, ...] = ()  # these two are as in `Summary`
+        self.stranded = ""
         self._duty: Duty | None = None
         self._ended = False
         try:
             for each in spec.checkpointed if spec.checkpoint else ():
                 its = spec.replace(project=each.root, repository=each.repository, state=each.state)
-                self.kept[each.root] = Safekeeping(its, label, checkpoints)
+                self.kept[each.root] = Safekeeping(its, label, of_drafts.get(each.root))
             self._duty = Duty(writable_roots(spec))
         except BaseException:
             self.end([])

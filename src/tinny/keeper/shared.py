@@ -86,6 +86,7 @@ class SharedKeeper:
         self._detached = Detached(self._keeper, self.holds, self._opening.label, self._told)
         self.holds.linger = self._opening.linger
         self.holds.take()
+        self._keeper.vacate = self._end_if_idle
         in_background(self._serve_run, first, self._keeper.runs[0], [*self._old_news(), *self._keeper.notices])
         self._started.set()
         self._detached.watch()
@@ -132,6 +133,14 @@ class SharedKeeper:
             send(wire, "ok", stopping := self.holds.over)
         if stopping:
             threading.Event().wait()  # the caller waits for the hang-up that comes with our end
+
+    def _end_if_idle(self) -> bool:
+        """Another command wants one of the box's drafts."""
+        self._detached.look()
+        with self.holds.turn:
+            if self.holds.idle:
+                self.holds.end()
+            return self.holds.over
 
     def _open(self, wire: Wire, wanted: Opening) -> None:
         name, holds = self._presence.key, self.holds

@@ -30,6 +30,9 @@ class Summary(Record):
     draft: str | None = None  # the one that was worked in; `checkpoint` is then its own
     unknown: str = ""  # why the files could not be compared
     lost: tuple[str, ...] = ()  # folders such as `node_modules`, in no checkpoint, that were deleted or replaced
+    uncarried: tuple[str, ...] = ()  # lines on paths that did not travel to or from a box that has copies
+    stranded: str = ""  # why such a box's last changes did not come back
+    draft_stays: bool = False  # the user named none, and it has work
 
 
 def summarise(run: Run) -> dict[str, Summary]:
@@ -40,7 +43,8 @@ def summarise(run: Run) -> dict[str, Summary]:
         owner = max((root for root in roots if is_within(outcome.work_tree, root)), key=len, default=roots[0])
         git[owner].append(outcome)
     summaries = {root: _of_project(run, root, Summary(git=tuple(git[root]), draft=run.spec.draft)) for root in roots}
-    return summaries | {roots[0]: summaries[roots[0]].replace(set_aside=run.set_aside)}
+    first = summaries[roots[0]].replace(set_aside=run.set_aside, uncarried=run.uncarried, stranded=run.stranded)
+    return summaries | {roots[0]: first}
 
 
 def _of_project(run: Run, root: str, summary: Summary) -> Summary:

@@ -33,7 +33,8 @@ def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
         paths = [f"{project}/{path}" for path, its in summary.host_runs if its == why]
         lines.append(f"check what is run unasked by {why}: {_briefly(paths, workdir)}")
     lines += summary.set_aside.lines(workdir)
-    if changed and summary.draft:
+    lines += [*summary.uncarried, *filter(None, [summary.stranded])]
+    if (changed and summary.draft) or summary.draft_stays:
         lines.append(f"see it with `tinny diff {summary.draft}`, take it with `tinny land {summary.draft}`")
     elif changed and summary.checkpoint:
         review = f"see it with `tinny diff {summary.checkpoint}`, " if total else ""

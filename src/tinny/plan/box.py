@@ -55,7 +55,8 @@ def plan(facts: Facts) -> BoxSpec:
     if options.draft:
         from tinny.plan.draft import on_draft
 
-        grant = on_draft(grant, project.root, project.state, options.draft)
+        for each in facts.projects:
+            grant = on_draft(grant, each.root, each.state, options.draft)
     grant += _guard_own_code(facts, grant.mounts)
     grant += _pin_folders(grant.mounts)
     grant = _link_into_home(grant, facts.user.home)
@@ -117,6 +118,7 @@ def plan(facts: Facts) -> BoxSpec:
         ssh_agent=facts.ssh_agent.socket if facts.ssh_agent else None,
         checkpoint=not options.no_checkpoint,
         draft=options.draft,
+        draft_is_unasked=facts.draft_is_unasked,
         unprotected=options.unprotected,
         workspace=workspace.definition.name if workspace else None,
         workspace_state=workspace.state if workspace else None,

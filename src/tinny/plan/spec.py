@@ -176,7 +176,8 @@ class BoxSpec(Record):
     unmetered: tuple[Endpoint, ...] = ()
     ssh_agent: str | None = None  # its socket on the host, which is never mounted; empty if none answers yet
     checkpoint: bool = True
-    draft: str | None = None
+    draft: str | None = None  # each of its projects has one of this name
+    draft_is_unasked: bool = False  # the back end needs it, so it goes with the box if it has no work
     unprotected: tuple[str, ...] = ()  # writable even if no checkpoint can hold them
     # These three are a named workspace's. `project`, `workdir`, `state` and `repository` are then its first member's.
     workspace: str | None = None

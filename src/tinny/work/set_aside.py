@@ -62,10 +62,11 @@ class Duty:
 def writable_roots(spec: BoxSpec) -> dict[str, str]:
     """For each folder to search, the user's own that it stands for. They differ for a draft."""
     own = tuple(map(os.path.realpath, (state_path(), cache_path(), config_path("agent-profiles"))))
+    projects = {each.root for each in spec.projects}
     roots = {
-        mount.source: spec.project if mount.target == spec.project else mount.source
+        mount.source: mount.target if mount.target in projects else mount.source
         for mount in spec.mounts
-        if mount.writable and (mount.target == spec.project or not any(is_within(mount.source, o) for o in own))
+        if mount.writable and (mount.target in projects or not any(is_within(mount.source, o) for o in own))
     }
     return {root: its for root, its in roots.items() if roots.keys().isdisjoint(parents(root))}
 

@@ -19,6 +19,8 @@ from tinny.work.placing import place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from tinny.base.locks import Lock
     from tinny.host.git import Repository
     from tinny.work.drafts.record import Draft
@@ -91,9 +93,9 @@ class View:
 
 
 class GitViews:
-    def __init__(self, spec: BoxSpec, work_trees: list[str] | None = None, draft: Draft | None = None) -> None:
-        """`work_trees` are all those in the project, if it has been walked. A `draft` brings its own repositories."""
-        self._work_trees, self._draft = work_trees, draft
+    def __init__(self, spec: BoxSpec, work_trees: list[str] | None = None, drafts: Sequence[Draft] = ()) -> None:
+        """`work_trees` are all those in the project, if it has been walked. `drafts` bring their own repositories."""
+        self._work_trees, self._drafts = work_trees, drafts
         self.views: list[View] = []
         self._slots: dict[str, Lock] = {}  # by the project's state
         self._follower: Follower | None = None
@@ -111,15 +113,17 @@ class GitViews:
     def _prepare(self, spec: BoxSpec) -> tuple[Mount, ...]:
         writable = {mount.source for mount in spec.mounts if mount.writable and mount.why != PIN}
         depth = NESTED_DEPTH if self._work_trees is None else 0
-        draft, met = self._draft, self._work_trees or ()
+        drafts, met = self._drafts, self._work_trees or ()
         owners = spec.projects
         found = (
             repositories_in(each.root, each.repository, depth, (path for path in met if is_within(path, each.root)))
             for each in owners
         )
-        inside = draft.repositories if draft else [repository for some in found for repository in some]
+        inside = [each for some in [draft.repositories for draft in drafts] or found for each in some]
         repositories = {each.work_tree: each for each in inside}
-        for folder in sorted(writable - {*([draft.files] if draft else (each.root for each in owners)), spec.home}):
+        for folder in sorted(
+            writable - {*([draft.files for draft in drafts] or (each.root for each in owners)), spec.home}
+        ):
             repositories = {each.work_tree: each for each in repositories_in(folder, None, 0)} | repositories
         for path, repository in repositories.items():
             # Each project keeps its own views, so that its commands find what a killed box left.
@@ -129,7 +133,7 @@ class GitViews:
         mounts = {mount.target: mount for view in self.views for mount in view.mounts}
         guarded: set[str] = set()
         # Outer ones first, as a git directory may lie inside another, which then hides it.
-        hosted = [view for view in self.views if not (draft and view.repository in inside)]
+        hosted = [view for view in self.views if not (drafts and view.repository in inside)]
         stand_ins = {mount.target: (mount, view) for view in reversed(hosted) for mount in view.stand_ins}
         # A main work tree keeps its own view, though linked ones share its git directory.
         stand_ins |= {mount.target: (mount, view) for view in hosted for mount in view.stand_ins[1:]}

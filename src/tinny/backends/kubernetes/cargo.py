@@ -9,9 +9,10 @@ from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.guest.carry_records import FILES
 from tinny.guest.carry_tree import Rules
+from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import BoxSpec, Mount
 
-_HOME_CACHES = (".cache", ".npm/_cacache")
+_HOME_CACHES = (".cache/pip", ".cache/uv", ".cache/go-build", ".cache/yarn", ".npm/_cacache")
 
 
 class Cargo(Record):
@@ -48,13 +49,14 @@ def cargo_of(mounts: Sequence[Mount], spec: BoxSpec, is_folder: Callable[[str], 
         if outer := _nearest(path, points):
             stops[outer].append(path.removeprefix(f"{outer}/"))
     stops.get(spec.home, []).extend(_HOME_CACHES)
-    own = (spec.home, spec.state)  # the draft and the views are in the second
+    roots = {project.root for project in spec.projects}
     trees = []
     for path in sorted(points):
         if through := showing(path):
-            is_own = any(is_within(path, folder) for folder in own)
+            is_own = path == spec.home or any(mount.target in roots for mount in through)
+            is_users = any(mount.why == USERS_OPTION for mount in through)
             writable = any(mount.writable for mount in through)
-            trees.append(Rules(path, points[path], writable, stops[path], drops_caches=is_own, keeps_both=not is_own))
+            trees.append(Rules(path, points[path], writable, stops[path], drops_caches=is_own, keeps_both=is_users))
     return Cargo(tuple(trees), tuple(sorted(points.items())))
 
 

@@ -13,13 +13,14 @@ from typing import IO
 
 from tinny.backends.kubernetes.cargo import cargo_of
 from tinny.base.files import make_folder
-from tinny.base.paths import is_within, state_path
+from tinny.base.paths import cache_path, is_within, state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.guest import carry_records as records
 from tinny.guest.carry_records import BrokenError, Item, read_items, read_pieces, write_item, write_piece
 from tinny.guest.carry_tree import Changes, Rules, TooLargeError, Tree
 from tinny.guest.carry_unpack import MAX_NOTES, unpack
+from tinny.host.installs import installs_folder
 from tinny.plan.spec import BoxSpec, Mount
 
 SILENT_SECONDS = 120
@@ -89,7 +90,8 @@ class Carrying:
         start = "/" if any(mount.checked for mount in around) else min([path, *(m.source for m in around)], key=len)
         held = [os.open(start, _PASSING)]
         try:
-            os.lstat(rules.source)
+            if not (rules.is_folder or os.path.isfile(rules.source)):
+                raise OSError(0, "it is no file or folder")
             for name in filter(None, path.removeprefix(start).split("/")):
                 held.append(os.open(name, _PASSING | os.O_NOFOLLOW, dir_fd=held[-1]))
             return os.open(".", os.O_RDONLY, dir_fd=held[-1])
@@ -102,7 +104,10 @@ class Carrying:
     def _send(self) -> list[str]:
         if is_first := not self._trees:
             self._begin()
-        found = [(tree, self._changes(tree)) for tree in self._trees]
+        # tinny's own code and installs are large, and a running box needs no newer ones.
+        fixed = () if is_first else tuple(os.path.realpath(top) + "/" for top in (cache_path(), installs_folder()))
+        changing = (tree for tree in self._trees if tree.rules.writable or not tree.rules.source.startswith(fixed))
+        found = [(tree, self._changes(tree)) for tree in changing]
         if sum(changes.size for _, changes in found) > records.MAX_BYTES:
             largest = max(found, key=lambda each: each[1].size)[0]
             raise _too_large(largest, f"at most {records.MAX_BYTES >> 30} GiB travel at a time")
@@ -177,7 +182,7 @@ class Carrying:
         tree = self._trees[note.tree]
         path = tree.rules.source if tree.only else os.path.join(tree.rules.source, note.path).rstrip("/")
         for mount in self._mounts:
-            if mount.target == self._spec.project and is_within(path, mount.source):
+            if any(mount.target == each.root for each in self._spec.projects) and is_within(path, mount.source):
                 return mount.target + path.removeprefix(mount.source)
         return path
 

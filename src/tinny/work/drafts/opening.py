@@ -13,32 +13,32 @@ from tinny.base.text import printable
 from tinny.host.project import Project
 from tinny.plan.draft import DRAFT_TOOLS, drafts_folder
 from tinny.plan.spec import BoxSpec, Mount
+from tinny.work.drafts.files import DraftCheckpoints
 from tinny.work.drafts.record import Draft, read_draft
 
 COPY_VARIABLE = "TINNY_DRAFT_COPY"
 
 
 class OpenDraft:
-    """`spec` is the box's, with the draft's mounts, and with its folder as the place for views."""
+    """`spec` is the box's, with the draft's mounts, and with its folder as the place for the project's views."""
 
-    def __init__(self, spec: BoxSpec, name: str, claimed: Lock) -> None:
+    def __init__(self, spec: BoxSpec, project: Project, name: str, claimed: Lock) -> None:
         self.notices: list[str] = []
         self._lock = claimed
         try:
-            self._open(spec, name)
+            self._open(spec, project, name)
         except BaseException:
             self.close()
             raise
 
-    def _open(self, spec: BoxSpec, name: str) -> None:
-        draft = read_draft(spec.state, name)
+    def _open(self, spec: BoxSpec, project: Project, name: str) -> None:
+        draft, folder = read_draft(project.state, name), drafts_folder(project.state)
         if draft is None:
             from tinny.work.drafts.making import make_draft
 
-            overlay = os.environ.get(COPY_VARIABLE) != "1" and can_overlay(spec.backend, drafts_folder(spec.state))
-            project = Project(spec.project, spec.workdir, spec.repository, spec.state)
+            overlay = os.environ.get(COPY_VARIABLE) != "1" and can_overlay(spec.backend, folder)
             draft, self.notices = make_draft(project, name, overlay=overlay)
-        elif draft.layers and not can_overlay(spec.backend, drafts_folder(spec.state)):
+        elif draft.layers and not can_overlay(spec.backend, folder):
             message = f"the draft {name} is an overlay, which the {spec.backend} back end cannot mount here"
             fix = "use the back end that made it, or land or drop it"
             raise Problem("draft_needs_overlay", message, fix=fix, status=BAD_INPUT)
@@ -51,12 +51,34 @@ class OpenDraft:
         if draft.layers and draft.repositories:
             mounts.append(Mount(_tools(draft), DRAFT_TOOLS, why="lets `git mv` rename folders"))
         # What cannot be saved in a draft is the draft's own, so it needs no guard.
-        self.spec = spec.replace(mounts=tuple(mounts), state=draft.folder, unprotected=(draft.root,))
+        spec = spec.replace(mounts=tuple(mounts), unprotected=tuple(each.root for each in spec.projects))
+        moved = project.replace(state=draft.folder)
+        self.spec = spec.replace(
+            state=draft.folder if spec.project == project.root else spec.state,
+            members=tuple(m.replace(project=moved, whole=moved) if m.project == project else m for m in spec.members),
+        )
         self.notices += [
             f"history is read-only in this draft, since a box could have written {printable(each.dot_git)}"
             for each in draft.repositories
             if each.foreign
         ]
+
+    def checkpoints(self) -> DraftCheckpoints:
+        return DraftCheckpoints(self.draft)
+
+    def remove_if_empty(self) -> bool:
+        """The box has ended. Returns whether the draft is gone."""
+        from tinny.work.drafts.contents import Contents
+        from tinny.work.drafts.making import remove_draft
+
+        try:
+            with Lock(f"{self.checkpoints().folder}/store.lock", shared=True):
+                if Contents(self.draft).has_work:
+                    return False
+            remove_draft(self.draft)
+        except (OSError, Problem):
+            return False
+        return True
 
     def close(self) -> None:
         """The box has ended."""

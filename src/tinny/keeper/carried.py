@@ -1,0 +1,76 @@
+"""Keep the host's copy of the files up to date, for a box that only has copies of its mounts."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+
+from tinny.backends.protocol import CarryingBox
+from tinny.base.problem import Problem
+from tinny.keeper.run import Run
+
+# What a box did since the last look is lost with it. In a large project looks are rarer, so that they stay cheap.
+LOOK_SECONDS, _IDLE_SHARE = 2, 20
+_MAX_NOTICES = 20
+
+
+class CarriedFiles:
+    """A failure is never raised, as all that follows it must still be done for what did come back."""
+
+    def __init__(self, box: CarryingBox) -> None:
+        self._box = box
+        self._changed = threading.Condition()
+        self._resting = self._ended = False
+        self._notices: dict[str, None] = {}
+        self._failure = ""  # of the last fetch
+        threading.Thread(target=self._follow, name="carried", daemon=True).start()
+
+    def fetch(self) -> None:
+        self._failure = self._attempt(self._box.fetch_files)
+
+    def send(self) -> None:
+        if failure := self._attempt(self._box.send_files):
+            self._note([failure] * (not self._failure))
+
+    def rest(self, resting: bool) -> None:
+        """While it rests it looks only when asked to, and so costs nothing."""
+        with self._changed:
+            self._resting = resting
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._ended = True
+            self._changed.notify()
+
+    def report_to(self, runs: list[Run]) -> None:
+        """They are ending."""
+        with self._changed:
+            notices, self._notices = tuple(self._notices), {}
+        for run in runs:
+            run.uncarried, run.stranded = notices, self._failure
+
+    def _attempt(self, transfer: Callable[[], list[str]]) -> str:
+        try:
+            self._note(transfer())
+        except Problem as problem:
+            return f"{problem.message}; {problem.fix}"
+        return ""
+
+    def _note(self, notices: list[str]) -> None:
+        with self._changed:
+            self._notices |= dict.fromkeys(notices[: _MAX_NOTICES - len(self._notices)])
+
+    def _follow(self) -> None:
+        took = 0.0
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._ended or not self._resting)
+                if self._changed.wait_for(lambda: self._ended, min(max(LOOK_SECONDS, _IDLE_SHARE * took), 60)):
+                    return
+                if self._resting:
+                    continue
+            began = time.monotonic()
+            self._attempt(self._box.fetch_files)
+            took = time.monotonic() - began
