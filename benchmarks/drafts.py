@@ -11,6 +11,7 @@ from harness import TINNY, make_repository, report, scratch_user
 
 import tinny
 from tinny.work.drafts.opening import OpenDraft
+from tinny.work.drafts.record import claim
 
 names = (f"try{number}" for number in itertools.count())
 
@@ -26,7 +27,7 @@ def timed(step, *arguments, **keywords):
 
 
 def make_draft(spec):
-    OpenDraft(spec, spec.draft).close()
+    OpenDraft(spec, spec.projects[0], spec.draft, claim(spec.state, spec.draft, "make")).close()
 
 
 def one_round(home):

@@ -124,11 +124,12 @@ class PodBox:
         return self._trouble() or Problem("box_failed", f"the pod did not start: {one_line(said)}", fix=fix)
 
     def send_files(self) -> list[str]:
-        earlier, self._notices = self._notices, []
-        return earlier + self._carrying.send()
+        return self._carrying.send()
 
     def fetch_files(self) -> list[str]:
-        return self._carrying.fetch()
+        notices = self._carrying.fetch()
+        of_the_start, self._notices = self._notices, []  # every run ends with a fetch
+        return of_the_start + notices
 
     def plant(self, seeds: Sequence[Seed]) -> None:
         self._link.plant(seeds)
