@@ -113,3 +113,8 @@ def test_a_request_is_found_however_the_stream_is_cut(pieces, text, size):
 @pytest.mark.parametrize("stream", [b"\x1b]7741;copy;?\x07", frame("copy", "x" * (MAX_BYTES + 99))], ids=["bad", "big"])
 def test_a_malformed_or_oversized_request_has_no_word(stream):
     assert ((sieve := Sieve()).feed(stream + b"rest"), sieve.take()) == (b"rest", ("", ""))
+
+
+@pytest.mark.parametrize("rest", [b"\r\nKilled", b"\x1b[0m$ "])
+def test_a_request_that_was_cut_off_hides_nothing_after_it(rest):
+    assert ((sieve := Sieve()).feed(frame("copy", "abc")[:-1] + rest), sieve.take()) == (rest, ("", ""))

@@ -10,6 +10,7 @@ import pytest
 from support.config import answer
 from support.machine import need
 from support.servers import CompanyProxy, WebServer
+from support.ssh import ssh
 from support.workspace import Workspace
 
 TOKEN, SERVER_TOKEN = "gho_OfTheHost0123456789", "ghp_OfTheServer0123456789"
@@ -94,6 +95,14 @@ def test_gh_gets_each_hosts_own_token_and_the_box_never_sees_one(machine, github
     assert explained["secrets"][1] == {"name": "GH_ENTERPRISE_TOKEN", "hosts": [f"{SERVER}:443"]}
     kept = b"".join(file.read_bytes() for file in (machine.home / ".cache").rglob("facts/*"))
     assert "OfThe" not in f"{done.stdout}{done.stderr}{explained}{kept}{machine.tinny('audit').stdout}"
+
+
+def test_gh_works_over_ssh_whether_that_starts_the_box_or_joins_it(machine, github, workspace):
+    log_in(machine, {"github.com": TOKEN})
+    workspace.define(sshd=True, host={"githubCLI": True})
+    for _ in range(2):
+        assert TOKEN not in ssh(machine, "gh api user && env").stdout
+    assert logins(github) == [("api.github.com", f"token {TOKEN}")] * 2
 
 
 def test_git_and_lfs_clone_and_push_with_a_token_from_a_variable(machine, github, workspace, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from support.config import answer
 from support.servers import CompanyProxy, SshServer
+from support.ssh import ssh
 from support.ssh_agent import new_key, public, start_agent
 from support.workspace import Workspace
 from tinny.gate.ssh_agent import may_pass
@@ -122,6 +123,13 @@ def test_a_running_box_goes_from_no_agent_to_that_of_the_latest_session_which_st
     start_agent(machine, new_key(machine, "third"), name="two")
     del machine.env["SSH_AUTH_SOCK"]
     assert keys() == "third\n"
+
+
+def test_an_ssh_connection_brings_its_agent_too(machine, workspace):
+    workspace.define(sshd=True, host={"sshAgent": True})
+    ssh(machine, "touch /tmp/same-box; ssh-add -L", status=1)
+    start_agent(machine, new_key(machine, "later"))
+    assert ssh(machine, "test -e /tmp/same-box && ssh-add -L | cut -d' ' -f3").stdout == "later\n"
 
 
 def test_it_is_explained_and_off_unless_set(machine, workspace):

@@ -131,7 +131,7 @@ def test_a_box_that_keeps_asking_is_no_longer_heard(machine, opened):
 
 
 def test_other_pages_and_a_box_without_a_network_are_refused(machine, opened):
-    assert "open it yourself" in machine.box("$BROWSER https://example.test/", status=1).stderr
+    assert "open https://example.test/ yourself" in machine.box("$BROWSER https://example.test/", status=1).stderr
     assert "no network" in machine.box(f"$BROWSER '{LOGIN_URL.format(8000)}'", "--network", "none", status=1).stderr
 
 

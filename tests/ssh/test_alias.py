@@ -49,6 +49,13 @@ def test_a_full_wipe_takes_only_tinnys_part(machine, rest):
     assert aliases(machine).read_bytes() == rest.encode() if rest else not aliases(machine).parent.exists()
 
 
+def test_a_file_saved_with_a_bom_and_crlf_is_rewritten_as_a_clean_one(machine, workspace):
+    clean = aliases(machine).read_bytes()
+    aliases(machine).write_bytes(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n"))
+    workspace.define(sshd=True, stopAfterLastSession="1s")
+    assert aliases(machine).read_bytes() == clean
+
+
 def test_the_include_line_goes_first_with_a_backup_through_a_link_and_in_the_files_own_line_ends(machine, workspace):
     real = machine.write(machine.home / "dotfiles/ssh", "Host *\r\n  ForwardAgent yes\r\n", 0o644)
     older = machine.write(machine.home / ".ssh/config.tinny.bak", "older")

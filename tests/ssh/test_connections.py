@@ -85,6 +85,20 @@ def test_a_login_has_the_variables_and_folder_of_a_shell(machine, workspace):
         assert terminal.wait() == 3
 
 
+def test_a_login_gets_no_option_of_the_session_that_started_the_box(machine, workspace):
+    workspace.define(sshd=True, host={"env": {"LEVEL": "usual"}})
+    machine.tinny("run", "-w", "work", "--env", "MINE=private", "--env", "LEVEL=odd", "--", "touch", "/tmp/old")
+    assert ssh(machine, "echo [$MINE] $LEVEL /tmp/old*").stdout == "[] usual /tmp/old\n"
+    workspace.wait_for(sessions=0)
+    extra = machine.write(machine.home / "dev/extra/file", "").parent
+    machine.tinny("run", "-w", "work", "--mount", f"{extra}:/mnt/extra", "--", "test", "-e", "/mnt/extra/file")
+    ssh(machine, "test ! -e /mnt/extra/file")
+
+
+def test_the_host_key_is_in_no_argument_or_variable(machine, workspace):
+    assert ssh(machine, "(env; cat /proc/[0-9]*/cmdline) | grep -ac 'PRIVATE [K]EY'", status=1).stdout == "0\n"
+
+
 def test_sftp_scp_and_rsync_copy_both_ways_from_the_boxs_home(machine, workspace):
     data = machine.write(machine.home / "data", os.urandom(8 << 20))
     config = aliases(machine)

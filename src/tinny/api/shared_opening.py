@@ -6,7 +6,7 @@ import os
 
 from tinny.base.digest import digest
 from tinny.config.options import BoxOptions
-from tinny.keeper.opening import Opening
+from tinny.keeper.opening import OWN_VARIABLE, Opening
 from tinny.keeper.visit import Visit
 
 TYPE_CHECKING = False
@@ -35,6 +35,9 @@ def visit(
         folder = os.path.realpath(folder)
     except FileNotFoundError:
         folder = "/"  # the current one has been deleted, and a workspace can be opened from anywhere
+    if names := dict(given.env):
+        marked = (each.replace(why=OWN_VARIABLE) if each.name in names else each for each in spec.variables)
+        spec = spec.replace(variables=tuple(marked))
     return Visit(facts.workspace.definition.name, spec, opening, dict(facts.environ), folder)
 
 

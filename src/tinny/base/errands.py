@@ -28,12 +28,13 @@ class Sieve:
         data, self.held, at, passed = self.held + data, b"", 0, []
         while at < len(data):
             if self._body is not None:
-                end = data.find(_END, at)
+                end = _end_of_body(data, at)
                 if len(self._body) <= _MAX_ENCODED:
-                    self._body += data[at : end if end >= 0 else None]
-                if end < 0:
+                    self._body += data[at:end]
+                if end == len(data):
                     break
-                self._latest, self._body, at = self._body, None, end + 1
+                is_whole = data.startswith(_END, end)
+                self._latest, self._body, at = self._body if is_whole else bytearray(), None, end + is_whole
             elif (start := data.find(_START, at)) >= 0:
                 passed.append(data[at:start])
                 self._body, at = bytearray(), start + len(_START)
@@ -55,3 +56,12 @@ class Sieve:
             return (word.decode(), text) if len(body) <= _MAX_ENCODED else ("", "")
         except ValueError:
             return "", ""
+
+
+def _end_of_body(data: bytes, start: int) -> int:
+    """Also at a new line or sequence, or a message that was cut off would hide all that follows it."""
+    end = len(data)
+    for mark in (b"\x1b", b"\r", b"\n", _END):
+        if (found := data.find(mark, start, end)) >= 0:
+            end = found
+    return end

@@ -36,7 +36,7 @@ def main() -> None:
 
 
 def _join(name: str) -> int | None:
-    """None if the box does not run, or its workspace has changed."""
+    """None if the box does not run, or is not just what its workspace says now."""
     try:
         wire = call(name)
         send(wire, "join", _LABEL)
@@ -49,7 +49,10 @@ def _join(name: str) -> int | None:
         return None
     for notice in joined.notices:
         say(notice)
-    send(wire, "ssh", landing(_here(), joined.folders))
+    if agent := os.environ.get("SSH_AUTH_SOCK"):
+        send(wire, "ssh-agent", agent)
+        receive(wire)
+    send(wire, "ssh", (landing(_here(), joined.folders), None))
     return receive(wire)[2][0]
 
 

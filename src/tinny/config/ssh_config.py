@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 
 from tinny.base.paths import is_within
@@ -52,7 +53,8 @@ def host_block(name: str, user: str, proxy: Sequence[str], key: str, known_hosts
 def with_blocks(present: bytes, blocks: Mapping[str, str]) -> bytes:
     """All else in the file stays, such as pi-tin's aliases. It follows ours, under a `Host *` as if it came first."""
     ours = "".join(f"{block}\n" for _, block in sorted(blocks.items())).encode(errors="surrogateescape")
-    return (b"%s\n%sHost *\n%s\n" % (_BEGIN, ours, _END) if ours else b"") + _OURS.sub(b"", present)
+    theirs = _OURS.sub(b"", present.removeprefix(BOM_UTF8))
+    return (b"%s\n%sHost *\n%s\n" % (_BEGIN, ours, _END) if ours else b"") + theirs
 
 
 def include_line(path: str, home: str) -> str:

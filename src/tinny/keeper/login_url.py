@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 
 from tinny.base.problem import Problem
 from tinny.base.record import Record
+from tinny.base.text import printable
 
 MAX_URL = 1500  # about what one screen shows
 # Narrow, so that no browser can read another host in it than the one that the user is shown.
@@ -28,5 +29,6 @@ def read_login(url: object, ticket: str) -> Login:
         callback = _CALLBACK.fullmatch(callbacks[0]) if len(callbacks) == 1 else None
         if callback and 1024 <= (port := int(callback[1])) < 1 << 16 and not site.endswith(".localhost"):
             return Login(url, site, port, ticket)
-    message = "a box has no browser, and this is not an https login that calls back to localhost"
-    raise Problem("not_a_login", message, fix="open it yourself; `tinny ports PORT` on the host publishes a server")
+    # Programs such as `gh browse` do not print the address themselves.
+    message = f"a box has no browser but for logins, so open {printable(str(url)[:MAX_URL])} yourself"
+    raise Problem("not_a_login", message, fix="for a server in the box, first run `tinny ports PORT` on the host")

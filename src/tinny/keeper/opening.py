@@ -4,8 +4,8 @@ The keeper greets with `hello`. A request is a verb and a value, and so is its r
 from a keeper that is ending. Both ends are tinny's own, on the host.
 
 open OPENING   hold the box and begin a run, until `end` or a hang-up
-join           the same for an SSH connection, in the box as it is; `again` if it is due for a restart
-ssh FOLDER     a descriptor that leads to an sshd; the run ends with that connection
+join           the same for an SSH connection, in the box as it is; `again` if the visitor must plan one and `open`
+ssh FOLDER ENV a descriptor that leads to an sshd; the run ends with that connection. ENV is None after `join`
 session        a descriptor that speaks `tinny.guest.session`
 tab TERMS      hold the run to these caps and accounts; the descriptor gives an `event` for all that the gate sees
 bill, traffic  what the run has spent, and whether the box is talking to a model
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 JOIN, JOIN_STALE, RESTART = "join", "join stale", "restart"
 GREETING_SECONDS = 5
+OWN_VARIABLE = "this session's --env"  # the `why` of one that no other session may get
 _MAX_MESSAGE = 1 << 30
 
 

@@ -22,6 +22,7 @@ from tinny.keeper.listening import as_problem, in_background, listen_at, one_hea
 from tinny.keeper.opening import (
     JOIN,
     JOIN_STALE,
+    OWN_VARIABLE,
     RESTART,
     Joined,
     Opening,
@@ -161,9 +162,13 @@ class SharedKeeper:
         self._serve_run(wire, run, [*([stale] if step == JOIN_STALE else []), *run.notices])
 
     def _join(self, wire: Wire, label: str) -> None:
-        """For a visitor that has planned no box, which takes longer than an SSH login does."""
+        """For a visitor that has planned no box, which takes longer than an SSH login does.
+
+        It gets the first visitor's box and variables, so only if that one gave no options.
+        """
+        had_options = self._opening.options or any(each.why == OWN_VARIABLE for each in self._spec.variables)
         with self.holds.turn:
-            if self.holds.over or self._defined != _defined(self._presence.key):
+            if self.holds.over or had_options or self._defined != _defined(self._presence.key):
                 return send(wire, "again")
             self.holds.take()
         run = self._begin_held(label)
@@ -187,7 +192,7 @@ class SharedKeeper:
                 while (request := receive(wire))[0] != "end":
                     try:
                         if request[0] == "ssh":
-                            return self._serve_ssh(wire, request[1], run, tab)
+                            return self._serve_ssh(wire, run, tab, *request[1])
                         if request[0] == "begin":
                             run = detached.begin_run(request[1])
                             send(wire, "ok", (run.notices, run.checkpoints))
@@ -205,11 +210,11 @@ class SharedKeeper:
         run.kept.clear()
         trim_memory()
 
-    def _serve_ssh(self, wire: Wire, folder: str, run: Run, tab: Tab) -> None:
+    def _serve_ssh(self, wire: Wire, run: Run, tab: Tab, folder: str, env: dict[str, str] | None) -> None:
         from tinny.keeper.sshd import serve_ssh
 
         with contextlib.closing(self._keeper.session()) as session:
-            session.env, session.workdir = with_token(session.env, tab.token) | {"PWD": folder}, folder
+            session.env, session.workdir = (env or with_token(session.env, tab.token)) | {"PWD": folder}, folder
             serve_ssh(
                 session,
                 self._spec,
@@ -238,8 +243,9 @@ class SharedKeeper:
                 return send(wire, "ok", descriptors=[session.fileno()])
         if verb == "rest":
             return send(wire, "ok", self._end_run(run, leaving=False))
-        if verb == "ssh-agent" and self._keeper.ssh_agent:
-            self._keeper.ssh_agent.offer(value)
+        if verb == "ssh-agent":
+            if self._keeper.ssh_agent:
+                self._keeper.ssh_agent.offer(value)
             return send(wire, "ok")
         if verb == "sync":
             self._keeper.sync_git()

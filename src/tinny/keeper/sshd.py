@@ -31,7 +31,8 @@ def serve_ssh(session: Session, spec: BoxSpec, hand_over: Callable[[int], None],
     if not (host_key and authorized):
         raise Problem("no_ssh_alias", f"{name} has no SSH keys", fix=f"set `sshd: true`, and run `tinny open {name}`")
     script = str(read_text(package_path("config", "data", "sshd.sh")))
-    argv = ["/bin/sh", "-c", script, "sshd", f"/tmp/.tinny-ssh-{os.urandom(8).hex()}", host_key, authorized]
+    argv = ["/bin/sh", "-c", script, "sshd", f"/tmp/.tinny-ssh-{os.urandom(8).hex()}", authorized]
+    session.env = session.env | {"TINNY_HOST_KEY": host_key}  # every user of the host can read arguments
     said = bytearray()
 
     def hear(data: bytes) -> None:

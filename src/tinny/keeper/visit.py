@@ -62,7 +62,7 @@ class Visit:
     def hand_to_ssh(self) -> int:
         """A connection to an sshd in the box. The run is now that connection's, and ends with it."""
         try:
-            if not (descriptors := self._ask("ssh", self.workdir)[1]):
+            if not (descriptors := self._ask("ssh", (self.workdir, self._env))[1]):
                 raise self._too_old("serves no SSH")
             return descriptors[0]
         finally:

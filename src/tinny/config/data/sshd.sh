@@ -1,12 +1,13 @@
-# Serve one SSH connection on standard input and output, in a box. Arguments: FOLDER HOST_KEY AUTHORIZED_KEY.
+# Serve one SSH connection on standard input and output, in a box. Arguments: FOLDER AUTHORIZED_KEY.
 # This is sh, since Python would take as long to start as the login does.
 
 sshd=$(PATH=/usr/sbin:/usr/local/sbin:/sbin:/usr/bin:$PATH command -v sshd) || exit 127
 trap 'rm -rf "$1"' EXIT
 trap exit HUP TERM
 mkdir -m 700 "$1" || exit
-(umask 077 && printf %s "$2" >"$1/host_key")
-printf %s "$3" >"$1/authorized_keys"
+(umask 077 && printf %s "$TINNY_HOST_KEY" >"$1/host_key")
+unset TINNY_HOST_KEY
+printf %s "$2" >"$1/authorized_keys"
 
 # sshd gives a login no variables and starts it in the home, so each one begins with this file.
 {
