@@ -21,7 +21,8 @@ def use_cluster(machine, **settings):
     machine.env["KUBECONFIG"] = str(STATE / "kubeconfig")
     if str(BIN) not in machine.env["PATH"]:
         machine.env["PATH"] = f"{BIN}:{machine.env['PATH']}"
-    settings = {"registry": f"127.0.0.1:{REGISTRY_PORT}/tinny", **settings}
+    # Tests end by killing their keepers, and the node has room for only so many pods.
+    settings = {"registry": f"127.0.0.1:{REGISTRY_PORT}/tinny", "grace": "45s", **settings}
     machine.write(config(machine, "kubernetes.yaml"), json.dumps(settings))
 
 
@@ -33,9 +34,13 @@ def kubectl(*words, namespace=ENFORCED, input=None):
     return done.stdout
 
 
+def owner_of(machine):
+    code = "from tinny.backends.kubernetes.leftovers import owner; print(owner())"
+    return machine.host(sys.executable, "-Ic", code).stdout.strip()
+
+
 def pods_of(machine, namespace=ENFORCED):
     """Those of the machine's boxes that are not being deleted."""
-    code = "from tinny.backends.kubernetes.leftovers import owner; print(owner())"
-    owner = machine.host(sys.executable, "-Ic", code).stdout.strip()
-    found = kubectl("get", "pods", "-ojson", f"--selector=tinny/role=box,tinny/owner={owner}", namespace=namespace)
+    ours = f"--selector=tinny/role=box,tinny/owner={owner_of(machine)}"
+    found = kubectl("get", "pods", "-ojson", ours, namespace=namespace)
     return [pod for pod in json.loads(found)["items"] if "deletionTimestamp" not in pod["metadata"]]
