@@ -6,9 +6,10 @@ import os
 from support.apple_container import StandIn
 from support.cluster import use_cluster
 from support.engines import PROFILE, use_engine
-from support.machine import Machine
+from support.machine import TOOLS, Machine
 
 _ENGINES = {"docker": ("docker",), "podman": ("podman",), "gvisor": ("docker", "--runtime", "runsc")}
+VM_ENV = {"TINNY_VM_KERNEL": str(TOOLS / "kernel"), "TINNY_VM_EMULATE": "1"}
 
 
 def use_backend(machine, name, tmp_path_factory, *, for_all_workers=False):
@@ -43,6 +44,10 @@ def _set_up(machine, name, store):
         machine.link(".cache/tinny/pushed-1", store / "pushed")
         machine.env["KUBECACHEDIR"] = str(store / "kubectl")
         machine.box_options = ("--backend", name, "--container-profile", PROFILE)
+    elif name == "vm":
+        machine.env |= VM_ENV
+        machine.link(".cache/tinny/vm-1", store / "vm")
+        machine.box_options = ("--backend", name)
     elif name == "apple":
         machine.apple = StandIn(machine)
         machine.box_options = ("--backend", name, "--container-profile", PROFILE)

@@ -17,7 +17,7 @@ from typing import Any, Unpack
 from tinny.api.box import Box
 from tinny.api.keywords import BoxKeywords
 from tinny.api.prerequisites import Check, check_prerequisites
-from tinny.backends.choice import default_backend, runs_host
+from tinny.backends.choice import default_backend, findings_of, runs_host
 from tinny.base.files import read_bytes, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
@@ -32,17 +32,25 @@ _REPORT = "do not use tinny on this machine, and report this output to its maint
 
 def examine(**options: Unpack[BoxKeywords]) -> list[Check]:
     """`options` choose the kind of box."""
-    checks = check_prerequisites(runs_host(options.get("backend") or default_backend()))
+    backend = options.get("backend") or default_backend()
+    checks = check_prerequisites(runs_host(backend))
+    checks += [_finding(name, found) for name, found in findings_of(backend)]
     if all(check.ok or not check.required for check in checks):
         folder = Path(tempfile.mkdtemp(prefix="tinny-doctor-")).resolve()
         try:
             checks += _check_promises(folder, options)
         except Problem as problem:
-            checks.append(Check("box", False, problem.message, problem.fix, code=problem.code))
+            checks.append(_finding("box", problem))
         finally:
             remove_tree(str(folder))
             forget_writable(str(folder / "project"))
     return checks
+
+
+def _finding(name: str, found: str | Problem) -> Check:
+    if isinstance(found, str):
+        return Check(name, True, found)
+    return Check(name, False, found.message, found.fix, code=found.code)
 
 
 def _check_promises(folder: Path, options: BoxKeywords) -> list[Check]:

@@ -13,6 +13,8 @@ from tinny.host.registries import known_registries
 from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import Allowed, BoxSpec
 
+_INNER = ("layers", "steady")  # of a mount, and of use only to a back end
+
 
 def explanation(spec: BoxSpec) -> dict[str, Any]:
     """It holds no secret. The values of the user's own variables are left out too, since they may be one."""
@@ -30,7 +32,7 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
         "containerProfile": spec.container_profile,
         "user": {"name": spec.user.name, "uid": spec.user.uid, "home": spec.user.home},
         "git": None if spec.repository is None else "commits" if spec.git_write else "read-only",
-        "mounts": [{name: value for name, value in m.as_dict().items() if name != "layers"} for m in spec.mounts],
+        "mounts": [{name: value for name, value in m.as_dict().items() if name not in _INNER} for m in spec.mounts],
         "hidden": [{"path": cover.path, "why": cover.why} for cover in spec.covers],
         "network": spec.network,
         "allowed": [{"host": str(entry.endpoint), "why": entry.why} for entry in allowed],

@@ -15,9 +15,10 @@ from tinny.backends.container_stage import stage_lock, stages_folder
 from tinny.backends.engine import Engine
 from tinny.backends.image_build import image_name
 from tinny.backends.images.ledger import latest
+from tinny.backends.kernel_log import save_kernel_log
 from tinny.backends.link import LinkedBox
 from tinny.base.digest import digest
-from tinny.base.files import list_folder, remove_file, write_atomic
+from tinny.base.files import list_folder, remove_file
 from tinny.base.paths import cache_path, is_within, state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.assemble import MOUNTS_FILE, SHARES
@@ -133,10 +134,7 @@ class AppleBox(ContainerBox):
         try:
             self._link.stop()
             log = _try(self.engine, "logs", "--boot", "-n", str(_LOG_LINES), self.stage.name)
-            if log:
-                with contextlib.suppress(OSError, Problem):
-                    path = state_path("diagnostics", f"{self.spec.workspace or '_run'}.dmesg.log")
-                    write_atomic(path, log[-_MIB:], durable=False)
+            save_kernel_log(self.spec, log)
             if log is not None:  # else it hangs, and `tinny cleanup` will find the container
                 with _abandoned() as others:
                     _try(self.engine, "delete", "--force", self.stage.name, *others)

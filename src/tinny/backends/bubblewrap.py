@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
     from tinny.plan.image import Image
 
+    Step = tuple[str, list[str]]  # a path in the box, and the options that make it
+
 RUNS_HOST = True
 ANSWER_SECONDS = 60
 _KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
@@ -63,26 +65,58 @@ def mount_words(mount: Mount) -> list[str]:
     return [*layers, "--overlay", mount.source, f"{mount.source}.work"]
 
 
-def arguments(spec: BoxSpec, mounts: Sequence[Mount], links: Sequence[Link], *, for_root: bool) -> list[str]:
-    """bwrap's options for this spec, on top of a root made of `mounts` and `links`."""
-    steps = [("/proc", ["--proc"]), ("/dev", ["--dev"]), ("/tmp", ["--perms", "1777", "--tmpfs"])]
-    steps += [("/var/tmp", ["--perms", "1777", "--tmpfs"])]
-    steps += [(m.target, mount_words(m)) for m in (*mounts, *spec.mounts)]
+def layout_words(spec: BoxSpec, root: HostRoot, own: Sequence[Step], top: str = "") -> list[str]:
+    """bwrap's options for the box's files, below the folder `top`. `own` are the back end's additions."""
+    mounts = [*root.mounts, Mount(package_path(), f"{GUEST_LIBRARY}/tinny")]
+    mounts += [Mount(path, f"{GUEST_LIBRARY}/{name}") for name, path in installed_libraries(PIE_NEEDS).items()]
+    links = [*root.links, Link(GUEST_PYTHON, root.python), Link(PIE_LIBRARY, GUEST_LIBRARY)]
+    steps = [*own, *((m.target, mount_words(m)) for m in (*mounts, *spec.mounts))]
     steps += [(c.path, ["--tmpfs"] if c.is_folder else ["--dev-bind", os.devnull]) for c in spec.covers]
     steps += [(link.path, ["--symlink", link.target]) for link in (*links, *spec.links)]
     steps.sort(key=lambda step: step[0].count("/"))  # parents first
-    # Root owns the files in /proc, and the box's user is root as far as file modes go.
-    sealed = ["/", *(cover.path for cover in spec.covers if cover.is_folder), *(["/proc"] if for_root else [])]
+    sealed = ["/", *(cover.path for cover in spec.covers if cover.is_folder)]
+    return [
+        *(word for path, words in steps for word in (*words, top + path)),
+        *(word for path in sealed for word in ("--remount-ro", top + path)),
+    ]
+
+
+def arguments(spec: BoxSpec, root: HostRoot, *, for_root: bool) -> list[str]:
+    scratch = ["--perms", "1777", "--tmpfs"]
     return [
         *("--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"),
         *("--uid", str(spec.user.uid), "--gid", str(spec.user.gid), "--hostname", "tinny", "--chdir", "/"),
         *("--seccomp", str(_FILTER), "--info-fd", str(_INFO)),
-        *(word for path, words in steps for word in (*words, path)),
-        *(word for path in sealed for word in ("--remount-ro", path)),
+        *layout_words(
+            spec, root, [("/proc", ["--proc"]), ("/dev", ["--dev"]), ("/tmp", scratch), ("/var/tmp", scratch)]
+        ),
+        # Root owns the files in /proc, and the box's user is root as far as file modes go.
+        *(("--remount-ro", "/proc") if for_root else ()),
     ]
 
 
-def _seccomp_rules(machine: str, *, for_root: bool) -> bytes:
+def root_of(spec: BoxSpec) -> HostRoot:
+    if not spec.image:
+        return HostRoot(spec)
+    from tinny.backends.imageroot import ImageRoot
+
+    return ImageRoot(spec, spec.image)
+
+
+def first_process(info: int) -> int:
+    """Its number on the host, from bwrap's --info-fd."""
+    return int(os.read(info, 4096).partition(b'"child-pid":')[2].split()[0].rstrip(b","))
+
+
+def check_mounts(spec: BoxSpec, box_root: str) -> None:
+    topmost = {mount.target: mount for mount in spec.mounts}.values()
+    if chosen := [mount for mount in topmost if mount.checked]:
+        from tinny.backends.swapped import refuse_swapped
+
+        refuse_swapped(chosen, box_root)
+
+
+def seccomp_rules(machine: str, *, for_root: bool) -> bytes:
     def assemble(watch: Watch) -> bytes:
         from tinny.backends import seccomp
 
@@ -100,23 +134,15 @@ class BubblewrapBox:
         self._failure: Exception | None = None
         self._init: int | None = None
         self._limits: Limits | None = None
-        rules = _seccomp_rules(os.uname().machine, for_root=self._for_root)
-        if spec.image:
-            from tinny.backends.imageroot import ImageRoot
-
-            self._root: HostRoot = ImageRoot(spec, spec.image)
-        else:
-            self._root = HostRoot(spec)
+        rules = seccomp_rules(os.uname().machine, for_root=self._for_root)
+        self._root = root_of(spec)
         if spec.cpus or spec.memory:
             from tinny.backends import cgroup
 
             self._limits = cgroup.Limits(spec.cpus, spec.memory)
-        mounts = [*self._root.mounts, Mount(package_path(), f"{GUEST_LIBRARY}/tinny")]
-        mounts += [Mount(path, f"{GUEST_LIBRARY}/{name}") for name, path in installed_libraries(PIE_NEEDS).items()]
-        links = [*self._root.links, Link(GUEST_PYTHON, self._root.python), Link(PIE_LIBRARY, GUEST_LIBRARY)]
         command = [*(self._limits.prefix if self._limits else ()), self._bwrap, "--clearenv"]
         command += [word for variable in self._root.env.items() for word in ("--setenv", *variable)]
-        command += [*arguments(spec, mounts, links, for_root=self._for_root), *guest_command("init", str(_KEEPER))]
+        command += [*arguments(spec, self._root, for_root=self._for_root), *guest_command("init", str(_KEEPER))]
 
         self._wire, theirs = wire_pair()
         self._wire.socket.settimeout(ANSWER_SECONDS)
@@ -171,16 +197,12 @@ class BubblewrapBox:
             if isinstance(self._failure, Problem):
                 raise self._failure from None
             raise explain_failure(self._bwrap, output or str(self._failure or error)) from None
-        pid = int(os.read(self._info, 4096).partition(b'"child-pid":')[2].split()[0].rstrip(b","))
+        pid = first_process(self._info)
         if sys.platform == "linux":
             self._init = os.pidfd_open(pid)
         if self._limits:
             self._limits.confine(pid)
-        topmost = {mount.target: mount for mount in self._spec.mounts}.values()
-        if chosen := [mount for mount in topmost if mount.checked]:
-            from tinny.backends.swapped import refuse_swapped
-
-            refuse_swapped(chosen, f"/proc/{pid}/root")
+        check_mounts(self._spec, f"/proc/{pid}/root")
 
     def _ask(self, *fields: bytes | str | int, descriptors: Sequence[int] = (), expect: int = 0) -> list[int]:
         with self._asking:

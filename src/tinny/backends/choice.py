@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tinny.plan.image import Image
     from tinny.plan.spec import BoxSpec
 
-NAMES = ("bubblewrap", "docker", "podman", "apple", "kubernetes")
+NAMES = ("bubblewrap", "docker", "podman", "apple", "vm", "kubernetes")
 
 
 def backend_named(name: str) -> Backend:
@@ -73,3 +73,15 @@ def can_overlay(name: str, folder: str) -> bool:
     backend_named(name)
     ask = getattr(sys.modules[f"tinny.backends.{name}"], "can_overlay", None)
     return bool(ask and ask(folder))
+
+
+def notices_of(name: str) -> list[str]:
+    """What to say when one of its boxes starts. A back end with something to say has `notices()`."""
+    backend_named(name)
+    return list(getattr(sys.modules[f"tinny.backends.{name}"], "notices", list)())
+
+
+def findings_of(name: str) -> list[tuple[str, str | Problem]]:
+    """For `tinny doctor`: each thing that it needs, as found or as a problem. A back end may have `findings()`."""
+    backend_named(name)
+    return list(getattr(sys.modules[f"tinny.backends.{name}"], "findings", list)())

@@ -152,11 +152,20 @@ class LinkedBox(Link):
         force: Callable[[], object] = lambda: None,
         start_seconds: float = 120,
         stop_seconds: float = 10,
+        pass_fds: Sequence[int] = (),
     ) -> None:
         self._force, self._stop_seconds, self._said = force, stop_seconds, b""
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd="/", bufsize=0, start_new_session=True
+            command,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=env,
+            cwd="/",
+            bufsize=0,
+            start_new_session=True,
+            pass_fds=pass_fds,
         )
         self._hearing = threading.Thread(target=self._hear, name="link", daemon=True)
         self._hearing.start()

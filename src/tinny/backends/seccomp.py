@@ -17,6 +17,7 @@ _CALLS = {
     "kexec_load": (246, 104), "keyctl": (250, 219), "mknod": (133, None), "mknodat": (259, 33), "mount": (165, 40),
     "open": (2, None), "open_by_handle_at": (304, 265), "openat": (257, 56), "openat2": (437, 437),
     "perf_event_open": (298, 241), "pivot_root": (155, 41), "reboot": (169, 142), "request_key": (249, 218),
+    "setgroups": (116, 159),
     "setns": (308, 268), "socket": (41, 198), "swapon": (167, 224), "syslog": (103, 116), "unshare": (272, 97),
     "userfaultfd": (323, 282),
 }  # fmt: skip
@@ -76,6 +77,13 @@ def seccomp_filter(machine: str, *, for_root: bool) -> bytes:
         if (number := _CALLS[name][column]) is not None:
             program += [_step(_EQUAL, number, 0, len(steps)), *steps]
     return b"".join([*program, allow])
+
+
+def pretend_to_set_groups(machine: str) -> bytes:
+    """To go before a filter. In a user namespace `setgroups` can only fail, and this makes it do nothing instead."""
+    number = _CALLS["setgroups"][ARCHITECTURES[machine][0]]
+    assert number
+    return _step(_LOAD, 0) + _step(_EQUAL, number, 0, 1) + _step(_RETURN, _FAIL)
 
 
 def _step(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:

@@ -25,15 +25,15 @@ _DEVICE_LINKS = {"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "st
 
 def main() -> None:
     try:
-        _Assembly().run()
+        Assembly().run()
     except OSError as error:
         sys.exit(f"tinny: the box cannot be put together: {error}")
     confine.main()
 
 
-class _Assembly:
+class Assembly:
     def __init__(self) -> None:
-        self._libc = ctypes.CDLL(None, use_errno=True)
+        self.libc = ctypes.CDLL(None, use_errno=True)
 
     def run(self) -> None:
         with open(MOUNTS_FILE, "rb") as file:
@@ -43,7 +43,7 @@ class _Assembly:
         self._open_low_ports()
         self._replace_devices()
         for path in ("/tmp", "/var/tmp", "/dev/shm"):
-            self._scratch(path, _NOSUID | _NODEV, b"mode=1777")
+            self.scratch(path, _NOSUID | _NODEV, b"mode=1777")
         for at in range(0, len(fields), 3):
             source, target, mode = fields[at : at + 3]
             # A link that an earlier box left could lead to a part of a share that is not this box's.
@@ -52,37 +52,38 @@ class _Assembly:
             self._bind(source, target)
             self._restrict(target, _NOSUID | _NODEV | (_RDONLY if mode == "ro" else 0))
         for name in shares:
-            self._check(self._libc.umount2(os.fsencode(f"{SHARES}/{name}"), _DETACH), name)
+            self.check(self.libc.umount2(os.fsencode(f"{SHARES}/{name}"), _DETACH), name)
             os.rmdir(f"{SHARES}/{name}")
-        os.rmdir(SHARES)
-        for path in ("/", "/dev", "/sys", "/sys/fs/cgroup"):
+        if not os.path.ismount(SHARES):
+            os.rmdir(SHARES)
+        for path in (SHARES, "/", "/dev", "/sys", "/sys/fs/cgroup"):
             if os.path.ismount(path):
                 self._restrict(path, _RDONLY)
 
     def _open_low_ports(self) -> None:
         """The gate answers for localhost:80 too."""
         self._bind("/proc/sys", "/proc/sys")
-        self._mount("", "/proc/sys", _REMOUNT | _BIND | _NOSUID | _NODEV | _NOEXEC)
+        self.mount("", "/proc/sys", _REMOUNT | _BIND | _NOSUID | _NODEV | _NOEXEC)
         with open("/proc/sys/net/ipv4/ip_unprivileged_port_start", "wb", buffering=0) as file:
             file.write(b"0")
         self._restrict("/proc/sys", _RDONLY)
 
     def _replace_devices(self) -> None:
         new = f"{SHARES}/dev"
-        self._scratch(new, _NOSUID, b"mode=755")
+        self.scratch(new, _NOSUID, b"mode=755")
         for name in (*_DEVICES, "pts"):
             self._bind(f"/dev/{name}", f"{new}/{name}")
             if name != "pts":
                 self._restrict(f"{new}/{name}", _RDONLY)  # which stops `chmod`, but not reading and writing
         for name, target in _DEVICE_LINKS.items():
             os.symlink(target, f"{new}/{name}")
-        self._mount(new, "/dev", _BIND | _REC)
-        self._check(self._libc.umount2(os.fsencode(new), _DETACH), new)
+        self.mount(new, "/dev", _BIND | _REC)
+        self.check(self.libc.umount2(os.fsencode(new), _DETACH), new)
         os.rmdir(new)
 
-    def _scratch(self, path: str, flags: int, options: bytes) -> None:
+    def scratch(self, path: str, flags: int, options: bytes) -> None:
         os.makedirs(path, exist_ok=True)
-        self._mount("tmpfs", path, flags, b"tmpfs", options)
+        self.mount("tmpfs", path, flags, b"tmpfs", options)
 
     def _bind(self, source: str, target: str) -> None:
         if not os.path.exists(target):
@@ -91,16 +92,16 @@ class _Assembly:
                 if os.path.islink(target):  # as an image's /etc/resolv.conf may be
                     os.unlink(target)
                 os.close(os.open(target, os.O_CREAT | os.O_EXCL, 0o444))
-        self._mount(source, target, _BIND)
+        self.mount(source, target, _BIND)
 
     def _restrict(self, path: str, flags: int) -> None:
         kept = os.statvfs(path).f_flag & (_RDONLY | _NOSUID | _NODEV | _NOEXEC)
-        self._mount("", path, _REMOUNT | _BIND | kept | flags)
+        self.mount("", path, _REMOUNT | _BIND | kept | flags)
 
-    def _mount(self, source: str, target: str, flags: int, kind: bytes = b"", options: bytes = b"") -> None:
+    def mount(self, source: str, target: str, flags: int, kind: bytes = b"", options: bytes = b"") -> None:
         paths = map(os.fsencode, (source, target))
-        self._check(self._libc.mount(*paths, kind, ctypes.c_ulong(flags), options), target)
+        self.check(self.libc.mount(*paths, kind, ctypes.c_ulong(flags), options), target)
 
-    def _check(self, result: int, path: str) -> None:
+    def check(self, result: int, path: str) -> None:
         if result:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 import os
 
-from tinny.backends.choice import backend_named, carries_files
+from tinny.backends.choice import backend_named, carries_files, notices_of
 from tinny.base.files import make_folder
 from tinny.base.problem import Problem
 from tinny.base.text import printable
@@ -146,7 +146,7 @@ class Keeper:
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
         views.follow(self._run_for_git)
         self._endings += [views.finish, self._fetch_last]
-        self.notices += clock_notices(self._box.clock_lag())
+        self.notices += notices_of(spec.backend) + clock_notices(self._box.clock_lag())
         self._listen(GATE_PORT)
         self._reload()
         for ports in spec.publish:

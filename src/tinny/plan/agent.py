@@ -57,11 +57,13 @@ def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
     )
     grant += Grant(mounts=tuple(Mount(path, f"{PIE_EXTRAS}/{name}", why=use) for name, path, use in found.libraries))
     if found.own_install:
-        mount = Mount(found.own_install.versions, install_place(agent), why=agent.title)
+        mount = Mount(found.own_install.versions, install_place(agent), why=agent.title, steady=True)
         grant += Grant(mounts=(mount,), path=(install_bin(agent),), installs=(found.own_install,))
     if found.own_node:
         # Last on PATH, so that the agent's shell commands keep the project's Node.
-        grant += Grant(mounts=(Mount(found.own_node, NODE_PLACE, why=f"Node for {why}"),), path=(f"{NODE_PLACE}/bin",))
+        grant += Grant(
+            mounts=(Mount(found.own_node, NODE_PLACE, why=f"Node for {why}", steady=True),), path=(f"{NODE_PLACE}/bin",)
+        )
     grant += _carried_grant(found) + keys_grant(keyed, found, {secret.name for secret in adapted.secrets})
     return grant + _settings_grant(facts, found, grant) + adapted
 

@@ -43,6 +43,7 @@ class Mount(Record):
     checked: bool = False  # another box could swap it for a link during the start, so the back end must look
     # Read-only folders, topmost first, over which `source` lies as an overlay. `SOURCE.work` is the kernel's scratch.
     layers: tuple[str, ...] = ()
+    steady: bool = False  # read-only tools, which a back end may cache while the box runs
 
 
 class Cover(Record):

@@ -22,7 +22,7 @@ def tools_grant(facts: Facts) -> Grant:
     own = [(name, value.format(home=home)) for name, value in tools.home_variables]
     passed = [(name, facts.environ[name]) for name in tools.passed]
     return Grant(
-        mounts=tuple(Mount(source, target, False, why) for source, target, why in tools.mounts if free(target)),
+        mounts=tuple(Mount(path, target, why=why, steady=True) for path, target, why in tools.mounts if free(target)),
         covers=tuple(Cover(*cover) for cover in tools.covers if free(cover[0])),
         links=tuple(Link(*link) for link in tools.links if free(link[0])),
         seeds=tuple(Seed(path, "write", content) for path, content in tools.home_files),
