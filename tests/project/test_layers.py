@@ -9,6 +9,7 @@ from pathlib import Path
 
 import tinny
 from support.machine import TINNY
+from support.workspace import Workspace
 
 PACKAGE = Path(tinny.__file__).parent
 LAYERS = ["cli", "dock", "api", "keeper", "work", "backends", "gate", "plan", "host", "config", "base"]
@@ -81,6 +82,13 @@ def test_a_warm_start_loads_little(machine):
     assert booting <= MAX_BEFORE_BOOT, own[:booting]
     assert len(own) <= MAX_LOADED, own[booting:]
     assert {"tinny.guest.init", "tinny.guest.seed"} <= {*own}  # or a box may find no bytecode for them
+
+
+def test_a_join_loads_nothing_of_the_gate(machine):
+    with Workspace(machine) as workspace:
+        workspace.run("true")
+        joined = machine.host(sys.executable, "-X", "importtime", TINNY, "run", "-w", workspace.name, "--", "true")
+    assert "tinny.keeper.visit" in joined.stderr and "tinny.gate" not in joined.stderr
 
 
 def test_a_changed_module_is_not_taken_from_old_bytecode(tmp_path):

@@ -200,7 +200,9 @@ class SharedKeeper:
                             self._answer(wire, *request[:2], run, tab)
                     except Problem as problem:
                         send(wire, "problem", problem)
-                send(wire, "ok", self._end_run(run, leaving=True).replace(bill=tab.last_bill()))
+                report = self._end_run(run, leaving=True)
+                # To read a bill, a visitor loads the gate's modules, which takes half as long as a join.
+                send(wire, "ok", report.replace(bill=tab.last_bill()) if tab.terms else report)
             finally:
                 try:
                     self._tabs.close(tab)
