@@ -151,7 +151,7 @@ class Tether:
         try:
             while not loop.outer.greeted:
                 loop.step()
-            self._answered = True
+            self._answered, self._said = True, b""
             self._settled.set()
             while True:
                 loop.step()
