@@ -7,30 +7,12 @@ import sys
 import time
 from pathlib import Path
 
-from harness import TINNY, race, report, scratch_user
+from harness import TINNY, cpu_milliseconds, family, megabytes, race, report, scratch_user
 from pie_setup import PI, use_model
 
 CROWD = int(sys.argv[1]) if sys.argv[1:] else 100
 ROUNDS, IDLE_SECONDS = 7, 5
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-
-def family(pid):
-    found = [pid]
-    for each in found:
-        for children in Path(f"/proc/{each}/task").glob("*/children"):
-            found += map(int, children.read_text().split())
-    return found
-
-
-def megabytes(pids):
-    lines = (line for pid in pids for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
-    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
-
-
-def cpu_milliseconds(pids):
-    threads = (file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    return sum(int(file.read_text().split()[0]) for file in threads) / 1e6
 
 
 def bare_pi(where):

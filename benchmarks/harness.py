@@ -66,3 +66,21 @@ def race(commands, rounds, folders=None, **keywords):
 
 def report(what, ours, peer_name, theirs, target):
     print(f"{what}: tinny {ours:.1f} ms, {peer_name} {theirs:.1f} ms, ratio {theirs / ours:.2f} (target {target})")
+
+
+def family(pid):
+    found = [pid]
+    for each in found:
+        for children in Path(f"/proc/{each}/task").glob("*/children"):
+            found += map(int, children.read_text().split())
+    return found
+
+
+def megabytes(pids):
+    lines = (line for pid in pids for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
+
+
+def cpu_milliseconds(pids):
+    threads = (file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    return sum(int(file.read_text().split()[0]) for file in threads) / 1e6

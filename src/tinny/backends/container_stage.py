@@ -14,9 +14,9 @@ from tinny.backends.seccomp import ARCHITECTURES, seccomp_filter
 from tinny.base.cache import cached
 from tinny.base.files import list_folder, remove_file
 from tinny.base.locks import Lock
-from tinny.base.paths import cache_path, package_path
+from tinny.base.paths import PIE_LIBRARY, cache_path, package_path
 from tinny.guest.confine import FILTERS, OWNERS_FILE
-from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec
+from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link
 
 # Each is reached through a link with another name, so that `pkill python` spares the guest.
 _PYTHONS = {f"{OWN}/system/guest": "/usr/bin/python3", f"{OWN}/local/guest": "/usr/local/bin/python3"}
@@ -38,19 +38,24 @@ def stage_lock(backend: str, name: str) -> Lock:
 
 
 class Stage:
-    def __init__(self, spec: BoxSpec) -> None:
+    def __init__(self, spec: BoxSpec, *, pie_in_image: str = "") -> None:
         self.name = f"tinny-{os.urandom(8).hex()}"  # the container's too
         self._backend, self._lock = spec.backend, stage_lock(spec.backend, self.name)
         self.folder = self._lock.path.removesuffix(".lock")
-        self._pie = PieCopy()
-        layout = lay_out(spec.replace(mounts=(*spec.mounts, self._pie.mount)), self.folder, _host_mounts())
+        self._pie = None if pie_in_image else PieCopy()
+        if self._pie:
+            spec = spec.replace(mounts=(*spec.mounts, self._pie.mount))
+        else:
+            spec = spec.replace(links=(*spec.links, Link(PIE_LIBRARY, pie_in_image)))
+        layout = lay_out(spec, self.folder, _host_mounts())
         # In the box, a link of the host's would lead nowhere. The engine would follow it.
         sound = (mount for mount in layout.mounts if mount.why != PART_OF_A_MOUNT or _is_real(mount.source))
         self.layout = layout.replace(mounts=tuple(sound))
 
     def make(self) -> None:
         self._lock.acquire()
-        self._pie.hold()
+        if self._pie:
+            self._pie.hold()
         layout = self.layout
         for path in layout.folders:
             self._make_folder(path)
@@ -104,7 +109,8 @@ class Stage:
 
     def remove(self) -> None:
         self._lock.release()
-        self._pie.release()
+        if self._pie:
+            self._pie.release()
         sweep_stages(self._backend)
 
 

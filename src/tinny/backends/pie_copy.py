@@ -21,8 +21,8 @@ class PieCopy:
                 folders[:] = (each for each in folders if each != "__pycache__")
                 self._files |= {f"{name}{folder.removeprefix(top)}/{file}": f"{folder}/{file}" for file in files}
         self._copies = os.path.realpath(cache_path("pie-1"))
-        version = digest(repr(sorted((name, stamp(path)) for name, path in self._files.items())))
-        self.mount = Mount(f"{self._copies}/{version}", PIE_LIBRARY, why="pie")
+        self.version = digest(repr(sorted((name, stamp(path)) for name, path in self._files.items())))
+        self.mount = Mount(f"{self._copies}/{self.version}", PIE_LIBRARY, why="pie")
         self._use = Lock(f"{self.mount.source}.lock", shared=True)
 
     def hold(self) -> None:

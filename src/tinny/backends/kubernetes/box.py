@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from tinny.backends.container_stage import Stage
 from tinny.backends.kubernetes.carrying import Carrying
-from tinny.backends.kubernetes.images import forget_push, pushed_image
+from tinny.backends.kubernetes.images import PIE_IN_IMAGE, forget_push, pushed_image
 from tinny.backends.kubernetes.kubectl import Kubectl, one_line
 from tinny.backends.kubernetes.leftovers import owner
 from tinny.backends.kubernetes.pod import CARRIED, CARRIER, PROVING, Placing, box_pod
@@ -38,7 +38,7 @@ class PodBox:
         self._kubectl = Kubectl(settings)
         runtime_class = spec.runtime or settings.runtime_class
         self._placing = Placing(owner(), pushed_image(spec.image, settings), settings, runtime_class)
-        self._stage, self._grace = Stage(spec), settings.grace or GRACE_SECONDS
+        self._stage, self._grace = Stage(spec, pie_in_image=PIE_IN_IMAGE), settings.grace or GRACE_SECONDS
         self._name, self._began, self._started = self._stage.name, time.monotonic(), False
         pod = box_pod(self._name, spec, self._stage.layout.mounts, self._placing, self._grace)
         self._stopping, self._jobs = threading.Event(), ThreadPoolExecutor(thread_name_prefix="pod")
