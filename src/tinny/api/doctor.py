@@ -17,7 +17,7 @@ from typing import Any, Unpack
 from tinny.api.box import Box
 from tinny.api.keywords import BoxKeywords
 from tinny.api.prerequisites import Check, check_prerequisites
-from tinny.backends.choice import default_backend, findings_of, runs_host
+from tinny.backends.choice import default_backend, findings_of, runs_host, unattended
 from tinny.base.files import read_bytes, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
@@ -61,20 +61,22 @@ def _check_promises(folder: Path, options: BoxKeywords) -> list[Check]:
         box = Box(project, **options | {"secret": [f"{_KEY_NAME}=localhost:{granted}"], "max_tokens": 1})
         private = [str(beside), state_path("projects"), *([] if box.spec.image else ["/etc/shadow"])]
         given = {"granted": granted, "withheld": withheld, "key_name": _KEY_NAME, "private": private}
+        files = next(Path(mount.source) for mount in box.spec.mounts if mount.target == box.spec.project)
         try:
+            left_before = unattended(box.spec.backend)
             with box:
                 seen = _probe(box, given)
                 keys_heard = heard.copy()
                 spending = box.run(guest_command("probe", json.dumps({"model": f"localhost:{granted}"})), timeout=60)
                 history = box.run(["git", "log", "--format=%s"], timeout=30).stdout
                 box.run(["sh", "-c", "git config core.fsmonitor planted; rm -rf .git"], timeout=30)
+            lock = Lock(str(files / "lock"))
+            nothing_runs = lock.acquire(wait=False) and unattended(box.spec.backend) <= left_before
+            lock.release()
+            owner = (files / "made-in-the-box").stat().st_uid
         finally:
             remove_tree(box.spec.state)
             remove_tree(os.path.dirname(box.spec.home))
-    lock = Lock(str(project / "lock"))
-    nothing_runs = lock.acquire(wait=False)
-    lock.release()
-    owner = (project / "made-in-the-box").stat().st_uid
     promises = {
         "files": (
             "the box sees only its project, is not root, and writes files that are yours",

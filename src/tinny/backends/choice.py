@@ -68,6 +68,12 @@ def whereabouts(spec: BoxSpec) -> dict[str, str]:
     return dict(ask(spec)) if ask else {}
 
 
+def unattended(name: str) -> set[str]:
+    """Boxes with no keeper, of a back end whose processes this machine cannot see. It has this function too."""
+    backend_named(name)
+    return set(getattr(sys.modules[f"tinny.backends.{name}"], "unattended", set)())
+
+
 def can_overlay(name: str, folder: str) -> bool:
     """Whether the back end honours `Mount.layers` for what lies in `folder`. One that does has this function too."""
     backend_named(name)

@@ -39,3 +39,9 @@ def whereabouts(spec: BoxSpec) -> dict[str, str]:
         "nodeSelector": ",".join(map("=".join, settings.node_selector)),
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def unattended() -> set[str]:
+    from tinny.backends.kubernetes.leftovers import unattended_pods
+
+    return unattended_pods()

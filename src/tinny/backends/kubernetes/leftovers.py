@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 
+from tinny.backends.container_stage import stage_lock
 from tinny.backends.kubernetes.kubectl import Kubectl
-from tinny.backends.kubernetes.pod import OWNER, PROVING, ROLE, WITNESS
+from tinny.backends.kubernetes.pod import BOX, OWNER, PROVING, ROLE, WITNESS
 from tinny.base.digest import digest
 from tinny.base.files import read_text, write_atomic
-from tinny.base.locks import Lock
+from tinny.base.locks import Lock, is_held
 from tinny.base.paths import cache_path, state_path
 from tinny.config.kubernetes import cluster_settings
 
@@ -27,7 +27,16 @@ def owner() -> str:
 def our_pods() -> tuple[list[str], Callable[[str], object]]:
     """Their names, and what removes one. A witness is left while anyone's box is starting."""
     kubectl = Kubectl(cluster_settings())
-    pods = [pod["metadata"] for pod in kubectl.every("pods", f"{OWNER}={owner()}")]
-    if kubectl.every("pods", PROVING):
-        pods = [pod for pod in pods if pod["labels"].get(ROLE) != WITNESS]
-    return [pod["name"] for pod in pods if re.fullmatch(r"tinny-[a-z0-9-]+", pod["name"])], kubectl.delete_pod
+    return names_of(kubectl, BOX, *([] if kubectl.every("pods", PROVING) else [WITNESS])), kubectl.delete_pod
+
+
+def names_of(kubectl: Kubectl, *roles: str) -> list[str]:
+    """Those of ours that are not being deleted."""
+    pods = kubectl.every("pods", f"{OWNER}={owner()},{ROLE} in ({','.join(roles)})")
+    names = (pod["metadata"]["name"] for pod in pods if "deletionTimestamp" not in pod["metadata"])
+    return [name for name in names if os.path.basename(name) == name]  # each names a lock file too
+
+
+def unattended_pods() -> set[str]:
+    names = names_of(Kubectl(cluster_settings()), BOX)
+    return {name for name in names if not is_held(stage_lock("kubernetes", name).path)}

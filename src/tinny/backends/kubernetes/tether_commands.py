@@ -16,9 +16,10 @@ TETHER_FOLDER = "/run/tinny-tether"  # a volume that only the first container ha
 
 # Not the image's PATH, which may name a folder that the box can write.
 _PYTHON = ("/usr/bin/env", "-i", "PATH=/usr/bin:/usr/local/bin", "python3", "-ISBc")
+# The first wait is short: while the hook holds a pod, its node will not even delete it.
 _AWAIT_GUEST = """import _signal, os, sys, time
 _signal.signal(_signal.SIGTERM, lambda *_: os._exit(1))
-guest, end = sys.argv[1] + "/guest.zip", time.monotonic() + float(sys.argv[2])
+guest, end = sys.argv[1] + "/guest.zip", time.monotonic() + min(float(sys.argv[2]), 120)
 while not os.path.exists(guest):
     if time.monotonic() > end:
         sys.exit("tinny: no keeper has come")
