@@ -7,17 +7,13 @@ import os
 from tinny.backends.container_stage import NO_PYTHON, Stage, stages_folder
 from tinny.backends.engine import Engine
 from tinny.backends.image_build import image_name
-from tinny.backends.link import LinkedBox
+from tinny.backends.link import LinkedBox, OverLink
 from tinny.backends.swapped import SwapWatch
 from tinny.base.digest import digest
 from tinny.base.files import remove_file, write_atomic
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.confine import WRONG_USER
-from tinny.plan.spec import BoxSpec, Mount, Seed, guest_command
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from tinny.plan.spec import BoxSpec, Mount, guest_command
 
 LABEL = "tinny.stages"
 _SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
@@ -34,7 +30,7 @@ _HARDENING = (
 )
 
 
-class ContainerBox:
+class ContainerBox(OverLink):
     """A `RunningBox`. Each engine's subclass says where that engine differs."""
 
     root_is_likely: bool  # whether the host's user is usually the container's root, as in a rootless engine
@@ -139,21 +135,6 @@ class ContainerBox:
             else:
                 write_atomic(self._wrong_guess, "", durable=False)
         self._swaps.check()
-
-    def plant(self, seeds: Sequence[Seed]) -> None:
-        self._link.plant(seeds)
-
-    def listen(self, port: int) -> list[int]:
-        return self._link.listen(port)
-
-    def dial(self, port: int) -> int:
-        return self._link.dial(port)
-
-    def open_session(self) -> int:
-        return self._link.open_session()
-
-    def clock_lag(self) -> int:
-        return self._link.clock_lag()
 
     def stop(self) -> None:
         try:

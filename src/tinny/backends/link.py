@@ -202,3 +202,24 @@ class LinkedBox(Link):
         with self._process.stderr as errors:
             while data := errors.read(MAX_DATA):
                 self._said = (self._said + data)[-KEPT_OUTPUT:]
+
+
+class OverLink:
+    """What a `RunningBox` that has a start and an end of its own leaves to its link."""
+
+    _link: Link
+
+    def plant(self, seeds: Sequence[Seed]) -> None:
+        self._link.plant(seeds)
+
+    def listen(self, port: int) -> list[int]:
+        return self._link.listen(port)
+
+    def dial(self, port: int) -> int:
+        return self._link.dial(port)
+
+    def open_session(self) -> int:
+        return self._link.open_session()
+
+    def clock_lag(self) -> int:
+        return self._link.clock_lag()

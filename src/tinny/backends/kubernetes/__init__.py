@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tinny.base.problem import Problem
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.backends.kubernetes.box import PodBox
@@ -39,6 +41,17 @@ def whereabouts(spec: BoxSpec) -> dict[str, str]:
         "nodeSelector": ",".join(map("=".join, settings.node_selector)),
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def findings() -> list[tuple[str, str | Problem]]:
+    from tinny.backends.kubernetes.kubectl import Kubectl
+    from tinny.config.kubernetes import cluster_settings
+
+    try:
+        (kubectl := Kubectl(cluster_settings())).every("networkpolicies")
+    except Problem as problem:
+        return [("cluster", problem)]
+    return [("cluster", f"{kubectl.place} answers")]
 
 
 def unattended() -> set[str]:

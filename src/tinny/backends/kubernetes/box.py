@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -19,16 +19,17 @@ from tinny.backends.kubernetes.pod_status import UNPULLABLE, trouble
 from tinny.backends.kubernetes.proof import START_SECONDS, find_witness, prove, set_policies
 from tinny.backends.kubernetes.tether import Tether, TetheredBox
 from tinny.backends.kubernetes.tether_commands import GRACE_SECONDS
+from tinny.backends.link import OverLink
 from tinny.base.problem import Problem
 from tinny.base.text import say
 from tinny.config.kubernetes import cluster_settings
-from tinny.plan.spec import BoxSpec, Seed
+from tinny.plan.spec import BoxSpec
 
 T = TypeVar("T")
 _LOOK_SECONDS = 2  # between looks at a pod that is slow to start
 
 
-class PodBox:
+class PodBox(OverLink):
     """A `RunningBox`."""
 
     def __init__(self, spec: BoxSpec) -> None:
@@ -130,21 +131,6 @@ class PodBox:
         notices = self._carrying.fetch()
         of_the_start, self._notices = self._notices, []  # every run ends with a fetch
         return of_the_start + notices
-
-    def plant(self, seeds: Sequence[Seed]) -> None:
-        self._link.plant(seeds)
-
-    def listen(self, port: int) -> list[int]:
-        return self._link.listen(port)
-
-    def dial(self, port: int) -> int:
-        return self._link.dial(port)
-
-    def open_session(self) -> int:
-        return self._link.open_session()
-
-    def clock_lag(self) -> int:
-        return self._link.clock_lag()
 
     def stop(self) -> None:
         self._stopping.set()

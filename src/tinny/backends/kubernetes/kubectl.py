@@ -35,12 +35,13 @@ class Kubectl(Engine):
         def look(watch: Any) -> tuple[str, str]:
             for path in files:
                 watch(path)
-            return self._place(settings.context)
+            return self._current(settings.context)
 
         self.context, namespace = cached("kubeconfig", (files, settings.context), look)
         self.namespace = settings.namespace or namespace
+        self.place = printable(f"the namespace {self.namespace} of {self.context}")
 
-    def _place(self, context: str | None) -> tuple[str, str]:
+    def _current(self, context: str | None) -> tuple[str, str]:
         words = ("config", "view", "--minify", "--output=json", *([f"--context={context}"] if context else []))
         if (result := self.attempt(*words)).returncode:
             fix = "set KUBECONFIG, or choose a context with `kubectl config use-context`"
@@ -84,7 +85,7 @@ class Kubectl(Engine):
         return None if result.returncode else result.stdout
 
     def failure(self, verb: str, errors: bytes) -> Problem:
-        said, place = one_line(errors), f"the namespace {self.namespace} of {printable(self.context)}"
+        said, place = one_line(errors), self.place
         if any(sign in said.lower() for sign in _UNREACHABLE):
             return Problem("cluster_unreachable", f"{place} cannot be reached: {said}", fix=self._revive)
         if " cannot " in said and " resource " in said:

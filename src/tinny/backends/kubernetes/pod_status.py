@@ -7,6 +7,7 @@ from tinny.base.problem import Problem
 
 UNPULLABLE, UNSCHEDULABLE = "image_unpullable", "pod_unschedulable"
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
+_THROTTLED = "pull QPS exceeded"  # many pods came to one node at once, and it will try again
 _STARTING = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 
 
@@ -27,8 +28,8 @@ def trouble(pod: Object | None, *, patient: bool = False) -> Problem | None:
         return _ended(_reason(status))
     for container in status.get("containerStatuses", ()):
         waiting, ended = (container.get("state", {}).get(state, {}) for state in ("waiting", "terminated"))
-        if waiting.get("reason") in _PULLING:
-            fix = "let the nodes reach the registry, or name a pull_secrets in kubernetes.yaml; then try again"
+        if waiting.get("reason") in _PULLING and _THROTTLED not in waiting.get("message", ""):
+            fix = "let the nodes reach the registry, or set pull_secrets in kubernetes.yaml, and try again"
             return Problem(UNPULLABLE, f"the cluster cannot pull the image: {_reason(waiting)}", fix=fix)
         if ended or waiting.get("reason") in _STARTING:
             return _ended(f"its container `{container['name']}`: {_reason(ended or waiting)}")

@@ -55,7 +55,8 @@ def find_witness(kubectl: Kubectl, placing: Placing, given_up: threading.Event) 
 
 def _addresses(pod: Object) -> list[str]:
     status = pod.get("status", {})
-    return [each["ip"] for each in status.get("podIPs", ())] if status.get("phase") == "Running" else []
+    is_ready = any((each["type"], each["status"]) == ("Ready", "True") for each in status.get("conditions", ()))
+    return [each["ip"] for each in status.get("podIPs", ())] if is_ready else []
 
 
 def prove(
