@@ -91,3 +91,13 @@ def test_a_pod_ends_without_its_keeper_whatever_runs_in_it_and_the_resident_can_
     assert (states["box"]["exitCode"], states["carrier"]["message"]) == (0, "tinny: no keeper has been heard for 5 s\n")
     kubectl("delete", "pod", pod, "--wait=false")
     assert dock.ask("w", LOOK)["result"].split() == ["one", "two", "kept"]
+
+
+def test_a_prompt_whose_work_cannot_come_back_is_not_done_and_the_next_has_a_new_pod(dock, machine):
+    dock.spawn("w")
+    prompt = begin_held(dock, pod := only_pod(machine))
+    # As the kernel might, for its memory.
+    kubectl("exec", pod, "--container=carrier", "--", "sh", "-c", "kill -9 $(cat /proc/1/task/1/children)")
+    assert dock.record("w", prompt)["state"] == "interrupted"
+    assert dock.ask("w", COMMIT)["files"] == ["kept", "loose"]
+    assert only_pod(machine) != pod

@@ -1,4 +1,4 @@
-"""The link to a pod across connections. Bare processes stand for its containers; `tests/cluster/` has real ones."""
+"""The link to a pod across connections. Bare processes stand for its containers; `tests/kubernetes/` has real ones."""
 
 import os
 import random

@@ -114,9 +114,10 @@ class Work:
         board.dismiss_questions("the prompt has ended")
         self._let_requests_end()
         board.set(resumes=0.0, base=board.base.replace(prompt=None))
-        fields = (
-            self._fields | spend_fields(board.spent) | {"files": end_run(self._lodging, board), "hosts": board.reached}
-        )
+        files, stranded = end_run(self._lodging, board)
+        if stranded and state == prompts.DONE:
+            state, reason = prompts.INTERRUPTED, stranded
+        fields = self._fields | spend_fields(board.spent) | {"files": files, "hosts": board.reached}
         fields |= {"blocked": board.refused, "reason": reason and shorten(reason, _MAX_REASON)}
         if prompts.count_pending(name) <= 1 and not board.stopping:  # first, for whoever waits and then looks
             board.show(status.IDLE, reason and f"{self._prompt.id} {state}: {reason}")
@@ -196,13 +197,13 @@ def label_of(name: str, prompt: Prompt) -> str:
     return f"dock {name} {prompt.id}: {brief(prompt.text)}"
 
 
-def end_run(lodging: Lodging, board: Board) -> tuple[str, ...]:
-    """The files that changed. What `tinny run` would warn of goes into the log."""
+def end_run(lodging: Lodging, board: Board) -> tuple[tuple[str, ...], str]:
+    """The files that changed, and why some may not have come back. What `tinny run` would warn of goes into the log."""
     try:
         summaries = lodging.box.end_run()
     except (OSError, Problem) as error:
         board.log("diagnostic", message=f"the changes could not be recorded: {error}")
-        return ()
+        return (), ""
     files: list[str] = []
     for root, summary in summaries.items():
         warnings = [line for outcome in summary.git for line in outcome.warnings] + summary.set_aside.lines(root)
@@ -211,4 +212,4 @@ def end_run(lodging: Lodging, board: Board) -> tuple[str, ...]:
             board.log("diagnostic", message=line)
         prefix = f"{root}/" if len(summaries) > 1 else ""
         files += sorted(prefix + path for path in (*summary.added, *summary.modified, *summary.deleted))
-    return tuple(files[:_MAX_FILES])
+    return tuple(files[:_MAX_FILES]), "".join(summary.stranded for summary in summaries.values())

@@ -88,7 +88,7 @@ class PodBox(OverLink):
         if not tether.wait_ready(0):
             raise ConnectionError
         carrier = tether.run("carrier", CARRIED)  # it gets ready meanwhile
-        self._carrying = Carrying(self._stage.layout.mounts, self._spec, carrier.detach())
+        self._carrying = Carrying(self._stage.layout.mounts, self._spec, carrier.detach(), self._grace)
         self._endings.callback(self._carrying.close)
         prove(tether.run, self._await(self._witness), self._find_witness, self._settings.wait_for_policy)
         self._notices = self._carrying.send()
@@ -125,12 +125,19 @@ class PodBox(OverLink):
         return self._trouble() or Problem("box_failed", f"the pod did not start: {one_line(said)}", fix=fix)
 
     def send_files(self) -> list[str]:
-        return self._carrying.send()
+        return self._carry(self._carrying.send)
 
     def fetch_files(self) -> list[str]:
-        notices = self._carrying.fetch()
+        notices = self._carry(self._carrying.fetch)
         of_the_start, self._notices = self._notices, []  # every run ends with a fetch
         return of_the_start + notices
+
+    def _carry(self, transfer: Callable[[], list[str]]) -> list[str]:
+        try:
+            return transfer()
+        finally:
+            if self._carrying.is_broken:  # whatever the box did from now on would be lost
+                self._link.stop()
 
     def stop(self) -> None:
         self._stopping.set()

@@ -29,12 +29,13 @@ _PASSING = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
 
 
 class Carrying:
-    """`descriptor` is a socket that leads to `tinny.guest.carrier`. Any thread may call."""
+    """`descriptor` is a socket that leads to `tinny.guest.carrier`. It may stall for `grace`. Any thread may call."""
 
-    def __init__(self, mounts: Sequence[Mount], spec: BoxSpec, descriptor: int) -> None:
+    def __init__(self, mounts: Sequence[Mount], spec: BoxSpec, descriptor: int, grace: float = 0) -> None:
+        self.is_broken = False  # for good
         self._mounts, self._spec = mounts, spec
         self._socket = socket.socket(fileno=descriptor)
-        self._socket.settimeout(SILENT_SECONDS)
+        self._socket.settimeout(grace + SILENT_SECONDS)
         self._source: IO[bytes] = self._socket.makefile("rb")
         self._out: IO[bytes] = self._socket.makefile("wb")
         self._trees: list[Tree] = []
@@ -74,6 +75,7 @@ class Carrying:
                 else:
                     self._broken = ""
                     return notices
+            self.is_broken = True
             fix = "start a new box, which has all that came back before"
             raise Problem("carry_failed", f"{failure}: {self._broken}", fix=fix)
 
