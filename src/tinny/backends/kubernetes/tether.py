@@ -16,7 +16,7 @@ from tinny.backends.kubernetes.tether_commands import GRACE_SECONDS, TETHER_FOLD
 from tinny.backends.link import KEPT_OUTPUT, Link, did_not_start
 from tinny.backends.link_openings import Openings
 from tinny.base.problem import Problem
-from tinny.base.text import printable
+from tinny.base.text import printable, say
 from tinny.guest.link_frames import MAX_DATA
 from tinny.guest.link_stream import Stream
 from tinny.guest.tether_loop import Dropped, Ended, TetherLoop, beat_seconds
@@ -25,6 +25,7 @@ _MISSED_BEATS = 3
 _ANSWER_SECONDS = 30  # for a new connection, which may have to log in first
 _FIRST_PAUSE, _GROWTH, _LONGEST_PAUSE = 0.1, 1.3, 5
 _ASKING_SECONDS = 2
+_NOTICED_SECONDS = 25  # a shorter gap is not worth a line in somebody's terminal
 _LEAVING_SECONDS = 2
 _STOP_SECONDS = 10
 
@@ -47,7 +48,7 @@ class Tether:
         self.ended: str | None = None  # why
         self._command, self._env = [*command, *join_command(folder)], env
         self._grace, self._gone, self._said = grace, gone, b""
-        self._answered = self._closing = False
+        self._answered = self._closing = self._is_missed = False
         self._began = 0.0
         self._settled, self._hurried = threading.Event(), threading.Event()
         self._loop = TetherLoop(grace, _refuse_channel)
@@ -166,6 +167,10 @@ class Tether:
         """A connection can die without a sign, as when the laptop moves to another network."""
         loop, beat = self._loop, beat_seconds(self._grace)
         loop.after(beat, self._check_on_pod)
+        away = time.monotonic() - loop.heard
+        was_missed, self._is_missed = self._is_missed, self._answered and _NOTICED_SECONDS < away < self._grace
+        if self._is_missed and not was_missed:
+            say(f"the pod cannot be reached; its box goes on if that is mended within {self._grace - away:.0f} s")
         since, limit = (loop.heard, _MISSED_BEATS * beat) if loop.outer.greeted else (self._began, _ANSWER_SECONDS)
         if loop.attached and time.monotonic() - since > limit:
             raise Dropped("the pod is silent")
