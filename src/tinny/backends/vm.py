@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import contextlib
 import os
 import socket
@@ -21,6 +22,7 @@ from tinny.backends.vm_kernel import drivers_of, find_kernel
 from tinny.backends.vm_parts import Handed, find_busybox, find_file_server, find_qemu
 from tinny.backends.vm_qemu import EMULATE_VARIABLE, VERDICT, Machine, guard_kvm, qemu_command, why_no_kvm
 from tinny.base.cache import forget
+from tinny.base.paths import package_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.guest.boot import LINK_PORT, NOTES_PORT, TIME_BYTES
@@ -42,6 +44,7 @@ def start(spec: BoxSpec) -> VmBox:
         raise Problem(
             "limit_unenforceable", message, fix=f"give whole processors, and at least {_LEAST_MIB}m of memory"
         )
+    compileall.compile_dir(package_path("guest"), quiet=2)  # a box cannot write bytecode, and compiles slowly
     machine = Machine(find_qemu(), find_kernel(), find_busybox(), emulated=bool(why_no_kvm()))
     if machine.emulated:  # where each further processor and gigabyte slows the start
         processors, mib = 1, _EMULATED_MIB

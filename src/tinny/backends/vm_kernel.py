@@ -34,6 +34,7 @@ _INIT = """#!/busybox sh
 set -e
 {load}
 /busybox mount -t virtiofs -o ro,nosuid,nodev {root} /root
+/busybox mount -t devtmpfs -o nosuid devtmpfs /root/dev
 exec /busybox switch_root /root {command}
 """
 
@@ -95,7 +96,11 @@ def _prune(folder: str) -> None:
 def _initramfs(kernel: Kernel, busybox: str, command: str) -> bytes:
     drivers = {f"{name}.ko": content for name, content in drivers_of(kernel).items()}
     init = _INIT.format(load="\n".join(f"/busybox insmod /{name}" for name in drivers), root=STEADY, command=command)
-    files = {"init": init.encode(), "busybox": Path(busybox).read_bytes(), **drivers}
+    return cpio({"init": init.encode(), "busybox": Path(busybox).read_bytes(), **drivers})
+
+
+def cpio(files: dict[str, bytes]) -> bytes:
+    """An archive of these programs, and of an empty folder `root`."""
     entries = [("root", stat.S_IFDIR, b""), *((name, stat.S_IFREG, content) for name, content in files.items())]
     archive = bytearray()
     for number, (name, kind, content) in enumerate([*entries, ("TRAILER!!!", 0, b"")], 1):

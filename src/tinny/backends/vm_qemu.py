@@ -23,7 +23,7 @@ _PROBE_SECONDS, _PROBE_MIB, _PROBE_WORD = 5, 192, "tinny-probe"
 _KERNEL_WORDS = "console=ttyS0 quiet panic=-1 reboot=t no_timer_check cryptomgr.notests"
 # An emulator pays dearly for five levels of page tables, for `rep movsb`, and for guards against speculation.
 _EMULATED = ("-accel", "tcg", "-cpu", "max,la57=off,erms=off")
-_EMULATED_WORDS = "mitigations=off tsc=reliable init_on_alloc=0"
+_EMULATED_WORDS = "mitigations=off tsc=reliable init_on_alloc=0 norandmaps"  # code at a new address is translated anew
 _READ_COUNTER = bytes.fromhex("0f31 48c1e220 4809d0 c3")  # rdtsc; shl rdx, 32; or rax, rdx; ret
 
 
@@ -41,7 +41,7 @@ def qemu_command(machine: Machine, handed: Handed, kernel_words: str) -> list[st
     guest = f'{shlex.join(guest_command("boot"))} "$@"'
     with boot_files(machine.kernel, machine.busybox, guest, unpacked=machine.emulated) as files:
         image, initramfs = (f"/proc/self/fd/{handed.give(os.dup(file))}" for file in files)
-    words = f"{_KERNEL_WORDS} {_EMULATED_WORDS} tsc_early_khz={_counter_khz()}" if machine.emulated else _KERNEL_WORDS
+    words = f"{_KERNEL_WORDS} {_EMULATED_WORDS} tsc_early_khz={counter_khz()}" if machine.emulated else _KERNEL_WORDS
     firmware = os.path.normpath(f"{machine.qemu}/../../share/qemu")
     return [
         *(*confined(handed, machine.qemu, firmware), "--die-with-parent"),
@@ -96,7 +96,7 @@ def _this_boot() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text()
 
 
-def _counter_khz() -> int:
+def counter_khz() -> int:
     """An emulated guest reads the host's time stamp counter. On a busy host it fails to time that, and hangs."""
 
     def measure(_: object) -> int:

@@ -23,9 +23,10 @@ _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 _DEVICE_LINKS = {"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
 
 
-def main() -> None:
+def main(*, wide: bool = True) -> None:
+    """`wide`: the shares hold more than the box may see."""
     try:
-        Assembly().run()
+        Assembly().run(wide)
     except OSError as error:
         sys.exit(f"tinny: the box cannot be put together: {error}")
     confine.main()
@@ -35,7 +36,7 @@ class Assembly:
     def __init__(self) -> None:
         self.libc = ctypes.CDLL(None, use_errno=True)
 
-    def run(self) -> None:
+    def run(self, wide: bool) -> None:
         with open(MOUNTS_FILE, "rb") as file:
             fields = [os.fsdecode(field) for field in split_fields(file.read())]
         shares = os.listdir(SHARES)
@@ -47,7 +48,7 @@ class Assembly:
         for at in range(0, len(fields), 3):
             source, target, mode = fields[at : at + 3]
             # A link that an earlier box left could lead to a part of a share that is not this box's.
-            if os.path.realpath(source) != source or f"{os.path.realpath(target)}/".startswith(f"{SHARES}/"):
+            if wide and (os.path.realpath(source) != source or f"{os.path.realpath(target)}/".startswith(f"{SHARES}/")):
                 raise OSError(errno.ELOOP, "a link is in the way", target)
             self._bind(source, target)
             self._restrict(target, _NOSUID | _NODEV | (_RDONLY if mode == "ro" else 0))

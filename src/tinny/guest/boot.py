@@ -28,14 +28,13 @@ _MAX_LOG = 1 << 18
 
 def main() -> None:
     kernel = Assembly()
-    kernel.mount("devtmpfs", "/dev", 2, b"devtmpfs")
     notes = _open_port(NOTES_PORT)
     time.clock_settime_ns(time.CLOCK_REALTIME, int.from_bytes(os.read(notes, TIME_BYTES), "big"))  # the RTC has seconds
     kernel.check(kernel.libc.unshare(_CLONE_NEWPID), "unshare")
     if (box := os.fork()) == 0:
         os.close(notes)
         _prepare(kernel)
-        return assemble.main()
+        return assemble.main(wide=False)
     os.waitpid(box, 0)
     log = bytes(_MAX_LOG)
     with open(notes, "wb", closefd=False) as port:

@@ -12,3 +12,4 @@ OPERATIONS = {
 CHUNK_BYTES = 32 << 20
 PACK = "tinny.pack"
 SPARE = "tinny-spare"  # what outlives `rm -rf .git`
+HEAD_BYTES = 5  # before each answer of `git_serve`: its status, and its length

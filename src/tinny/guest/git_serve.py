@@ -1,4 +1,4 @@
-"""Answer one request of the keeper about a view: `VIEW VERB`, with the arguments as JSON on stdin."""
+"""Answer the keeper's requests about views, one by one. Each has the fields `VIEW VERB ARGUMENTS`, the last as JSON."""
 
 from __future__ import annotations
 
@@ -11,20 +11,23 @@ from typing import Any
 
 from tinny.guest.git_names import CHUNK_BYTES, PACK
 from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Side, first_line, lines
+from tinny.guest.wire import sized, split_fields
 
-ERRORS = {75: RaceError, 76: DestroyedError}  # by exit status
+ERRORS = {75: RaceError, 76: DestroyedError}  # by an answer's status
 
 
 def main() -> None:
-    view, verb = sys.argv[1:]
     env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-    try:
-        with tempfile.TemporaryDirectory() as empty:
-            answer = _VERBS[verb](Side("git", view, view, empty, env), **json.load(sys.stdin))
-    except (GitError, OSError) as error:
-        print(error, file=sys.stderr)
-        sys.exit(next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 1))
-    sys.stdout.buffer.write(answer or b"")
+    while size := sys.stdin.buffer.read(4):
+        view, verb, arguments = map(os.fsdecode, split_fields(sys.stdin.buffer.read(int.from_bytes(size, "big"))))
+        try:
+            with tempfile.TemporaryDirectory() as empty:
+                status, answer = 0, _VERBS[verb](Side("git", view, view, empty, env), **json.loads(arguments)) or b""
+        except (GitError, OSError) as error:
+            status = next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 1)
+            answer = str(error).encode(errors="backslashreplace")
+        sys.stdout.buffer.write(bytes([status]) + sized(answer))
+        sys.stdout.buffer.flush()
 
 
 def _read(side: Side, abandoned: bool, borrows: bool) -> bytes:

@@ -32,14 +32,13 @@ if TYPE_CHECKING:
     from tinny.gate.tabs import Bill, GateEvent, Tabs, Terms, Traffic
     from tinny.keeper.capture import Completed
     from tinny.keeper.carried import CarriedFiles
+    from tinny.keeper.git_session import GitSession
     from tinny.keeper.publishing import Publishing
     from tinny.keeper.session import Session
     from tinny.keeper.summary import Summary
     from tinny.work.drafts.opening import OpenDraft
     from tinny.work.git.outcome import GitOutcome
     from tinny.work.saved.checkpoints import Checkpoints
-
-_GIT_SECONDS = 600
 
 
 class Keeper:
@@ -63,6 +62,7 @@ class Keeper:
         self._carried: CarriedFiles | None = None
         self._summaries: dict[str, Summary] | None = None
         self._views: GitViews | None = None
+        self._git: GitSession | None = None
         self._gate: Gate | None = None
         self.tabs: Tabs | None = None  # set before the first command, if at all
         self._remembered: tuple[Allowed, ...] = ()
@@ -145,7 +145,7 @@ class Keeper:
             fix = f"repair or remove that path; the box's home is {spec.home}"
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
         views.follow(self._run_for_git)
-        self._endings += [views.finish, self._fetch_last]
+        self._endings += [self._close_git, views.finish, self._fetch_last]
         self.notices += notices_of(spec.backend) + clock_notices(self._box.clock_lag())
         self._listen(GATE_PORT)
         self._reload()
@@ -308,14 +308,17 @@ class Keeper:
         except OSError as error:
             raise Problem("box_ended", f"the box does not answer: {error}", fix="start a new box") from None
 
-    def _run_for_git(self, argv: Sequence[str], feed: bytes) -> Completed:
-        from tinny.keeper.capture import capture
+    def _run_for_git(self, words: Sequence[str], feed: bytes) -> Completed:
+        from tinny.keeper.git_session import GitSession
 
-        if self._carried and argv[-1] == "apply":  # it needs the host's new objects
+        if self._carried and words[-1] == "apply":  # it needs the host's new objects
             self._carried.send()
-        session = self.session()
-        session.workdir = "/"  # the box may have removed the other
-        return capture(session, argv, feed, _GIT_SECONDS)
+        self._git = self._git or GitSession(self.session)
+        return self._git(words, feed)
+
+    def _close_git(self) -> None:
+        if self._git:
+            self._git.close()
 
     @property
     def blocked(self) -> list[str]:

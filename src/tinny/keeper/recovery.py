@@ -8,14 +8,12 @@ from tinny.backends.choice import backend_named
 from tinny.base.locks import Lock
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
-from tinny.keeper.capture import Completed, capture
+from tinny.keeper.git_session import GitSession
 from tinny.keeper.session import Session
 from tinny.plan.spec import ON_IMAGE, BoxSpec, Mount
 from tinny.work.git.leftovers import recover_slot
 from tinny.work.git.outcome import GitOutcome
 from tinny.work.git.store import has_leftovers, slots_of
-
-_RECOVERY_SECONDS = 600
 
 
 class _BareBox:
@@ -28,20 +26,19 @@ class _BareBox:
         self._env = {each.name: each.value for each in spec.variables if each.name in ("PATH", ON_IMAGE)}
         bare = spec.replace(mounts=(*tools, *mounts), covers=covers, workdir="/", publish=(), cpus=None, memory=None)
         self._box = backend_named(spec.backend)(bare)
+        self._git = GitSession(lambda: Session(self._box.open_session(), self._env, "/"))
 
-    def __enter__(self) -> _BareBox:
+    def __enter__(self) -> GitSession:
         try:
             self._box.wait_ready()
         except BaseException:
             self._box.stop()
             raise
-        return self
+        return self._git
 
     def __exit__(self, *_: object) -> None:
+        self._git.close()
         self._box.stop()
-
-    def __call__(self, argv: Sequence[str], feed: bytes) -> Completed:
-        return capture(Session(self._box.open_session(), self._env, "/"), argv, feed, _RECOVERY_SECONDS)
 
 
 def recover_views(spec: BoxSpec) -> list[GitOutcome]:

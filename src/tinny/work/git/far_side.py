@@ -1,4 +1,4 @@
-"""A view, reached through sessions in its box. Every answer is checked here."""
+"""A view, reached through a session in its box. Every answer is checked here."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from typing import Any, Protocol
 from tinny.guest.git_names import CHUNK_BYTES, OPERATIONS, PACK
 from tinny.guest.git_serve import ERRORS
 from tinny.guest.git_side import Change, GitError, State
-from tinny.plan.spec import guest_command
 
 MAX_TRANSFER_BYTES = 16 << 30
 _TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]"  # what can be turned back into bytes
@@ -29,7 +28,7 @@ class Answer(Protocol):
     def stderr(self) -> bytes: ...
 
 
-RunInBox = Callable[[Sequence[str], bytes], Answer]
+RunInBox = Callable[[Sequence[str], bytes], Answer]  # a view's place and a verb, and their arguments
 
 
 @dataclass
@@ -75,7 +74,7 @@ class FarSide:
         self._ask("apply", change=vars(change), shallow=shallow)
 
     def _ask(self, verb: str, **arguments: Any) -> bytes:
-        answer = self._run(guest_command("git_serve", self._place, verb), json.dumps(arguments).encode())
+        answer = self._run((self._place, verb), json.dumps(arguments).encode())
         if answer.returncode:
             said = answer.stderr[-400:].decode(errors="replace").strip() or "the box gave no answer"
             raise ERRORS.get(answer.returncode, GitError)(said)
