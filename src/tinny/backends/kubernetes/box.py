@@ -12,7 +12,7 @@ from typing import TypeVar
 from tinny.backends.container_stage import Stage
 from tinny.backends.kubernetes.carrying import Carrying
 from tinny.backends.kubernetes.images import PIE_IN_IMAGE, forget_push, pushed_image
-from tinny.backends.kubernetes.kubectl import Kubectl, one_line
+from tinny.backends.kubernetes.kubectl import Kubectl, Object, one_line
 from tinny.backends.kubernetes.leftovers import owner
 from tinny.backends.kubernetes.pod import CARRIED, CARRIER, PROVING, Placing, box_pod
 from tinny.backends.kubernetes.pod_status import UNPULLABLE, trouble
@@ -27,6 +27,7 @@ from tinny.plan.spec import BoxSpec
 
 T = TypeVar("T")
 _LOOK_SECONDS = 2  # between looks at a pod that is slow to start
+_SOONEST_SECONDS = 0.5  # no pod starts faster, and each kubectl that calls too early costs time
 
 
 class PodBox(OverLink):
@@ -49,7 +50,7 @@ class PodBox(OverLink):
             self._stage.make()
             self._stage.add_confinement()
             self._endings.callback(self._jobs.shutdown)
-            self._made = self._jobs.submit(self._kubectl.create, "pods", pod)
+            self._made = self._jobs.submit(self._create, pod)
             self._endings.callback(self._delete)
             self._shut_in = self._jobs.submit(set_policies, self._kubectl, pod["metadata"]["labels"])
             self._witness = self._jobs.submit(self._find_witness)
@@ -70,8 +71,9 @@ class PodBox(OverLink):
 
     def _start(self) -> None:
         kubectl = self._kubectl
-        self._made.result()
+        made = self._made.result()
         self._shut_in.result()
+        time.sleep(max(0, made + _SOONEST_SECONDS - time.monotonic()))
         command = kubectl.command("exec", "--stdin", self._name, f"--container={CARRIER}", "--")
         tether = Tether(command, kubectl.env, grace=self._grace, gone=self._gone)
         self._endings.callback(tether.close)
@@ -95,6 +97,10 @@ class PodBox(OverLink):
         tether.release()
         self._link = TetheredBox(tether, self._spec.user.home, explain=self._failure)
         self._endings.callback(self._link.stop)
+
+    def _create(self, pod: Object) -> float:
+        self._kubectl.create("pods", pod)
+        return time.monotonic()
 
     def _find_witness(self) -> list[str]:
         return find_witness(self._kubectl, self._placing, self._stopping)
