@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tinny.base.cache import stamp
 from tinny.base.digest import digest
-from tinny.base.files import list_folder, remove_file, write_atomic
+from tinny.base.files import list_folder, read_text, remove_file, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path
 from tinny.base.problem import Problem
@@ -115,7 +115,8 @@ def drivers_of(kernel: Kernel) -> dict[str, bytes]:
     """The modules that a VM needs, each after those that it needs. A package that was only unpacked has no index."""
 
     def listed(name: str) -> dict[str, str]:
-        return {Path(path).stem.replace("-", "_"): path for path in Path(kernel.modules, name).read_text().split()}
+        paths = (read_text(f"{kernel.modules}/{name}") or "").split()
+        return {Path(path).stem.replace("-", "_"): path for path in paths}
 
     built_in, paths = listed("modules.builtin"), listed("modules.order")
     found: dict[str, bytes] = {}

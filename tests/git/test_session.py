@@ -1,0 +1,15 @@
+"""The process that answers for a box's views lasts, and the box cannot be rid of it."""
+
+from support.machine import eventually
+from support.shell import Shell
+
+
+def test_one_process_serves_every_round_and_is_replaced_when_the_box_kills_or_stops_it(machine):
+    machine.repository()
+    shell, servers = Shell(machine), []
+    for number, attack in enumerate(("true", "true", "pkill -KILL -f git_serv[e]", "pkill -STOP -f git_serv[e]")):
+        shell(f"{attack}; git commit -q --allow-empty -m {number}")
+        eventually(lambda: machine.git("log", "-1", "--format=%s") == str(number))  # noqa: B023
+        servers.append(shell("pgrep -nf git_serv[e]"))
+    assert servers[0] == servers[1] and len(set(servers)) == 3
+    assert "4 commits on main" in shell.end()
