@@ -1,15 +1,19 @@
 """What goes into a pod, and what comes back."""
 
+import contextlib
 import os
 import random
+import resource
 import shutil
 import stat
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from tinny.backends.kubernetes.cargo import volume_mounts
 from tinny.base.problem import Problem
+from tinny.keeper.carried import CarriedFiles
 from tinny.plan.spec import Mount
 
 ODD = r"""mkdir -p empty 'a b/deep' closed/in sealed; echo 1 > 'a b/deep/-x'; echo 2 > "$(printf 'new\nline\377')"
@@ -181,3 +185,58 @@ def test_the_pod_mounts_each_source_as_the_spec_says():
     ]
     with pytest.raises(Problem, match="UTF-8"):
         volume_mounts([Mount("/a\udcff", "/c")], "v")
+
+
+@contextlib.contextmanager
+def little_room(size):
+    """A write past `size` fails, as on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_work_that_finds_no_room_stays_in_the_pod_until_there_is_some(pod):
+    pod.start()
+    for number in range(1500):
+        (pod.inside(pod.draft) / str(number)).write_bytes(b"x" * 1000)
+    with little_room(1_200_000), pytest.raises(Problem, match="cannot be written"):
+        pod.carrying.fetch()
+    assert pod.carrying.fetch() == []
+    assert seen(pod.draft) == seen(pod.inside(pod.draft))
+
+
+def test_a_mounted_file_that_was_half_written_is_not_taken_for_the_users_change(pod):
+    (file := pod.data / "notes").write_text("old")
+    pod.mount(file, "/mnt/notes", writable=True)
+    pod.start()
+    pod.inside(file).write_bytes(new := b"x" * 900_000)
+    with little_room(800_000), pytest.raises(Problem, match="cannot be written"):
+        pod.carrying.fetch()
+    assert pod.carrying.send() + pod.carrying.fetch() == []
+    assert (len(file.read_bytes()), len(pod.inside(file).read_bytes())) == (len(new), len(new))
+
+
+def test_a_box_that_stops_waits_for_room(pod, capfd):
+    pod.start()
+    (pod.inside(pod.draft) / "work").write_bytes(work := b"x" * 2_000_000)
+    rooms = [contextlib.nullcontext(), little_room(1_500_000)]
+
+    def fetch():
+        with rooms.pop():
+            return pod.carrying.fetch()
+
+    CarriedFiles(SimpleNamespace(fetch_files=fetch)).fetch_last()
+    assert (pod.draft / "work").read_bytes() == work
+    assert "make room on the disk" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(("size", "spare", "goes"), [(1, True, True), (17 << 20, True, False), (17 << 20, False, True)])
+def test_a_large_folder_that_nobody_asked_for_is_named_and_left_empty(pod, size, spare, goes):
+    (pod.data / "a.whl").write_bytes(bytes(size))
+    pod.mounts.append(Mount(str(pod.data), "/wheels", spare=spare))
+    said = [f"not copied into the pod: {pod.data} (it is over 16 MiB; --mount sends it all the same)"]
+    assert pod.start() + pod.carrying.send() == ([] if goes else said)
+    assert os.listdir(pod.inside(pod.data)) == ["a.whl"] * goes

@@ -13,7 +13,7 @@ from tinny.host.registries import known_registries
 from tinny.plan.options import USERS_OPTION
 from tinny.plan.spec import Allowed, BoxSpec
 
-_INNER = ("layers", "steady")  # of a mount, and of use only to a back end
+_INNER = ("layers", "steady", "spare")  # of a mount, and of use only to a back end
 
 
 def explanation(spec: BoxSpec) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from typing import Protocol
 
 from tinny.plan.spec import BoxSpec, Seed
 
+NO_ROOM = "carry_no_room"  # the code of a fetch that failed here, and has cost nothing yet
+
 
 class RunningBox(Protocol):
     """Sockets are handed over as descriptors, which the caller then owns. Any thread may call."""
@@ -40,7 +42,7 @@ class CarryingBox(RunningBox, Protocol):
         """Copy in what has changed on the host since `wait_ready` or the last call, or raise a `Problem`."""
 
     def fetch_files(self) -> list[str]:
-        """The same the other way, for the writable mounts. `stop` does not do this."""
+        """The same the other way, for the writable mounts. `stop` does not do this. After `NO_ROOM`, try again."""
 
 
 class Backend(Protocol):

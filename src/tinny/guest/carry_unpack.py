@@ -16,7 +16,7 @@ from tinny.guest.carry_tree import KEPT_MODES, UNFINISHED, Stamp, Tree, is_folde
 from tinny.guest.folders import OpenFolders
 
 MAX_NOTES = 100
-_DISK_FAILED = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
+_DISK_FAILED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 def unpack(source: IO[bytes], trees: Sequence[Tree], *, only_writable: bool) -> list[Item]:
@@ -68,8 +68,13 @@ def _put(tree: Tree, folders: OpenFolders, item: Item, pieces: Iterator[bytes]) 
         if is_contested and path in tree.known and here[2:3] > (item.mtime_ns,):
             return "both sides changed it, and the newer stays"
         # A mounted file is the mount point, which a new file of its name would not be.
-        with open(tree.open_file(folder, name, os.O_WRONLY | os.O_TRUNC), "wb") as file:
-            tree.known[path] = tree.stamp(_fill(file, item, pieces))
+        descriptor = tree.open_file(folder, name, os.O_WRONLY | os.O_TRUNC)
+        try:
+            with open(descriptor, "wb", closefd=False) as file:
+                _fill(file, item, pieces)
+        finally:  # half a file must not pass for a newer change of this side's
+            tree.known[path] = tree.stamp(os.fstat(descriptor))
+            os.close(descriptor)
     elif here and (is_folder(here) or (is_contested and tree.rules.keeps_both)):
         _replace(tree, folder, aside := _aside(name), item, pieces)
         return f"both sides changed it, so one version is in {aside}"

@@ -6,13 +6,15 @@ import threading
 import time
 from collections.abc import Callable
 
-from tinny.backends.protocol import CarryingBox
+from tinny.backends.protocol import NO_ROOM, CarryingBox
 from tinny.base.problem import Problem
+from tinny.base.text import say
 from tinny.keeper.run import Run
 
 # What a box did since the last look is lost with it. In a large project looks are rarer, so that they stay cheap.
 LOOK_SECONDS, _IDLE_SHARE = 2, 20
 _MAX_NOTICES = 20
+_ROOM_MINUTES = 10
 
 
 class CarriedFiles:
@@ -23,15 +25,36 @@ class CarriedFiles:
         self._changed = threading.Condition()
         self._resting = self._ended = False
         self._notices: dict[str, None] = {}
-        self._failure = ""  # of the last fetch
+        self._failure: Problem | None = None  # of the last fetch
         threading.Thread(target=self._follow, name="carried", daemon=True).start()
 
     def fetch(self) -> None:
         self._failure = self._attempt(self._box.fetch_files)
 
+    def fetch_last(self) -> None:
+        """What does not come back now is lost with the box, so a full disk is waited out."""
+        self.close()
+        try:
+            self.fetch()
+            if self._lacks_room():
+                say(f"{_line(self._failure)}, and they come back. Ctrl-C, or {_ROOM_MINUTES} minutes, gives them up")
+            deadline = time.monotonic() + 60 * _ROOM_MINUTES
+            while self._lacks_room() and time.monotonic() < deadline:
+                time.sleep(LOOK_SECONDS)
+                self.fetch()
+        except KeyboardInterrupt:
+            pass
+        else:
+            if not self._lacks_room():
+                return
+        self._failure = Problem("carry_failed", "the box's latest changes were given up", fix="its draft has the rest")
+
+    def _lacks_room(self) -> bool:
+        return self._failure is not None and self._failure.code == NO_ROOM
+
     def send(self) -> None:
         if failure := self._attempt(self._box.send_files):
-            self._note([failure] * (not self._failure))
+            self._note([_line(failure)] * (not self._failure))
 
     def rest(self, resting: bool) -> None:
         """While it rests it looks only when asked to, and so costs nothing."""
@@ -49,14 +72,14 @@ class CarriedFiles:
         with self._changed:
             notices, self._notices = tuple(self._notices), {}
         for run in runs:
-            run.uncarried, run.stranded = notices, self._failure
+            run.uncarried, run.stranded = notices, _line(self._failure)
 
-    def _attempt(self, transfer: Callable[[], list[str]]) -> str:
+    def _attempt(self, transfer: Callable[[], list[str]]) -> Problem | None:
         try:
             self._note(transfer())
         except Problem as problem:
-            return f"{problem.message}; {problem.fix}"
-        return ""
+            return problem
+        return None
 
     def _note(self, notices: list[str]) -> None:
         with self._changed:
@@ -74,3 +97,7 @@ class CarriedFiles:
             began = time.monotonic()
             self._attempt(self._box.fetch_files)
             took = time.monotonic() - began
+
+
+def _line(problem: Problem | None) -> str:
+    return f"{problem.message}; {problem.fix}" if problem else ""

@@ -197,8 +197,7 @@ class Keeper:
 
     def _fetch_last(self) -> None:
         if self._carried:
-            self._carried.close()
-            self._carried.fetch()
+            self._carried.fetch_last()
             self._carried.report_to(self.runs)
 
     def _recover(self, spec: BoxSpec) -> None:

@@ -27,7 +27,7 @@ def packages_grant(facts: Facts) -> Grant:
             *(Variable(name, value, "the way to the gate") for name, value in _ROUTES.items()),
         ),
         seeds=tuple(Seed(path, "offer", content) for path, content in packages.files),
-        mounts=tuple(Mount(source, target, why=f"{tool} settings") for source, target, tool in packages.mounts),
+        mounts=tuple(Mount(path, to, why=f"{tool} settings", spare=True) for path, to, tool in packages.mounts),
         allowed=tuple(Allowed(i.endpoint, i.why, CODE) for i in packages.indexes if i.endpoint.host == "localhost"),
         secrets=tuple(Secret(key.name, key.placeholder, key.source, (key.endpoint,)) for key in packages.keys),
         exposed=packages.exposed,

@@ -44,6 +44,7 @@ class Mount(Record):
     # Read-only folders, topmost first, over which `source` lies as an overlay. `SOURCE.work` is the kernel's scratch.
     layers: tuple[str, ...] = ()
     steady: bool = False  # read-only tools, which a back end may cache while the box runs
+    spare: bool = False  # nobody asked for it, so a back end that copies may leave it empty if it is large
 
 
 class Cover(Record):

@@ -18,6 +18,7 @@ _HOME_CACHES = (".cache/pip", ".cache/uv", ".cache/go-build", ".cache/yarn", ".n
 class Cargo(Record):
     trees: tuple[Rules, ...]  # parents first
     points: tuple[tuple[str, bool], ...]  # the host's paths that are mounted or mounted over, and which are folders
+    spare: frozenset[str]  # the sources of the trees that may stay empty
 
 
 def volume_mounts(mounts: Sequence[Mount], volume: str) -> list[dict[str, object]]:
@@ -50,14 +51,16 @@ def cargo_of(mounts: Sequence[Mount], spec: BoxSpec, is_folder: Callable[[str], 
             stops[outer].append(path.removeprefix(f"{outer}/"))
     stops.get(spec.home, []).extend(_HOME_CACHES)
     roots = {project.root for project in spec.projects}
-    trees = []
+    trees, spare = [], set()
     for path in sorted(points):
         if through := showing(path):
             is_own = path == spec.home or any(mount.target in roots for mount in through)
             is_users = any(mount.why == USERS_OPTION for mount in through)
             writable = any(mount.writable for mount in through)
             trees.append(Rules(path, points[path], writable, stops[path], drops_caches=is_own, keeps_both=is_users))
-    return Cargo(tuple(trees), tuple(sorted(points.items())))
+            if all(mount.spare for mount in through):
+                spare.add(path)
+    return Cargo(tuple(trees), tuple(sorted(points.items())), frozenset(spare))
 
 
 def _nearest(path: str, among: dict[str, Mount] | dict[str, bool]) -> str | None:

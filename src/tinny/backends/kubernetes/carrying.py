@@ -7,11 +7,12 @@ import os
 import socket
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from tinny.backends.kubernetes.cargo import cargo_of
+from tinny.backends.protocol import NO_ROOM
 from tinny.base.files import make_folder
 from tinny.base.paths import cache_path, is_within, state_path
 from tinny.base.problem import BAD_INPUT, Problem
@@ -25,6 +26,7 @@ from tinny.plan.spec import BoxSpec, Mount
 
 SILENT_SECONDS = 120
 _MAX_BATCH = records.MAX_BYTES + (1 << 30)  # with the names
+_MAX_SPARE = 16 << 20
 _PASSING = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
 
 
@@ -39,6 +41,8 @@ class Carrying:
         self._source: IO[bytes] = self._socket.makefile("rb")
         self._out: IO[bytes] = self._socket.makefile("wb")
         self._trees: list[Tree] = []
+        self._spare: frozenset[str] = frozenset()
+        self._left_out: set[Tree] = set()
         self._turn = threading.Lock()
         self._broken = ""
 
@@ -81,6 +85,7 @@ class Carrying:
 
     def _begin(self) -> None:
         cargo = cargo_of(self._mounts, self._spec, os.path.isdir)
+        self._spare = cargo.spare
         for number, rules in enumerate(cargo.trees):
             self._trees.append(Tree(number, rules, self._open_top(rules), in_box=False))
         self._out.write(json.dumps({"points": dict(cargo.points), "rules": cargo.trees}).encode() + b"\n")
@@ -109,7 +114,7 @@ class Carrying:
         # tinny's own code and installs are large, and a running box needs no newer ones.
         fixed = () if is_first else tuple(os.path.realpath(top) + "/" for top in (cache_path(), installs_folder()))
         changing = (tree for tree in self._trees if tree.rules.writable or not tree.rules.source.startswith(fixed))
-        found = [(tree, self._changes(tree)) for tree in changing]
+        found = [(tree, self._changes(tree)) for tree in changing if tree not in self._left_out]
         if sum(changes.size for _, changes in found) > records.MAX_BYTES:
             largest = max(found, key=lambda each: each[1].size)[0]
             raise _too_large(largest, f"at most {records.MAX_BYTES >> 30} GiB travel at a time")
@@ -131,14 +136,18 @@ class Carrying:
 
     def _changes(self, tree: Tree) -> Changes:
         try:
-            return tree.changes()
+            changes = tree.changes()
         except TooLargeError as error:
             raise _too_large(tree, str(error)) from None
+        if tree.rules.source in self._spare and not tree.known and changes.size > _MAX_SPARE:
+            self._left_out.add(tree)
+            return Changes([], [], {"": f"it is over {_MAX_SPARE >> 20} MiB; --mount sends it all the same"}, 0)
+        return changes
 
     def _fetch(self) -> list[str]:
         if not self._trees:
             return []
-        with tempfile.SpooledTemporaryFile(1 << 20, dir=make_folder(state_path())) as spool:
+        with _spool_file() as spool:
             self._out.write(records.FETCH)
             self._out.flush()
             failure = self._spool(spool)
@@ -149,7 +158,7 @@ class Carrying:
                 notes = unpack(spool, self._trees, only_writable=True)
             except OSError as error:  # the carrier offers it all again, since it is not told that it was taken
                 message = f"the box's latest changes cannot be written: {error.strerror}"
-                raise Problem("carry_failed", message, fix="make room on the disk") from None
+                raise Problem(NO_ROOM, message, fix="make room on the disk") from None
         self._out.write(records.TAKEN)
         return self._notices("not brought back from the pod", notes)
 
@@ -187,6 +196,16 @@ class Carrying:
             if any(mount.target == each.root for each in self._spec.projects) and is_within(path, mount.source):
                 return mount.target + path.removeprefix(mount.source)
         return path
+
+
+@contextmanager
+def _spool_file() -> Iterator[IO[bytes]]:
+    spool = tempfile.SpooledTemporaryFile(1 << 20, dir=make_folder(state_path()))  # noqa: SIM115
+    try:
+        yield spool
+    finally:
+        with suppress(OSError):  # closing tries once more to write what found no room
+            spool.close()
 
 
 def _too_large(tree: Tree, why: str) -> Problem:
