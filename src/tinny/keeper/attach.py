@@ -50,6 +50,7 @@ class _Attachment:
         self._keyboard: Inflow | None = None
         self._handed: list[int] = []
         self._lost: OSError | None = None  # why some output could not be written
+        self._hung_up_by = 0  # the signal for which a shell's session is closed
 
     def run(self, argv: Sequence[str]) -> int:
         status, before = 0, {}
@@ -142,12 +143,12 @@ class _Attachment:
 
     def _relay(self, woken: int) -> int:
         others = {woken: select.POLLIN, self._session.fileno(): select.POLLIN}
-        while True:
+        while not self._hung_up_by:
             ready = pump(self._flows, others, _BACKGROUND_POLL_SECONDS if self._follow_foreground() else None)
             for number in os.read(woken, 256) if woken in ready else b"":
-                if self._is_shell and number in (signal.SIGTERM, signal.SIGHUP):
-                    return 128 + number  # hang up, since a shell on its way to its prompt can miss a signal
                 self._on_signal(number)
+            if self._hung_up_by:
+                break
             if self._session.fileno() in ready:
                 if (status := self._session.next_event()) is not None:
                     return status
@@ -155,6 +156,7 @@ class _Attachment:
                     self._suspend()
             if self._sieve and self._keyboard and not self._keyboard.paused and (request := self._sieve.take()):
                 self._run_errand(request, self._keyboard, woken)
+        return 128 + self._hung_up_by
 
     def _run_errand(self, request: tuple[str, str], keyboard: Inflow, woken: int) -> None:
         """Nothing is relayed meanwhile, in either direction."""
@@ -215,9 +217,9 @@ class _Attachment:
             self._terminal.copy_size()
         if self._terminal and number == signal.SIGCONT:
             self._terminal.take()
-        if self._is_shell and number == signal.SIGTERM:  # which an interactive shell ignores
-            number = signal.SIGHUP
-        if number in _TO_GROUP or number in _TO_PROCESS:
+        if self._is_shell and number in (signal.SIGTERM, signal.SIGHUP):
+            self._hung_up_by = number  # a shell ignores the first, and on its way to its prompt can miss the second
+        elif number in _TO_GROUP or number in _TO_PROCESS:
             self._session.signal(number, group=number in _TO_GROUP)
 
 
