@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 GUEST_PYTHON = "/run/tinny/guest"  # not called python, so that `pkill python` spares tinny's own processes
 GUEST_LIBRARY = "/run/tinny/lib"
 CA_FOLDER = "/run/tinny/ca"
-CA_FILE = f"{CA_FOLDER}/ca.pem"  # the gate's CA alone
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
 SSH_AGENT_SOCKET = "/tmp/.tinny-ssh-agent"
 GATE_PORT = 47128
