@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import _socket
 import os
-import sys
 import time
 
-from tinny.base.address import Address
+from tinny.base.detaching import spawn_detached
 from tinny.base.files import make_folder
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.dock.manifest import Manifest, load
 from tinny.dock.names import resident_path
 from tinny.dock.status import is_alive
 from tinny.guest.wire import Wire, wire_pair
+from tinny.keeper.control import connect_to
 from tinny.keeper.opening import receive, send
 
 TYPE_CHECKING = False
@@ -132,16 +131,11 @@ def _call(name: str) -> Wire | None:
     """None if it is off. One that lives and does not listen has only just begun, or is about to end."""
     deadline = time.monotonic() + _GREETING_SECONDS
     while is_alive(name):
-        wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
         try:
-            wire.socket.settimeout(_GREETING_SECONDS)
-            with Address(resident_path(name, SOCKET)) as address:
-                wire.socket.connect(address)
-            return wire
+            return connect_to(resident_path(name, SOCKET), _GREETING_SECONDS)
         except OSError:
-            wire.close()
-        if time.monotonic() > deadline:
-            raise _no_answer(name)
+            if time.monotonic() > deadline:
+                raise _no_answer(name) from None
         time.sleep(_RETRY_SECONDS)
     return None
 
@@ -167,25 +161,12 @@ def _start(name: str, manifest: Manifest | None) -> bool:
     """False if another process has this name."""
     wire, theirs = wire_pair()
     log = f"{make_folder(resident_path(name))}/{CRASH_LOG}"
-    high = os.dup(theirs)  # dup2 onto the same number would leave it closed on exec
-    actions: list[tuple[object, ...]] = [
-        (os.POSIX_SPAWN_DUP2, high if theirs == FIRST_CALLER else theirs, FIRST_CALLER)
-    ]
-    actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
-    actions += [(os.POSIX_SPAWN_OPEN, 2, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)]
-    # -P, or the current folder, which a box can write, would be searched for modules.
-    command = [sys.executable, "-Pc", "from tinny.dock.resident_main import main; main()", name]
     try:
         try:
-            pid = os.posix_spawn(command[0], command, os.environ, file_actions=actions, setsid=True, setsigmask=())
+            spawn_detached("tinny.dock.resident_main", name, {FIRST_CALLER: theirs}, os.environ, log, append=True)
         finally:
             os.close(theirs)
-            os.close(high)
         send(wire, "start", manifest and manifest.as_dict())
-        try:
-            os.waitpid(pid, 0)
-        except ChildProcessError:
-            pass  # the program around us reaps its children itself
         return receive(wire)[0] == "ok"
     except ConnectionError:
         raise Problem("resident_failed", f"agent {name} ended while it was starting", fix=f"see {log}") from None

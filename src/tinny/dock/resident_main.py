@@ -6,14 +6,14 @@ import contextlib
 import os
 import sys
 
+from tinny.base.detaching import detach
 from tinny.base.loading import load_directly, put_off_collecting
 
 _MAX_CRASH_LOG = 1 << 20
 
 
 def main() -> None:
-    if os.fork():
-        os._exit(0)  # so that whoever started us has no child to wait for
+    detach(handed=1)
     put_off_collecting()
     load_directly()
     from tinny.dock.power import FIRST_CALLER
@@ -22,9 +22,6 @@ def main() -> None:
     from tinny.guest.wire import Wire
     from tinny.keeper.opening import receive, send
 
-    os.chdir("/")
-    os.closerange(FIRST_CALLER + 1, 1 << 16)
-    os.set_inheritable(FIRST_CALLER, False)
     if os.fstat(2).st_size > _MAX_CRASH_LOG:
         os.ftruncate(2, 0)
     name, first = sys.argv[1], Wire(FIRST_CALLER)

@@ -30,6 +30,19 @@ class ControlSocket:
         self.listener.close()
 
 
+def connect_to(path: str, seconds: float) -> Wire:
+    """`seconds` stays its timeout. Raises OSError if nothing listens there."""
+    wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
+    try:
+        wire.socket.settimeout(seconds)
+        with Address(path) as address:
+            wire.socket.connect(address)
+    except OSError:
+        wire.close()
+        raise
+    return wire
+
+
 def tell_keepers(*fields: str) -> list[list[str]]:
     """Send one message to every running keeper, and return the replies."""
     replies = []
@@ -37,17 +50,19 @@ def tell_keepers(*fields: str) -> list[list[str]]:
     for name in list_folder(folder):
         if name.startswith("."):
             continue
-        wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
-        wire.socket.settimeout(_ANSWER_SECONDS)
         try:
-            with Address(f"{folder}/{name}") as address:
-                wire.socket.connect(address)
-            wire.send(*fields)
-            replies.append([os.fsdecode(field) for field in wire.receive()[0]])
+            replies.append(_tell(f"{folder}/{name}", fields))
         except ConnectionRefusedError:
             remove_file(f"{folder}/{name}")
         except OSError:
             continue  # it is ending, or suspended and will read the message when it wakes
-        finally:
-            wire.close()
     return replies
+
+
+def _tell(path: str, fields: tuple[str, ...]) -> list[str]:
+    wire = connect_to(path, _ANSWER_SECONDS)
+    try:
+        wire.send(*fields)
+        return [os.fsdecode(field) for field in wire.receive()[0]]
+    finally:
+        wire.close()

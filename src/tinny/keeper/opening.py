@@ -20,15 +20,14 @@ stop EVEN_IF_HELD
 
 from __future__ import annotations
 
-import _socket
 import marshal
 
-from tinny.base.address import Address
 from tinny.base.cache import from_plain, to_plain
 from tinny.base.paths import WORKSPACE, is_within
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.guest.wire import Wire
+from tinny.keeper.control import connect_to
 from tinny.keeper.presence import box_file
 
 TYPE_CHECKING = False
@@ -107,15 +106,7 @@ def landing(folder: str, projects: Sequence[str]) -> str:
 
 def call(key: str) -> Wire:
     """A connection to the keeper that has not been greeted yet. Raises OSError if none listens."""
-    wire = Wire(_socket.socket(_socket.AF_UNIX).detach())
-    try:
-        wire.socket.settimeout(GREETING_SECONDS)
-        with Address(box_file(key, "socket")) as address:
-            wire.socket.connect(address)
-    except OSError:
-        wire.close()
-        raise
-    return wire
+    return connect_to(box_file(key, "socket"), GREETING_SECONDS)
 
 
 def send(wire: Wire, verb: str, value: object = None, descriptors: Sequence[int] = ()) -> None:

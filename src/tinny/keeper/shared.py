@@ -9,6 +9,7 @@ import sys
 import threading
 from typing import Any
 
+from tinny.base.detaching import detach
 from tinny.base.files import read_bytes, read_text, write_atomic
 from tinny.base.problem import Problem
 from tinny.config.workspace import WORKSPACES
@@ -45,12 +46,7 @@ _FAREWELL_SECONDS = 2  # for the sessions of a box that was stopped to fetch the
 
 
 def main() -> None:
-    if os.fork():
-        os._exit(0)  # so that whoever started us has no child to wait for
-    os.chdir("/")
-    os.closerange(max(PRESENCE_LOCK, FIRST_VISITOR) + 1, 1 << 16)
-    for descriptor in (PRESENCE_LOCK, FIRST_VISITOR):
-        os.set_inheritable(descriptor, False)
+    detach(handed=2)
     with contextlib.suppress(ValueError, OSError):  # each session takes a few
         resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     one_heap()

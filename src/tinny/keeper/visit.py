@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import _thread
-import fcntl
 import os
-import sys
 import time
 
+from tinny.base.detaching import spawn_detached
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.base.text import printable
-from tinny.guest.wire import Wire, close_all, wire_pair
+from tinny.guest.wire import Wire, wire_pair
 from tinny.keeper.opening import GREETING_SECONDS, Joined, Opening, Report, call, landing, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.session import Session
@@ -189,22 +188,12 @@ def _start(presence: Presence, spec: BoxSpec, opening: Opening, environ: dict[st
     wire, theirs = wire_pair()
     log = box_file(presence.key, "log")
     handed = {PRESENCE_LOCK: presence.lock.fileno(), FIRST_VISITOR: theirs}
-    high = {number: fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10) for number, descriptor in handed.items()}
-    actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in high.items()]
-    actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
-    actions += [(os.POSIX_SPAWN_OPEN, 2, log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)]
-    # -P, or the current folder, which a box can write, would be searched for modules.
-    command = [sys.executable, "-Pc", "from tinny.keeper.shared import main; main()", presence.key]
     try:
         try:
-            pid = os.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True, setsigmask=())
+            spawn_detached("tinny.keeper.shared", presence.key, handed, environ, log, append=False)
         finally:
-            close_all([*high.values(), theirs])
+            os.close(theirs)
             presence.lock.release()
-        try:
-            os.waitpid(pid, 0)
-        except ChildProcessError:
-            pass  # the program around `tinny.Box` reaps its children itself
         send(wire, "start", (spec, opening))
         return wire, receive(wire)[1]
     except BaseException as error:
