@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import select
 import time
 
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.guest.signals import signal
-from tinny.guest.wire import close_all
 from tinny.keeper.streams import Inflow, Outflow, pump
 
 TYPE_CHECKING = False
@@ -33,13 +31,10 @@ def capture(
     """The command's process group is killed if it passes `timeout` seconds or `limit` bytes."""
     deadline = None if timeout is None else time.monotonic() + timeout
     stdout, stderr = bytearray(), bytearray()
-    (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
-    flows = (Inflow(None, stdin, input), Outflow(out, stdout.extend), Outflow(err, stderr.extend))
+    flows: tuple[Inflow | Outflow, ...] = ()
     try:
-        try:
-            session.start(argv, (stdin_theirs, out_theirs, err_theirs))
-        finally:
-            close_all([stdin_theirs, out_theirs, err_theirs])
+        stdin, out, err = session.start_piped(argv)
+        flows = (Inflow(None, stdin, input), Outflow(out, stdout.extend), Outflow(err, stderr.extend))
         while True:
             left = None if deadline is None else deadline - time.monotonic()
             if left is not None and left <= 0:

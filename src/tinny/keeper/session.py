@@ -59,6 +59,18 @@ class Session:
         self._wire.send("start", kinds, self.workdir, len(argv), *argv, *settings, descriptors=pipes)
         self.started = True
 
+    def start_piped(self, argv: Sequence[str]) -> tuple[int, int, int]:
+        """Our ends of its stdin, stdout and stderr, for the caller to close."""
+        (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
+        try:
+            self.start(argv, (stdin_theirs, out_theirs, err_theirs))
+        except BaseException:
+            close_all([stdin, out, err])
+            raise
+        finally:
+            close_all([stdin_theirs, out_theirs, err_theirs])
+        return stdin, out, err
+
     def signal(self, number: int, *, group: bool = True) -> None:
         self.tell("signal", number, "group" if group else "process")
 

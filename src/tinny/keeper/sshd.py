@@ -14,7 +14,6 @@ from tinny.base.paths import package_path
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.guest.session import NOT_FOUND
-from tinny.guest.wire import close_all
 from tinny.host.ssh_keys import AUTHORIZED, HOST, key_file
 from tinny.keeper.session import Session
 from tinny.keeper.streams import CHUNK, Inflow, Outflow, pump
@@ -41,16 +40,12 @@ def serve_ssh(session: Session, spec: BoxSpec, hand_over: Callable[[int], None],
 
     with contextlib.ExitStack() as endings:
         ours, theirs = map(endings.enter_context, socket.socketpair())
-        (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
+        stdin, out, err = session.start_piped(argv)
         errors = Outflow(err, hear)
         inward, outward = Inflow(ours.fileno(), stdin), _Replies(out, os.dup(ours.fileno()), errors)
         for flow in (inward, outward, errors):
             endings.callback(flow.close)
         endings.callback(os.close, out)
-        try:
-            session.start(argv, (stdin_theirs, out_theirs, err_theirs))
-        finally:
-            close_all([stdin_theirs, out_theirs, err_theirs])
         if not (greeting := _greeting(out, errors)):
             status = session.next_event()
             errors.finish()

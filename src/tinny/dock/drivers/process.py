@@ -46,15 +46,11 @@ class AgentProcess:
         self._guard = threading.Lock()
         self.reason = ""  # why it ended, once it has
         self.status: int | None = None
-        (stdin_theirs, stdin), (out, out_theirs), (err, err_theirs) = os.pipe(), os.pipe(), os.pipe()
         try:
-            session.start(argv, (stdin_theirs, out_theirs, err_theirs))
+            stdin, out, err = session.start_piped(argv)
         except BaseException:
-            close_all([stdin, out, err])
             session.close()
             raise
-        finally:
-            close_all([stdin_theirs, out_theirs, err_theirs])
         self._stdin: int | None = stdin
         self._bell, self._ringer = os.pipe()
         for descriptor in (stdin, self._ringer):
