@@ -61,7 +61,7 @@ def test_a_pod_that_is_deleted_under_a_prompt_costs_only_that_prompt(dock, machi
     dock.spawn("w")
     dock.ask("w", COMMIT)
     cut, behind = begin_held(dock, pod := only_pod(machine)), dock.send("w", LOOK)
-    kubectl("delete", "pod", pod, "--force", "--grace-period=0")
+    kubectl("delete", "pod", pod, "--wait=false")
     assert dock.record("w", cut)["state"] == "interrupted"
     assert dock.record("w", behind)["result"].split() == ["one", "two", "kept"]
     assert len(dock.events("w", "restarting")) == 1

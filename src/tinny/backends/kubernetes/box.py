@@ -27,6 +27,7 @@ from tinny.plan.spec import BoxSpec
 
 T = TypeVar("T")
 _LOOK_SECONDS = 2  # between looks at a pod that is slow to start
+_LEAN = {"GOMAXPROCS": "1", "GOGC": "25"}  # for the kubectl that lasts as long as the box
 _SOONEST_SECONDS = 0.5  # no pod starts faster, and each kubectl that calls too early costs time
 
 
@@ -75,7 +76,7 @@ class PodBox(OverLink):
         self._shut_in.result()
         time.sleep(max(0, made + _SOONEST_SECONDS - time.monotonic()))
         command = kubectl.command("exec", "--stdin", self._name, f"--container={CARRIER}", "--")
-        tether = Tether(command, kubectl.env, grace=self._grace, gone=self._gone)
+        tether = Tether(command, _LEAN | kubectl.env, grace=self._grace, gone=self._gone)
         self._endings.callback(tether.close)
         self._await(self._jobs.submit(tether.wait_ready, START_SECONDS), lambda: tether.said)
         try:
