@@ -99,6 +99,16 @@ def test_without_a_yes_nothing_happens_until_the_users_command(machine, opened):
         machine.tinny("ports", "--login", "-f", status=3)
 
 
+def test_a_shell_that_is_told_to_end_during_the_question_is_hung_up_on(machine, opened):
+    with Workspace(machine) as workspace, Terminal(machine, [TINNY, "open", workspace.name]) as terminal:
+        terminal.type(f"trap '' HUP; {log_in(*free_ports(1))}\n")
+        terminal.expect(PROMPT)
+        terminal.process.terminate()
+        assert terminal.wait() == 143
+        workspace.wait_for(sessions=0)
+    assert not opened.exists()
+
+
 def test_the_question_gets_out_of_tmux_in_a_workspace(machine, opened):
     need("tmux")
     (port,) = free_ports(1)
