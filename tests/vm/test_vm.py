@@ -87,6 +87,12 @@ def test_the_host_confines_qemu_and_the_file_servers_which_end_with_a_killed_kee
     eventually(lambda: not any(map(is_running, everything)))
 
 
+def test_the_box_ends_if_a_file_server_does(machine):
+    box = machine.start_box("exec sleep 1000")
+    os.kill(named(descendants(box.pid), "virtiofsd")[0], signal.SIGKILL)
+    assert box.wait(30) == 137
+
+
 def test_the_doctor_names_each_thing_that_is_missing_and_its_fix(machine):
     def failures(kernel):
         said = machine.tinny("doctor", *machine.box_options, env={"TINNY_VM_KERNEL": str(kernel)}, status=1).stdout

@@ -6,6 +6,7 @@ import compileall
 import contextlib
 import os
 import socket
+import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -33,6 +34,7 @@ RUNS_HOST = True
 _MIB = 1 << 20
 _LEAST_MIB, _EMULATED_MIB, _USUAL_MIB = 192, 2048, 8192
 _SHOWN_LOG = 2000
+_LAST_SECONDS = 2
 
 
 def start(spec: BoxSpec) -> VmBox:
@@ -99,7 +101,6 @@ class VmBox(LinkedBox):
                 command += ["-chardev", f"socket,id={name},fd={handed.give(self._hear_from(name))}"]
             command += ["-serial", "chardev:console", "-device", f"virtserialport,chardev=notes,nr={NOTES_PORT}"]
             endings.callback(lambda: save_kernel_log(spec, self._whole_log()))
-            endings.callback((ended := threading.Event()).set)
 
             def be_parent() -> None:
                 try:
@@ -110,7 +111,10 @@ class VmBox(LinkedBox):
                 except Exception as error:
                     return launched.set_exception(error)
                 launched.set_result(None)
-                ended.wait()
+                # QEMU dies with this thread. Without its files it would hang, unless it is ending anyway.
+                self._files.wait()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_LAST_SECONDS)
 
             launched = Future[None]()
             threading.Thread(target=be_parent, name="vm", daemon=True).start()

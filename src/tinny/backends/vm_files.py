@@ -59,18 +59,19 @@ def server_words(options: str, kernel_version: str, share: str) -> list[str]:
 
 
 class FileServers:
-    """They end when their input does, so also with a keeper that is killed."""
+    """All end when one does, or their input, so also with a keeper that is killed."""
 
     def __init__(self, spec: BoxSpec, root: HostRoot, kernel: Kernel, busybox: str, for_qemu: Handed) -> None:
         self._spec, server = spec, find_file_server()
         self.shares: dict[str, str] = {}  # by tag, the descriptor of a connection
         with Handed() as handed:
-            script = f"ulimit -n {resource.getrlimit(resource.RLIMIT_NOFILE)[1]}\n"  # one for each file in a cache
+            script = "trap exit USR1\n"
+            script += f"ulimit -n {resource.getrlimit(resource.RLIMIT_NOFILE)[1]}\n"  # one for each file in a cache
             for share in (STEADY, LIVE):
                 listener, caller = _connection()
                 number, self.shares[share] = handed.give(listener), for_qemu.give(caller)
                 words = [server, f"--fd={number}", *server_words(options_of(server), kernel.version, share)]
-                script += f"{shlex.join(words)} <&0 & exec {number}<&-\n"
+                script += f"{{ {shlex.join(words)} <&0; kill -USR1 $$; }} &\n"
             self._info, info = os.pipe()
             command = [*confined(handed, server, busybox), "--info-fd", handed.give(info), "--uid", "0", "--gid", "0"]
             command += ["--cap-add", "CAP_SYS_CHROOT", "--cap-add", "CAP_SETPCAP"]  # until each has started
@@ -94,6 +95,9 @@ class FileServers:
 
     def complaints(self) -> str:
         return os.pread(self._errors.fileno(), 4096, 0).decode(errors="replace").strip()
+
+    def wait(self) -> None:
+        self._process.wait()
 
     def stop(self) -> None:
         self._process.communicate()
