@@ -46,7 +46,7 @@ class Resident:
 
     def __init__(self, name: str, first: Wire) -> None:
         self.board = Board(name)
-        self.is_ready = self.is_over = self.drops_queue = False
+        self.is_ready = self.is_opening = self.is_over = self.drops_queue = False
         self._name, self._first = name, first
         self._manifest: Manifest
         self._lodging: Lodging | None = None
@@ -134,7 +134,11 @@ class Resident:
         board = self.board
         lodging = self._lodging = Lodging(self._manifest, board)
         self._manifest = lodging.manifest
-        lodging.open()
+        self.is_opening = True  # a box may wait minutes for its image or its node, and has nothing to lose yet
+        try:
+            lodging.open()
+        finally:
+            self.is_opening = False
         one_heap()
         ready = supervise(board, lodging.start_agent, lodging.agent.close, limit=_START_SECONDS)
         if not self.is_ready:

@@ -62,7 +62,8 @@ class Line:
         resident, board = self._resident, self._board
         if verb == "stop":
             board.set(stopping=STOPPED_REASON)
-            return send(wire, "ok", _ENDING_SECONDS if resident.is_ready else _STARTING_SECONDS)
+            has_work = resident.is_ready and not resident.is_opening
+            return send(wire, "ok", _ENDING_SECONDS if has_work else _STARTING_SECONDS)
         if verb == "watch":
             return self._watch(wire)
         if verb in ("wake", "compact"):
