@@ -2,6 +2,8 @@
 
 A start can take seconds. So a test that only looks at a box goes into test_default_box.py, one of a single command
 takes `visitor`, and others put what they can `in_one_box`.
+
+A back end may declare that it works on drafts. `machine.box` then lands the draft, and `machine.on_drafts` is true.
 """
 
 import os
@@ -9,7 +11,7 @@ import os
 import pytest
 
 from support.backends import use_backend
-from support.machine import Machine
+from support.landing import LandingMachine
 from support.workspace import Workspace
 
 
@@ -28,7 +30,7 @@ def backend(request):
 
 @pytest.fixture
 def machine(backend, tmp_path, tmp_path_factory):
-    machine = Machine(tmp_path)
+    machine = LandingMachine(tmp_path)
     use_backend(machine, backend, tmp_path_factory, for_all_workers=True)
     yield machine
     machine.close()
@@ -36,7 +38,7 @@ def machine(backend, tmp_path, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def visited(backend, tmp_path_factory):
-    machine = Machine(tmp_path_factory.mktemp("visited"))
+    machine = LandingMachine(tmp_path_factory.mktemp("visited"))
     use_backend(machine, backend, tmp_path_factory, for_all_workers=True)
     machine.write("data", "")
     machine.write("script", "echo $1\n", 0o755)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.backends import use_backend
-from support.machine import Machine
+from support.landing import LandingMachine
 from support.one_box import in_one_box, output
 from support.servers import WebServer
 from tinny import __version__
@@ -37,7 +37,7 @@ def after(script):
 
 @pytest.fixture(scope="module")
 def default_box(backend, tmp_path_factory):
-    machine = Machine(tmp_path_factory.mktemp("default"))
+    machine = LandingMachine(tmp_path_factory.mktemp("default"))
     use_backend(machine, backend, tmp_path_factory, for_all_workers=True)
     for path in (".ssh/id_ed25519", "dev/other/plan.txt", "../beside.txt"):
         machine.write(machine.home / path, "private")
@@ -119,7 +119,7 @@ def test_the_user_has_a_name_and_a_home(result):
 
 @after("python3 probe.py")
 def test_the_box_has_only_its_own_loopback(machine, result):
-    assert output(result) == "[]\nTrue\nTrue\n"
+    assert output(result) == f"{[*machine.pods.interfaces] if machine.pods else []}\nTrue\nTrue\n"
     assert machine.web.connections == 0
 
 

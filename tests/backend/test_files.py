@@ -28,7 +28,11 @@ def test_the_project_is_at_its_own_path_and_at_workspace_with_the_same_parts_rea
         "pwd; cat a.txt /workspace/src/a.txt",
         "cd /workspace; echo x >> deep/kept/file; mv deep moved; git config a.b c; git log --format=%s",
     ]
-    paths, writes = in_one_box(machine, scripts, "--mount", f"{kept}:{kept}", cwd=machine.project / "src")
+    guard = ["--mount", f"{kept}:{kept}"]
+    if machine.on_drafts:  # which guard all of the checkout
+        assert "no mount inside the project" in machine.box("true", *guard, status=2).stderr
+        guard.clear()
+    paths, writes = in_one_box(machine, scripts, *guard, cwd=machine.project / "src", land=False)
     assert output(paths) == f"{machine.project}/src\ninside\ninside\n"
     assert output(writes) == "first\n"
     assert ((kept / "file").read_text(), (machine.project / ".git/config").read_text()) == ("kept\n", before)

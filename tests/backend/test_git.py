@@ -22,7 +22,8 @@ def test_a_commit_reaches_the_host_with_the_index_and_other_worktrees_stay_hidde
     ]
     assert list(map(output, in_one_box(machine, scripts))) == ["?? new\n", ""]
     assert machine.git("log", "--format=%s") == "second\nfirst"
-    assert machine.git("status", "--porcelain", "-b") == "## topic\nA  b"
+    landed = "## main\n?? b"  # a landing switches no branch, and stages nothing
+    assert machine.git("status", "--porcelain", "-b") == (landed if machine.on_drafts else "## topic\nA  b")
     reads_the_same(machine, then="! test -e .git/worktrees")
 
 
@@ -48,14 +49,17 @@ def test_lfs_files_are_clean_and_readable_and_a_repository_in_a_writable_mount_i
 
 
 def test_commits_pass_both_ways_while_the_box_runs(machine):
-    machine.repository()
+    """A draft is cut off from the checkout, but a writable mount is not."""
+    shared = machine.repository(machine.home / "library" if machine.on_drafts else None)
     wait = "until git ls-files | grep -q new && git log | grep -q outside; do sleep 0.05; done"
-    box = machine.start_box(f"git commit -q --allow-empty -m inside; {wait}; read _; git status --porcelain")
-    eventually(lambda: machine.git("log", "-1", "--format=%s") == "inside")
-    machine.write("new", "x")
-    eventually(lambda: not machine.host("sh", "-c", "git add new && git commit -qm outside", status=None).returncode)
+    script = f"cd {shared}; git commit -q --allow-empty -m inside; {wait}; read _; git status --porcelain"
+    box = machine.start_box(script, *(["--mount", f"{shared}:{shared}:rw"] if machine.on_drafts else []))
+    eventually(lambda: machine.git("log", "-1", "--format=%s", cwd=shared) == "inside")
+    machine.write(shared / "new", "x")
+    commit = "git add new && git commit -qm outside"
+    eventually(lambda: not machine.host("sh", "-c", commit, cwd=shared, status=None).returncode)
     assert box.communicate("\n")[0] == ""
-    assert machine.git("status", "--porcelain") == ""
+    assert machine.git("status", "--porcelain", cwd=shared) == ""
 
 
 def test_a_commit_fails_and_says_why_with_git_write_off(machine):
@@ -69,6 +73,7 @@ def test_the_hosts_git_directories_cannot_be_destroyed_or_moved(machine):
     before = files_in(machine.project / ".git"), (library / ".git").read_text()
     machine.box(
         "rm -rf .git; mv .git moved; mv third moved; mv third/party moved; cd third/party/library; "
-        "echo x > .git; rm .git; mv .git moved; rm -rf /run/tinny/git; true"
+        "echo x > .git; rm .git; mv .git moved; rm -rf /run/tinny/git; true",
+        land=False,
     )
     assert (files_in(machine.project / ".git"), (library / ".git").read_text()) == before

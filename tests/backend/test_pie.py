@@ -18,7 +18,7 @@ def test_pie_changes_a_file_with_a_key_that_the_box_never_has(machine):
         lab = f'"baseUrl": "{model.url}/v1", "api": "openai-completions", "apiKey": "{KEY}", "models": [{{"id": "m"}}]'
         machine.write(machine.home / ".pi/agent/models.json", f'{{"providers": {{"lab": {{{lab}}}}}}}')
         seen = machine.tinny("pie", *machine.box_options, "--model", "lab/m", "-p", prompt).stdout
-    assert (machine.project / "made").read_text() == "by pie"
+    assert (machine.worked() / "made").read_text() == "by pie"
     assert "apiKey" in seen and KEY not in seen
     assert "own-skill" in str(model.requests[0].body)
     (session,) = machine.home.glob(".pi/agent/sessions/*/*.jsonl")
@@ -47,11 +47,12 @@ def test_the_terminal_ui_with_a_packages_extension_and_theme(machine):
 
 def test_a_typescript_gate_runs_on_the_boxs_node(machine):
     machine.write("gate.ts", 'export default (pi: any) => pi.on("tool_call", () => ({block: true, reason: "shut"}))')
-    shown = [word for name in ("node", "agents") for word in ("--mount", str(TOOLS / name))]
+    parts = ("node/bin", "agents/bin", "agents/lib/node_modules/@earendil-works")  # no more, as they may be copied
+    shown = [word for name in parts for word in ("--mount", str(TOOLS / name))]
     pie = f"PATH={TOOLS}/node/bin:{TOOLS}/agents/bin:$PATH pie -e gate.ts -p 'RUN: touch ran\nECHO'"
     with ScriptedModel() as model:
         configure(machine, model)
         machine.write("agent/models.json", (machine.home / ".pi/agent/models.json").read_text())
         options = (*machine.box_options, *shown, "--allow", f"localhost:{model.port}")
         said = machine.tinny("run", *options, "--", "sh", "-c", f"PI_CODING_AGENT_DIR=agent {pie}").stdout
-    assert said == "shut\n" and not (machine.project / "ran").exists()
+    assert said == "shut\n" and not (machine.worked() / "ran").exists()

@@ -15,6 +15,8 @@ DETACH += "until [ -e alive ]; do sleep 0.01; done; "
 
 
 def has_ended(machine):
+    if machine.pods:  # whose files would stop coming back anyway
+        return machine.pods.have_ended()
     (machine.project / "alive").unlink(missing_ok=True)
     time.sleep(0.5)
     return not (machine.project / "alive").exists()
@@ -80,8 +82,10 @@ def test_a_box_is_hidden_from_others_puts_no_file_in_the_project_and_ends_whole_
         return sorted(path for path in paths if ".git" not in path.parts[:-1] and path != machine.project / "alive")
 
     before = listing()
+    if machine.pods:
+        machine.pods.end_soon_when_left()
     process = machine.start_box(DETACH + "exec sleep 31337")
-    eventually((machine.project / "alive").exists)
+    eventually((machine.worked() / "alive").exists)
     machine.start(["sleep", "31337"])
     assert "31337" not in visitor.box("cat /proc/[0-9]*/cmdline").stdout
     during = listing()

@@ -10,7 +10,10 @@ def test_a_resident_goes_on_in_a_new_box_with_its_memory_and_its_draft(dock, mac
     assert (first["state"], first["files"], first["tokens"] > 0) == ("done", ["a.txt"], True)
     cut, behind = dock.send("w", "SLEEP: 600\nSAY: late"), dock.send("w", "COUNT")
     dock.until_asked(3)
-    os.kill(dock.processes("w")[1], signal.SIGKILL)  # what holds the box
+    if machine.pods:
+        machine.pods.delete()
+    else:
+        os.kill(dock.processes("w")[1], signal.SIGKILL)  # what holds the box
     assert dock.record("w", cut)["state"] == "interrupted"
     assert dock.record("w", behind)["result"] == "3"
     machine.tinny("land", "--force", "d")

@@ -27,4 +27,5 @@ def test_ssh_has_a_shells_variables_and_folder_a_terminal_and_sftp_and_its_commi
         machine.host("sftp", "-F", aliases(machine), "-b-", "tinny-work", input=batch)
         assert (machine.home / "back").read_bytes() == data.read_bytes()
         workspace.wait_for(sessions=0)
+        machine.land()
         eventually(lambda: machine.git("log", "-1", "--format=%s") == "over-ssh")

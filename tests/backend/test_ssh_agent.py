@@ -10,4 +10,5 @@ def test_a_box_lists_and_signs_but_cannot_remove_a_key(machine):
         workspace.define(host={"sshAgent": True})
         script = "! ssh-add -D && ssh-add -L | tee /tmp/pub && echo text | ssh-keygen -Y sign -n test -f /tmp/pub > sig"
         assert workspace.run(script).stdout == f"{public(key)} mine\n"
+    machine.land()
     machine.host("ssh-keygen", "-Y", "check-novalidate", "-n", "test", "-s", "sig", input="text\n")

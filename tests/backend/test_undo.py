@@ -31,11 +31,11 @@ def test_removing_everything_is_undone_exactly(machine):
         "git rm -rqf --cached . && git commit -qm gone && git -C inner commit -q --amend -m other && read line; "
         "chmod -R u+w .; rm -rf ./* ./.[!.]* 2>/dev/null; true"
     )
-    for folder, subject in ((machine.project, "gone"), (inner, "other")):
+    for folder, subject in () if machine.on_drafts else ((machine.project, "gone"), (inner, "other")):
         eventually(lambda: machine.git("log", "-1", "--format=%s", cwd=folder) == subject)  # noqa: B023
     box.communicate("\n")
-    assert work_files(machine.project).keys() == {"inner"}
-    machine.tinny("undo", "--force")
+    assert work_files(machine.worked()).keys() <= {"inner"}  # a mount point, unless it is a draft's
+    machine.undo()
     assert (work_files(machine.project), git_state(machine), git_state(machine, inner)) == before
 
 
@@ -46,9 +46,10 @@ def test_undo_gets_through_links_and_closed_folders_that_a_box_left(machine):
     before = work_files(machine.project)
     machine.box(
         f"rm -r src; ln -s {outside} src; echo new | tee secret closed/deep/file closed/deep/new; mkdir made; "
-        "touch made/file; chmod 0 secret closed/deep/file closed/deep closed made; chmod 500 ."
+        "touch made/file; chmod 0 secret closed/deep/file closed/deep closed made; chmod 500 .",
+        land=False,
     )
-    machine.tinny("undo", "--force")
+    machine.undo()
     assert work_files(machine.project) == before and os.access(machine.project, os.W_OK)
     assert (outside / "file").read_text() == "mine"
 
@@ -58,9 +59,11 @@ def test_a_run_is_undone_once_it_has_ended_even_by_a_kill(machine):
     before = work_files(machine.project), git_state(machine)
     box = machine.start_box("git rm -q README.md; git commit -qm gone; echo done; cat")
     assert box.stdout.readline() == "done\n"
-    assert "run_in_progress" in machine.tinny("undo", "--force", status=1).stderr
+    eventually(lambda: not (machine.worked() / "README.md").exists())
+    refusal = machine.tinny("undo", "--force", *machine.in_draft(), status=1).stderr
+    assert ("draft_in_use" if machine.on_drafts else "run_in_progress") in refusal
     box.kill()
     box.wait()
-    eventually(lambda: '"killed"' in machine.tinny("checkpoints").stdout)
-    machine.tinny("undo", "--force")
+    eventually(lambda: '"killed"' in machine.tinny("checkpoints", *machine.in_draft()).stdout)
+    machine.undo()
     assert (work_files(machine.project), git_state(machine)) == before

@@ -56,6 +56,14 @@ def test_they_come_back_and_go_again(pod):
     assert os.listdir(pod.draft) == []
 
 
+def test_a_mount_that_the_box_has_closed_still_comes_back(pod):
+    pod.start()
+    for script in ("echo 1 > a; chmod 0 $PWD", "chmod 750 $PWD; echo 2 > b"):
+        sh("/", f"chmod 700 {pod.inside(pod.draft)}; cd {pod.inside(pod.draft)}; {script}")
+        assert pod.carrying.fetch() + pod.carrying.send() == []
+    assert (pod.draft.stat().st_mode, sorted(os.listdir(pod.draft))) == (0o40750, ["a", "b"])
+
+
 def test_only_what_changed_travels(pod):
     sh(pod.draft, "echo 1 > same; echo 1 > theirs; echo 1 > ours")
     pod.start()

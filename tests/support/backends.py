@@ -4,9 +4,10 @@ import fcntl
 import os
 
 from support.apple_container import StandIn
-from support.cluster import use_cluster
+from support.cluster import Pods, use_cluster
 from support.engines import PROFILE, use_engine
 from support.machine import TOOLS, Machine
+from tinny.backends.choice import carries_files
 
 _ENGINES = {"docker": ("docker",), "podman": ("podman",), "gvisor": ("docker", "--runtime", "runsc")}
 VM_ENV = {"TINNY_VM_KERNEL": str(TOOLS / "kernel"), "TINNY_VM_EMULATE": "1"}
@@ -41,6 +42,7 @@ def _set_up(machine, name, store):
     elif name == "kubernetes":
         use_engine(machine, "docker")
         use_cluster(machine)
+        machine.pods = Pods(machine)
         machine.link(".cache/tinny/pushed-1", store / "pushed")
         machine.env["KUBECACHEDIR"] = str(store / "kubectl")
         machine.box_options = ("--backend", name, "--container-profile", PROFILE)
@@ -56,3 +58,4 @@ def _set_up(machine, name, store):
         machine.box_options = ("--backend", *_ENGINES[name], "--container-profile", PROFILE)
     machine.link(".local/state/tinny/images-1/built", store / f"built-{name}")
     machine.link(".cache/tinny/pie-1", store / "pie")
+    machine.on_drafts = carries_files(machine.box_options[1])

@@ -44,3 +44,21 @@ def pods_of(machine, namespace=ENFORCED):
     ours = f"--selector=tinny/role=box,tinny/owner={owner_of(machine)}"
     found = kubectl("get", "pods", "-ojson", ours, namespace=namespace)
     return [pod for pod in json.loads(found)["items"] if "deletionTimestamp" not in pod["metadata"]]
+
+
+class Pods:
+    """What tests/backend does to a machine's boxes from outside."""
+
+    interfaces = ("eth0",)  # tests/kubernetes shows that it leads nowhere
+
+    def __init__(self, machine):
+        self._machine = machine
+
+    def end_soon_when_left(self):
+        use_cluster(self._machine, grace="8s")
+
+    def have_ended(self):
+        return all(pod["status"]["phase"] in ("Succeeded", "Failed") for pod in pods_of(self._machine))
+
+    def delete(self):
+        kubectl("delete", "pod", "--wait=false", *(pod["metadata"]["name"] for pod in pods_of(self._machine)))

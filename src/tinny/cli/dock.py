@@ -81,8 +81,7 @@ def rm(call: Call) -> None:
     name = call.words[0]
     if exists(name):
         confirm(call, f"Remove agent {name} with its prompts and log, stopping it if it is on?")
-    draft = next((row["draft"] for row in dock.ls() if row["name"] == name), None)
-    dock.rm(name, force=True)
+    draft = dock.rm(name, force=True)
     _print(call, {"name": name, "result": "removed", "keptDraft": draft}, f"{name} removed")
     if draft and not call.json:
         say(f"its draft {draft} is kept, for `tinny land` or `tinny drop`")

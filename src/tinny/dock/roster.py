@@ -135,8 +135,11 @@ def set(
     return show(name)
 
 
-def rm(name: str, *, force: bool = False) -> None:
-    """Remove its settings, prompts and log. Its draft, checkpoints and session stay. `force` stops it first."""
+def rm(name: str, *, force: bool = False) -> str | None:
+    """Remove its settings, prompts and log. Its checkpoints and session stay. `force` stops it first.
+
+    Returns its draft, which stays too, unless it was given one unasked that has no work.
+    """
     need_host("dock rm")
     with _naming(name):
         if not os.path.isdir(resident_path(name)):  # a spawn that failed leaves a log
@@ -148,13 +151,15 @@ def rm(name: str, *, force: bool = False) -> None:
             removed = manifest.load(name)
         if not _erase(name):
             raise _is_on(name)
-        if removed and removed.unasked_draft and not removed.workspace:
-            from tinny.api.drafts import drop
-
-            with suppress(Problem):  # it has work
-                drop(removed.unasked_draft, removed.cwd)
         if team:
             team_budget.leave(team)
+    if removed and removed.draft and removed.draft == removed.unasked_draft and not removed.workspace:
+        from tinny.api.drafts import drop
+
+        with suppress(Problem):  # it has work
+            drop(removed.draft, removed.cwd)
+            return None
+    return removed.draft if removed else None
 
 
 def _erase(name: str) -> bool:

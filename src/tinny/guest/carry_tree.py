@@ -146,7 +146,7 @@ class Tree:
         return item, self.stamp(facts), open(descriptor, "rb", buffering=0)
 
     def _walk(self) -> tuple[dict[str, Stamp], dict[str, str]]:
-        now = {} if self.only else {"": self.stamp(os.fstat(self.top))}
+        now = {} if self.only else {"": self.stamp(os.fstat(self.top))}  # before it is opened up
         notes: dict[str, str] = {}
         waiting = [""]
         with self.folders(stat.S_IRUSR | stat.S_IXUSR) as folders:

@@ -49,11 +49,13 @@ class OpenFolders:
         return self._open[-1][1]
 
     def _enter(self, parent: int | None, name: str, path: str) -> None:
-        facts = os.lstat(name, dir_fd=parent)
+        held = parent if name == "." else None  # a closed folder does not even show itself
+        facts = os.lstat(name, dir_fd=parent) if held is None else os.fstat(held)
         mode = facts.st_mode
         closed = stat.S_ISDIR(mode) and mode & self._needs != self._needs and facts.st_uid == os.geteuid()
         if closed:
-            chmod_in(parent, name, mode | self._needs)
+            opened = stat.S_IMODE(mode) | self._needs
+            chmod_in(parent, name, opened) if held is None else os.fchmod(held, opened)
         self._open.append((path, os.open(name, _FOLDER, dir_fd=parent), mode if closed else None))
 
     def _leave(self) -> None:

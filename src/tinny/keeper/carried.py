@@ -12,7 +12,7 @@ from tinny.base.text import say
 from tinny.keeper.run import Run
 
 # What a box did since the last look is lost with it. In a large project looks are rarer, so that they stay cheap.
-LOOK_SECONDS, _IDLE_SHARE = 2, 20
+LOOK_SECONDS, _LONGEST_PAUSE, _IDLE_SHARE = 2, 60, 20
 _MAX_NOTICES = 20
 _ROOM_MINUTES = 10
 
@@ -86,17 +86,18 @@ class CarriedFiles:
             self._notices |= dict.fromkeys(notices[: _MAX_NOTICES - len(self._notices)])
 
     def _follow(self) -> None:
-        took = 0.0
+        took = [0.0] * 3  # the least is the cost of looking, without a large transfer or a stall
         while True:
+            pause = min(max(LOOK_SECONDS, _IDLE_SHARE * min(took)), _LONGEST_PAUSE)
             with self._changed:
                 self._changed.wait_for(lambda: self._ended or not self._resting)
-                if self._changed.wait_for(lambda: self._ended, min(max(LOOK_SECONDS, _IDLE_SHARE * took), 60)):
+                if self._changed.wait_for(lambda: self._ended, pause):
                     return
                 if self._resting:
                     continue
             began = time.monotonic()
             self._attempt(self._box.fetch_files)
-            took = time.monotonic() - began
+            took = [*took[1:], time.monotonic() - began]
 
 
 def _line(problem: Problem | None) -> str:
