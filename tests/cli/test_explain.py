@@ -45,8 +45,8 @@ def test_explain_lists_private_files_wherever_they_lie_in_the_project_or_a_mount
     assert exposed == [*in_project, f".netrc in {machine.home}/dev/notes"]
 
 
-def test_explain_lists_a_token_in_the_path_of_an_index_without_showing_it(machine):
-    indexes = {"PIP_INDEX_URL": "https://a.test/aB3dE6gH9jK2mN5p/simple", "GOPROXY": "https://b.test/repository/go"}
+def test_explain_lists_what_may_be_a_token_in_the_path_of_an_index_if_it_enters(machine):
+    indexes = {"PIP_INDEX_URL": "https://a.test/aB3dE6gH9jK2mN5p/simple", "GOPROXY": "https://b.test/golang2mirror/go"}
     output = machine.tinny("explain", env=indexes).stdout
-    assert json.loads(output)["exposed"] == ["what may be a token in pip's address a.test:443/***/simple"]
+    assert json.loads(output)["exposed"] == ["what may be a token in go's address b.test:443/***/go"]
     assert "aB3d" not in output

@@ -71,6 +71,25 @@ def test_npm_installs_a_private_package_with_a_token_that_the_box_never_has(mach
     assert output.startswith("hello\n") and "s3cret" not in output
 
 
+@pytest.mark.parametrize("tool", ["pip", "npm"])
+def test_a_token_in_the_path_of_an_index_works_and_the_box_never_has_it(machine, mirror, tool):
+    token = "aB3dE6gH9jK2mN5p"
+    base = f"http://mirror.test:8001/{token}"
+    mirror.python_package(f"{base}/simple", FILES)  # a download host is learnt with the real address
+    mirror.node_package(f"{base}/npm", f"{base}/files")  # its links hold the token
+    machine.write(machine.home / ".npmrc", f"registry={base}/npm/\n{base[5:]}/npm/:_authToken=s3cret-token\n")
+    machine.write("package.json", "{}")
+    install = {"pip": f"{PIP} && {IMPORT}", "npm": NPM.format("greeting")}[tool]
+    elsewhere = 'curl -s "http://mirror.test:8001/name/${PIP_INDEX_URL#*8001/}"'
+    script = f"{install}; curl -s $(npm config get registry)greeting; {elsewhere}; cat package-lock.json; {SHOW_ALL}"
+    env = {"PIP_INDEX_URL": f"{base}/simple", "PIP_TRUSTED_HOST": "mirror.test files.test"}
+    output = machine.box(script, env=env, status=None).stdout
+    assert output.startswith("hello\n") and "/files/greeting-1.0.0.tgz" in output and token not in output
+    assert [token in url for url, _ in mirror.seen if "/name/" in url] == [False]
+    assert tool == "pip" or (f"{base}/npm/greeting", "Bearer s3cret-token") in mirror.seen
+    machine.host("grep", "-rsa", token, ".cache", ".local", cwd=machine.home, status=1)
+
+
 def test_a_local_folder_of_wheels_is_read_only_in_the_box(machine, mirror):
     wheel = machine.write(machine.folder / "wheels/greeting-1.0-py3-none-any.whl", mirror.python_package(INDEX, FILES))
     env = {"PIP_FIND_LINKS": str(wheel.parent), "PIP_NO_INDEX": "1"}

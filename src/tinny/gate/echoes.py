@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from tinny.gate.exchange import Watcher
 from tinny.gate.messages import Head
 
@@ -11,8 +13,12 @@ TELLING_BYTES = 8
 
 
 class EchoFilter(Watcher):
-    def __init__(self, hidden: dict[bytes, bytes]) -> None:
-        """`hidden` maps each real value to what stands for it in a header. In a body it becomes as many stars."""
+    def __init__(self, hidden: dict[bytes, bytes], links: Collection[bytes] = ()) -> None:
+        """`hidden` maps each real value to what stands for it in a header. In a body it becomes as many stars.
+
+        Those in `links` are parts of addresses that must still work, so they get their stand-in there too, and whole.
+        """
+        self._links = {real for real in links if len(real) == len(hidden[real])}
         self._hidden = sorted(hidden.items(), key=lambda item: -len(item[0]))
         self._tail = b""
         self._shown = 0  # how much of the tail the box already has
@@ -26,18 +32,19 @@ class EchoFilter(Watcher):
         if not self._hidden:
             return piece
         data = self._tail + piece
-        for real, _ in self._hidden:
-            data = data.replace(real, b"*" * len(real))
-        doubt = len(data) if last else min(_unfinished(data, real) for real, _ in self._hidden)
+        for real, stand_in in self._hidden:
+            data = data.replace(real, stand_in if real in self._links else b"*" * len(real))
+        starts = (_unfinished(data, real, 1 if real in self._links else TELLING_BYTES) for real, _ in self._hidden)
+        doubt = len(data) if last else min(starts)
         end, keep = max(doubt, self._shown), min(doubt, max(len(data) - TELLING_BYTES, 0))
         passed = data[self._shown : end]
         self._tail, self._shown = data[keep:], end - keep
         return passed
 
 
-def _unfinished(data: bytes, real: bytes) -> int:
+def _unfinished(data: bytes, real: bytes, telling: int) -> int:
     """Where the telling start of `real` with which `data` ends begins; else the length of `data`."""
-    start = real[: min(TELLING_BYTES, len(real) // 2)]
+    start = real[: min(telling, len(real) // 2)]
     at = data.find(start, max(len(data) - len(real), 0))
     while at >= 0 and not real.startswith(data[at:]):
         at = data.find(start, at + 1)

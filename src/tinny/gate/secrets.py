@@ -42,27 +42,30 @@ class Keys:
             _drop_other_credentials(request, {secret.placeholder.encode() for secret in secrets}, host)
         names: list[str] = []
         hidden: dict[bytes, bytes] = {}
+        links: set[bytes] = set()
+        target = request.text
         for secret in secrets:
             sent = self._sent[secret]
-            if _mentions(request, secret):
+            if target.startswith(secret.path.encode()) if secret.path else _mentions(request, secret):
                 if not tls and not _may_go_plain(secret, host, port):
                     fix = f"use https, or ask the user to name the port, as in --secret {secret.name}={host}:PORT"
                     raise Refusal(403, f"{secret.name} is not sent to {host} over plain HTTP", fix)
                 value = _real_value(secret)
-                encoded = _substitute(request, secret, value)
+                encoded = (_put_in_path if secret.path else _substitute)(request, secret, value)
                 names.append(secret.name)
                 if len(value) >= (_SHORTEST_HIDDEN_FOR_MODELS if secret.model else _SHORTEST_HIDDEN):
                     hidden |= encoded
                     if value not in sent:
                         sent |= dict.fromkeys(_spellings(value), secret.placeholder.encode())
             hidden |= sent.copy()  # a server may also show a key that an earlier request gave it
+            links.update(sent.copy() if secret.path else ())
         keep_reply_readable(request)
-        return Keyed(hidden, names)
+        return Keyed(hidden, links, names)
 
 
 class Keyed(EchoFilter):
-    def __init__(self, hidden: dict[bytes, bytes], names: list[str]) -> None:
-        super().__init__(hidden)
+    def __init__(self, hidden: dict[bytes, bytes], links: set[bytes], names: list[str]) -> None:
+        super().__init__(hidden, links)
         self.names = names  # of the secrets that the request carries
 
 
@@ -129,6 +132,13 @@ def _substitute(request: Head, secret: Secret, real: bytes) -> dict[bytes, bytes
         filled = query.replace(_in_query(placeholder), placeholder).replace(placeholder, _in_query(real))
         request.text = request.text.removesuffix(query) + filled
     return encoded
+
+
+def _put_in_path(request: Head, secret: Secret, real: bytes) -> dict[bytes, bytes]:
+    """Only at its own place: anywhere else the server could take it for a name, and repeat it in another spelling."""
+    end = len(secret.path.encode())
+    request.text = request.text[: end - len(secret.placeholder)] + real + request.text[end:]
+    return {}
 
 
 def _drop_other_credentials(request: Head, placeholders: set[bytes], host: str) -> None:

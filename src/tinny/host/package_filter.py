@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 from tinny.base.digest import digest
 from tinny.config.endpoint import Endpoint, endpoint_of
-from tinny.config.path_tokens import without_tokens
+from tinny.config.path_tokens import with_placeholders, without_tokens
 from tinny.host.packages import Index, PackageKey
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _CREDENTIALS = ("secret", "secret64", "login", "login64")
 _URL = re.compile(r"(?i)(?P<lead>[\w-]+=|sparse\+)?(?P<scheme>https?://)(?:(?P<login>[^/]*)@)?(?P<rest>[^@/]+(?:/.*)?)")
 _REFERENCE = re.compile(r"\$\{(?:env\.)?(\w+)(?:\?|:?-([^}]*))?\}|\$([A-Za-z_]\w*)")
 _PRIVATE_NAME = re.compile(r"(?i)auth|cred|key|pass|secret|token")
+_ADDRESS_IN_KEY = re.compile(r"(//[^/]+)(/.*)")
 _TOKEN_IN_URL = re.compile(r"\?|^[^/]+/t/[^/]+")  # a query, or conda's /t/TOKEN
 
 
@@ -52,6 +53,18 @@ class Findings:
         self.values[source] = value
         return placeholder
 
+    def address(self, tool: str, endpoint: Endpoint, rest: str) -> str:
+        """Note the tokens in `rest`, a URL from its host on, and give it with their placeholders."""
+        host = rest.partition("/")[0]
+        path, tokens = with_placeholders(rest.removeprefix(host))
+        for start, token in tokens.items():
+            source, name = ("package", tool, start, str(endpoint)), f"the token in {tool}'s address at {endpoint}"
+            self.keys[source] = PackageKey(name, start[-len(token) :], source, endpoint, "", start)
+            self.values[source] = token
+        if not tokens and (shown := without_tokens(path)) != path:
+            self.exposed[f"what may be a token in {tool}'s address {endpoint}{shown}"] = None
+        return host + path
+
 
 class Filter:
     def __init__(self, tool: str, rules: dict[str, Any], host: Reader, findings: Findings) -> None:
@@ -59,6 +72,7 @@ class Filter:
         self._owners: dict[object, Endpoint] = {}  # the indexes, by each thing that a credential can refer to
 
     def apply(self, variables: dict[str, str], tree: Tree) -> tuple[dict[str, str], Tree]:
+        tree = _with_safe_keys(tree)
         # Twice, since a credential may come before its index.
         results = [(self._keep(variables, (), {}), self._keep(tree, ("",), {})) for _ in range(2)]
         return results[1][0] or {}, results[1][1] or {}
@@ -133,10 +147,8 @@ class Filter:
             return None
         if not url or not endpoint:
             return word
+        rest = self._found.address(self._tool, endpoint, rest)
         lead, bare = url["lead"] or "", url["scheme"] + rest
-        # A placeholder in the path would end up in the project's lock files, which record whole addresses.
-        if (shown := without_tokens(tail := rest.partition("/")[2])) != tail:
-            self._found.exposed[f"what may be a token in {self._tool}'s address {endpoint}/{shown}"] = None
         protocol = {"links": "links", "downloads": "", "file": ""}.get(kind, self._rules["protocol"])
         why = f"{self._tool} setting {path[-1]}"
         self._found.indexes.setdefault((self._tool, bare), Index(self._tool, bare, endpoint, why, protocol))
@@ -183,6 +195,16 @@ class Filter:
     def _is_public(self, endpoint: Endpoint) -> bool:
         """A token for a public registry is good for nothing but publishing."""
         return self._host.is_public(endpoint, self._rules.get("public", []))
+
+
+def _with_safe_keys(tree: Tree) -> Tree:
+    """npm and Yarn put an index's address into the keys of its settings."""
+    return {
+        _ADDRESS_IN_KEY.sub(lambda address: address[1] + with_placeholders(address[2])[0], str(key)): (
+            _with_safe_keys(item) if isinstance(item, dict) else item
+        )
+        for key, item in tree.items()
+    }
 
 
 def _from_home(path: str) -> str:

@@ -25,12 +25,20 @@ def authorization(packages: Packages, url: str) -> str | None:
     """The header that the user's package manager sends to this index."""
     tools = [index.tool for index in packages.indexes if index.url == url]
     for key in packages.keys:
-        if key.endpoint == endpoint_of(url) and key.source[1] in tools:
+        if key.login and key.endpoint == endpoint_of(url) and key.source[1] in tools:
             header = key.login.replace(key.placeholder, reveal_package(key.source))
             if key.login.startswith("Basic "):
                 return "Basic " + base64.b64encode(header.removeprefix("Basic ").encode()).decode()
             return header
     return None
+
+
+def real_address(packages: Packages, url: str) -> str:
+    """An index's address, with the tokens that its path has on the host."""
+    for key in packages.keys:
+        if key.path and key.endpoint == endpoint_of(url) and key.placeholder in url:
+            url = url.replace(key.placeholder, reveal_package(key.source))
+    return url
 
 
 @lru_cache(maxsize=1)

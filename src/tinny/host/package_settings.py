@@ -52,7 +52,7 @@ class Reader:
         if not tree and not variables:
             return {}, ""
         kept_variables, kept = Filter(name, rules, self, self.findings).apply(variables, tree)
-        if any(source[1] == name for source in self.findings.keys):
+        if any(key.source[1] == name and key.login for key in self.findings.keys.values()):
             kept = _merge(rules.get("with_secret", {}), kept)
         return kept_variables, render(rules.get("format", ""), kept)
 

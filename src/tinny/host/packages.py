@@ -38,6 +38,7 @@ class PackageKey(Record):
     source: tuple[str, ...]
     endpoint: Endpoint
     login: str  # the Authorization header that it makes, before any Base64, with the placeholder in it
+    path: str = ""  # or else the start of the index's path, which ends in the placeholder
 
 
 class Packages(Record):

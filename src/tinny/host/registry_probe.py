@@ -18,7 +18,7 @@ from urllib.parse import urljoin, urlsplit
 
 from tinny.base.problem import Problem
 from tinny.config.endpoint import LOCALHOST, endpoint_of
-from tinny.host.package_keys import authorization
+from tinny.host.package_keys import authorization, real_address
 from tinny.host.packages import Packages, look_packages
 from tinny.host.writable import beyond_boxes
 
@@ -182,7 +182,7 @@ def main() -> None:
     """Print what was found, unless the index failed before anything was."""
     protocol, url = sys.argv[1:]
     packages = look_packages(os.environ)
-    probe = Probe(url, protocol, authorization(packages, url), _trust(packages))
+    probe = Probe(real_address(packages, url), protocol, authorization(packages, url), _trust(packages))
     if not probe.endpoint or (not probe.proxied and _is_link_local(probe.endpoint.host)):
         return
     try:

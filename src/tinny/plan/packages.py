@@ -29,7 +29,7 @@ def packages_grant(facts: Facts) -> Grant:
         seeds=tuple(Seed(path, "offer", content) for path, content in packages.files),
         mounts=tuple(Mount(path, to, why=f"{tool} settings", spare=True) for path, to, tool in packages.mounts),
         allowed=tuple(Allowed(i.endpoint, i.why, CODE) for i in packages.indexes if i.endpoint.host == "localhost"),
-        secrets=tuple(Secret(key.name, key.placeholder, key.source, (key.endpoint,)) for key in packages.keys),
+        secrets=tuple(Secret(k.name, k.placeholder, k.source, (k.endpoint,), path=k.path) for k in packages.keys),
         exposed=packages.exposed,
         notices=packages.notices,
     )

@@ -98,6 +98,7 @@ class Secret(Record):
     hosts: tuple[Endpoint, ...]
     model: bool = False  # a model host accepts no other credential from the box
     login_only: bool = False  # only in `Authorization`: the host could store, and show again, what comes elsewhere
+    path: str = ""  # only in a path that starts with this, which ends in the placeholder
 
 
 class SessionCopy(Record):
