@@ -18,10 +18,16 @@ def library(machine):
     return "--mount", f"{library}:{library}:ro"
 
 
-@pytest.mark.parametrize("how", ["empty", "missing", "staged by an earlier box"])
+@pytest.mark.parametrize("how", ["empty", "missing", "staged by an earlier box", "2", "4", "split"])
 def test_the_hosts_status_obeys_no_config_that_a_running_box_puts_there(machine, library, how):
     if how == "missing":
         (machine.project / "lib").rmdir()
+    elif how in ("2", "4", "split"):  # staged on the host alone, in that form of index
+        machine.git("rm", "-q", "lib")
+        machine.git("update-index", "--split-index" if how == "split" else f"--index-version={how}")
+        machine.box("true")
+        machine.box("true")  # by now, what tinny knows of the repository is remembered
+        machine.git("update-index", "--add", "--cacheinfo", f"160000,{machine.git('rev-parse', '@')},lib")
     elif how != "empty":
         machine.git("rm", "-q", "lib")
         machine.box("mkdir lib; git update-index --add --cacheinfo 160000,$(git rev-parse @),lib")

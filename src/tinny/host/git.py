@@ -7,6 +7,7 @@ import os
 from tinny.base.cache import cached, forget
 from tinny.base.paths import home, is_within, parents
 from tinny.base.record import Record
+from tinny.host.git_links import links_mark
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Repository(Record):
     contested: bool = False  # a running box can move its work tree
     submodules: tuple[Repository, ...] = ()  # at any depth
     vacant: tuple[str, ...] = ()  # the folders of the other gitlinks in its index
+    links: str = ""  # the `links_mark` of its index, when those two were listed
     inner_work_trees: tuple[str, ...] = ()  # its other work trees that lie inside this one
 
     @property
@@ -88,12 +90,12 @@ def repository_at(work_tree: str, *, accept_foreign: bool = False) -> Repository
 
         return inspect_repository(work_tree, watch, accept_foreign=accept_foreign)
 
-    return cached("git-repository", (work_tree, accept_foreign, _config_variables()), inspect)
-
-
-def forget_repositories() -> None:
-    """After tinny has put a gitlink into an index, which changes too often to be watched."""
-    forget("git-repository")
+    key = (work_tree, accept_foreign, _config_variables())
+    found = cached("git-repository", key, inspect)
+    if found and any(each.links and each.links != links_mark(each.git_dir) for each in (found, *found.submodules)):
+        forget("git-repository")
+        return cached("git-repository", key, inspect)
+    return found
 
 
 def look_git_settings() -> GitSettings:

@@ -10,6 +10,7 @@ from tinny.base.files import list_folder, read_bytes
 from tinny.base.paths import is_within
 from tinny.host.git import Repository, has_dot_git
 from tinny.host.git_config import Entry, host_git, last_value, missing_filters, parse_config, read_config, settings_from
+from tinny.host.git_links import links_mark
 from tinny.host.git_remotes import follow_remotes
 from tinny.host.git_signing import signing_config
 from tinny.host.git_trust import contested, resolve, suspects, untouched, vouched_at
@@ -175,6 +176,7 @@ def _with_submodules(repository: Repository, watch: Watch) -> Repository:
         names = [entry.value for entry in parse_config(listing, watch) if entry.kind == "submodule.*.path"]
         names = names[: _MAX_FOREIGN_SUBMODULES if listing.count("/") < _MAX_DEPTH else 0]
     else:
+        repository = repository.replace(links=links_mark(repository.git_dir))
         words = ("-c", "core.fsmonitor=false", "--work-tree=/", "ls-files", "--stage", "--sparse", "-z")
         index = host_git(*words, git_dir=repository.git_dir, may_fail=True)
         index = index or host_git(*words[:-2], "-z", git_dir=repository.git_dir, may_fail=True)  # before git 2.35

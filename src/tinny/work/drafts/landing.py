@@ -11,7 +11,6 @@ from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.guest.git_side import GitError, Side
-from tinny.host.git import forget_repositories
 from tinny.work.drafts.contents import Contents
 from tinny.work.drafts.export import write_all
 from tinny.work.drafts.history import Bridge
@@ -116,7 +115,6 @@ class Landing:
                     side.apply(landing.change, f"tinny land {self._draft.name}")
                 way_back.callback(_take_back, side, landing)
             way_back.pop_all()
-        forget_repositories()
 
     def _has_repository(self, folder: str) -> bool:
         if own_repository(self._draft.root, folder) is None:

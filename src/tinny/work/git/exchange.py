@@ -11,7 +11,7 @@ from tinny.base.digest import digest
 from tinny.base.files import write_atomic
 from tinny.guest.git_names import SPARE
 from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Side, State, lines
-from tinny.host.git import Repository, forget_repositories
+from tinny.host.git import Repository
 from tinny.host.git_trust import contested
 from tinny.work.git.far_side import FarSide, Report
 from tinny.work.git.host_side import checked_out_elsewhere, host_side, side_at, turn_at
@@ -191,8 +191,6 @@ class Exchange:
         old = {host.tip, *(value for name, value in host.refs.items() if not name.startswith(PINS))} - {""}
         commits = _subjects(side, set(moved.values()), old)
         side.apply(result.host, _WHY)
-        if any(_GITLINK in f"\n{entry}" for entry in result.host.index.values()):
-            forget_repositories()
         self._commits |= commits
         self._moved |= moved
         if moved and self._commits.keys() - commits.keys():  # some may have been amended since
