@@ -11,6 +11,8 @@ COMMIT = "echo new > README.md; git commit -qam inside"
         (COMMIT, "main"),
         (f"git switch -qc topic; {COMMIT}; git tag -am one v1", "topic"),
         (f"{COMMIT}; git rebase -qf --root --signoff", "main"),
+        (f"git switch -q --detach; {COMMIT}", "HEAD (no branch)"),
+        (f"git switch -q --detach; {COMMIT}; git commit -q --amend --no-edit --signoff", "HEAD (no branch)"),
     ],
 )
 def test_a_commit_outlives_the_removal_of_the_view(machine, script, branch):

@@ -24,11 +24,12 @@ _READ_ONLY_CONFIG = "[lfs]\n\tstorage = /tmp/.git-lfs\n"  # git-lfs writes even 
 _SPARE_HOOK = """#!/bin/sh
 [ "$1" = committed ] || exit 0
 exec >/dev/null 2>&1
-moved=
+moved= detached=
 while read -r _ _ ref; do
-    case $ref in refs/heads/* | refs/tags/* | refs/stash) moved=1 ;; esac
+    case $ref in refs/heads/* | refs/tags/* | refs/stash) moved=1 ;; HEAD) detached=1 ;; esac
 done
-[ "$moved" ] && cd '%s' && spare=%s && [ -d $spare ] || exit 0
+[ "$moved$detached" ] && cd '%s' && spare=%s && [ -d $spare ] || exit 0
+[ "$moved" ] || { [ ! -d rebase-merge ] && [ ! -d rebase-apply ]; } || exit 0 # a rebase moves its branch in the end
 cp -Rlf objects lfs refs logs packed-refs shallow config HEAD index sharedindex.* $spare
 [ -f index.lock ] && ln -f index.lock $spare/index
 exit 0
