@@ -183,10 +183,20 @@ def test_the_real_codex_is_stopped_on_its_websocket(machine):
 def test_a_residents_default_cap_leaves_tls_to_other_hosts_alone(remote, here, authority):
     (account := Account("mine")).set_caps(DEFAULT)
     here.write("own.pem", authority.file.read_text())
-    pinned = ask(f"https://{UNKNOWN}").replace("curl", "curl --cacert own.pem")  # as Java does not trust the gate
+    pinned = ask(f"https://{UNKNOWN}").replace("curl", "curl --cacert own.pem")  # a client with its own CAs
     with tinny.Box(allow=[VENDOR, UNKNOWN], accounts=["mine"]) as box:
         assert box.run(["sh", "-c", f"{pinned}; {ask(f'https://{VENDOR}')}"]).stdout == b"200 200 "
         assert box.spent.requests == 1
         account.set_caps(Caps(cost=1))
         assert box.run(["sh", "-c", ask(f"https://{UNKNOWN}")]).stdout == b"200 "
         assert box.spent.requests == 2
+
+
+@pytest.mark.parametrize("cap", [(), ("--max-tokens", "2k")])
+def test_java_trusts_the_hosts_authorities_and_the_gate(machine, remote, cap):
+    need("java")
+    call = f'((java.net.HttpURLConnection) new java.net.URL("https://{UNKNOWN}/").openConnection())'
+    main = f"public static void main(String[] words) throws Exception {{ {call}.getResponseCode(); }}"
+    machine.write("Get.java", f"class Get {{ {main} }}")
+    script = "java -XX:TieredStopAtLevel=1 -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=47128 Get.java && echo reached"
+    assert machine.box(script, "--allow", UNKNOWN, *cap).stdout == "reached\n"

@@ -12,6 +12,7 @@ from tinny.base.locks import Lock
 from tinny.base.paths import cache_path
 from tinny.base.problem import Problem
 from tinny.gate.authority import authority_file
+from tinny.gate.java_store import java_store
 from tinny.gate.trust import HOST_CAS
 from tinny.host.writable import beyond_boxes
 
@@ -46,6 +47,7 @@ def write_trust_folder(named_paths: Sequence[str], node_paths: Sequence[str], wa
     own, hosts = b"".join(_certificates(watch(authority_file()))), b"".join(host)
     folder = cache_path("trust", digest(hosts + own + b"".join(extra)))
     contents = {"ca.pem": own, HOST_CAS: hosts, "bundle.pem": hosts + own, "extra.pem": b"".join(extra) + own}
+    contents["bundle.jks"] = java_store([*host, own])
     # Running boxes have the folder mounted, so it is named after its content and never changes.
     with Lock(cache_path("trust", "lock")):
         for name, content in contents.items():

@@ -21,7 +21,7 @@ _CA_VARIABLES = (
 
 
 def trust_folder() -> str:
-    """A folder that holds `ca.pem`, `bundle.pem`, `extra.pem` (what Node lacks), `host.pem`, and no private key."""
+    """A folder that holds `ca.pem`, `bundle.pem` and `.jks`, `extra.pem` (what Node lacks), `host.pem`, and no key."""
     paths = [*_paths(*_CA_VARIABLES), *look_packages(os.environ).authorities]
     node_paths = _paths("NODE_EXTRA_CA_CERTS")
 

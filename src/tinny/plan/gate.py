@@ -32,6 +32,7 @@ def gate_grant(facts: Facts) -> Grant:
     route = proxy_variables()
     route |= {"NO_PROXY": _OWN_LOOPBACK, "no_proxy": _OWN_LOOPBACK, "NODE_USE_ENV_PROXY": "1"}
     trust = dict.fromkeys(BUNDLE_VARIABLES, CA_BUNDLE) | {"NODE_EXTRA_CA_CERTS": f"{CA_FOLDER}/extra.pem"}
+    trust["JAVA_TOOL_OPTIONS"] = f"-Djavax.net.ssl.trustStore={CA_FOLDER}/bundle.jks"
     connect = " ".join(f'"{word}"' for word in guest_command("connect", str(GATE_PORT)))
     ssh_config = (
         "Host localhost 127.0.0.1 ::1\n  ProxyCommand none\n"
