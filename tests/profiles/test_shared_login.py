@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.machine import TINNY
+from support.workspace import Workspace
 
 AUTH = "~/.kit/auth.json"
 
@@ -52,6 +53,15 @@ def test_the_login_of_a_box_that_still_runs_is_shared_and_logging_out_is_too(use
     kit(user, "sh", f"rm {AUTH}", at="three")
     assert kit(user, "show") == "logged out"
     assert list((user.home / ".local/state/tinny/logins-1/tokens").iterdir()) == []
+
+
+def test_a_logout_holds_for_the_later_sessions_of_a_shared_box_and_then_for_all(user, tokens):
+    kit(user, "login")
+    user.workspace("work", stopAfterLastSession="5m")
+    with Workspace(user, define=False) as work:
+        assert work.run(f"kit show; rm {AUTH}").stdout == "access-1\n"
+        assert work.run("kit show").stdout == "logged out\n"
+    assert kit(user, "show") == "logged out"
 
 
 def test_a_ticket_is_good_in_no_other_profile(user, tokens):

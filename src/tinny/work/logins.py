@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from tinny.plan.spec import LoginStore
 
+STARTING, RUNNING, ENDING = "starting", "running", "ending"  # where the box is at an exchange
 _MAX_LEDGER_BYTES = 256 << 20
 
 
@@ -29,25 +30,25 @@ class OpenLogins:
         self._locks = [Lock(store.use_lock, shared=True) for store in stores if store.use_lock]
         for lock in self._locks:
             lock.acquire()
-        self.exchange()
+        self.exchange(STARTING)
 
     def close(self) -> None:
-        self.exchange(ending=True)
+        self.exchange(ENDING)
         for lock in self._locks:
             lock.release()
 
-    def exchange(self, *, ending: bool = False) -> None:
+    def exchange(self, moment: str = RUNNING) -> None:
         for store in self._stores:
             if store.files:
                 with Lock(f"{store.folder}/lock"):
-                    _exchange(store, self._home, ending=ending)
+                    _exchange(store, self._home, moment)
             if store.conversations:
                 from tinny.work.logins_conversations import bring_back
 
                 bring_back(store, self._home)
 
 
-def _exchange(store: LoginStore, own_home: str, *, ending: bool) -> None:
+def _exchange(store: LoginStore, own_home: str, moment: str) -> None:
     """The other homes are heard first, since a box may have logged in and still run, or have been killed."""
     data = read_bytes(ledger := f"{store.folder}/agreed", _MAX_LEDGER_BYTES)
     before: dict[tuple[str, str], tuple[Any, ...]] = marshal.loads(data) if data else {}
@@ -61,11 +62,11 @@ def _exchange(store: LoginStore, own_home: str, *, ending: bool) -> None:
                 from tinny.work.logins_file import LoginFile
 
                 try:
-                    agreed = LoginFile(store, path, owner, home).settle(agreed, deliver=is_own, ending=ending)
+                    agreed = LoginFile(store, path, owner, home).settle(agreed, deliver=is_own, moment=moment)
                 except (OSError, Problem) as error:
                     say(f"the login in {home}/{path} is not shared: {error}")
-                # No stamp is (), so a file that has changed meanwhile is looked at again.
-                box_seen = box_now if box_now == stamp(f"{home}/{path}") else ()
+                # No stamp is (), so a file that has changed meanwhile is looked at again, as is a logout that waits.
+                box_seen = box_now if box_now == stamp(f"{home}/{path}") and not (is_own and moment == RUNNING) else ()
                 after[home, path] = box_seen, owner_now if is_own else (), agreed
             elif is_own:
                 after[home, path] = box_now, owner_now, agreed

@@ -17,6 +17,7 @@ from tinny.config.settings import value_at
 from tinny.host import login_vault as vault
 from tinny.host.login_vault import Held, is_ticket, put, write_json
 from tinny.plan.spec import LoginStore
+from tinny.work.logins import ENDING, RUNNING
 from tinny.work.logins_home import folder_in
 
 MAX_LOGINS = 100  # in one file
@@ -35,10 +36,10 @@ class LoginFile:
         # The host's API keys are the gate's to hold.
         self._logins = [each for each in store.logins if each.path == path and (each.refresh or not store.is_hosts)]
 
-    def settle(self, agreed: dict[Which, Entry], *, deliver: bool, ending: bool) -> dict[Which, Entry]:
+    def settle(self, agreed: dict[Which, Entry], *, deliver: bool, moment: str) -> dict[Which, Entry]:
         """Returns what both now have. Without `deliver`, the box's file is only read."""
         folder, name = os.path.split(self._path)
-        may_log_out = ending and deliver and not self._store.is_hosts
+        may_log_out = moment in (RUNNING, ENDING) and deliver and not self._store.is_hosts
         with folder_in(self._home, folder, create=deliver) as place:
             if place is None:
                 return agreed
@@ -55,6 +56,8 @@ class LoginFile:
                     if theirs and login.refresh and not self._held(login, at, theirs):
                         theirs = None  # it is left from another profile, or has ended
                     elif _box_wins(login, at, theirs, ours, agreed.get(which), may_log_out):
+                        if theirs is None and moment == RUNNING:
+                            continue  # logged out here, unless the file is only being rewritten: the end will tell
                         self._take(login, at, theirs, ours)
                         agreed[which] = theirs or {}
                         continue
