@@ -39,11 +39,15 @@ def test_the_project_is_at_its_own_path_and_at_workspace_with_the_same_parts_rea
 
 
 def test_a_host_socket_in_the_project_cannot_be_reached(machine, tmp_path_factory):
-    """Under gVisor the error is the engine's, since the box does not start."""
     project = tmp_path_factory.mktemp("s")  # short enough for a socket's path
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(project / "db.sock"))
         server.listen()
         script = "python3 -c \"import socket; socket.socket(socket.AF_UNIX).connect('db.sock')\""
-        assert "Error" in machine.box(script, cwd=project, status=1).stderr
+        if "runsc" in machine.box_options:
+            said = machine.box(script, cwd=project, status=2).stderr
+            assert f"runsc cannot hide the host's socket {project}/db.sock" in said
+        else:
+            said = machine.box(script, cwd=project, status=1).stderr
+            assert said.splitlines()[-1].startswith(("ConnectionRefusedError", "PermissionError", "FileNotFoundError"))
     assert stat.S_ISSOCK((project / "db.sock").stat().st_mode)

@@ -12,8 +12,9 @@ from tinny.backends.swapped import SwapWatch
 from tinny.base.digest import digest
 from tinny.base.files import remove_file, write_atomic
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import printable
 from tinny.guest.confine import WRONG_USER
-from tinny.plan.spec import BoxSpec, Mount, guest_command
+from tinny.plan.spec import HOST_SOCKET, BoxSpec, Mount, guest_command
 
 LABEL = "tinny.stages"
 _SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
@@ -101,6 +102,11 @@ class ContainerBox(OverLink):
         if runtime and runtime in said and any(sign in said.lower() for sign in ("unknown", "not found")):
             fix = f"install it and name it in {name}'s settings, or leave out --runtime"
             return Problem("runtime_missing", f"{name} has no runtime {runtime!r}", fix=fix)
+        sockets = (cover.path for cover in self.spec.covers if cover.why == HOST_SOCKET)
+        if runtime and "cannot create sandbox" in said and (socket := next(sockets, None)):  # all that gVisor says
+            message = f"{runtime} cannot hide the host's socket {printable(socket)} from the box, so nothing was run"
+            fix = "stop the program that listens there, have it listen elsewhere, or leave out --runtime"
+            return Problem("backend_unable", message, fix=fix, status=BAD_INPUT)
         return self.engine.failure("run", said.encode(errors="replace"))
 
     def _force(self) -> None:

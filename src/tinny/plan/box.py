@@ -12,7 +12,20 @@ from tinny.plan.git import git_grant, is_desktop_editor
 from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
 from tinny.plan.packages import packages_grant
 from tinny.plan.pins import pins_between
-from tinny.plan.spec import GATE_PORT, WORKSPACE, Allowed, BoxSpec, Cover, File, Grant, Link, Mount, Seed, Variable
+from tinny.plan.spec import (
+    GATE_PORT,
+    HOST_SOCKET,
+    WORKSPACE,
+    Allowed,
+    BoxSpec,
+    Cover,
+    File,
+    Grant,
+    Link,
+    Mount,
+    Seed,
+    Variable,
+)
 from tinny.plan.tools import tools_grant
 
 TYPE_CHECKING = False
@@ -239,4 +252,4 @@ def _link_into_home(grant: Grant, home: str) -> Grant:
 def _cover_sockets(sockets: tuple[str, ...], mounts: tuple[Mount, ...], covers: tuple[Cover, ...]) -> list[Cover]:
     """Even a read-only mount lets a box connect to a socket in it."""
     paths = {m.target + path.removeprefix(m.source) for path in sockets for m in mounts if is_within(path, m.source)}
-    return [Cover(p, False, "a host socket") for p in sorted(paths) if not any(is_within(p, c.path) for c in covers)]
+    return [Cover(p, False, HOST_SOCKET) for p in sorted(paths) if not any(is_within(p, c.path) for c in covers)]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Fixed places inside every box.
 GUEST_PYTHON = "/run/tinny/guest"  # not called python, so that `pkill python` spares tinny's own processes
 GUEST_LIBRARY = "/run/tinny/lib"
+HOST_SOCKET = "a host socket"  # why a path is covered
 CA_FOLDER = "/run/tinny/ca"
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
 SSH_AGENT_SOCKET = "/tmp/.tinny-ssh-agent"
