@@ -34,7 +34,7 @@ def test_the_hosts_tools_stay_out_and_its_mirrors_come_in(here, monkeypatch):
     assert [m.target for m in spec.mounts if not m.why.endswith("settings")] == ["/home/dev", str(here.project)]
     assert {"SHELL", "LC_ALL", "LANG"}.isdisjoint(given)
     assert (given["PIP_INDEX_URL"], given["TERM"]) == ("https://pip.test/simple", "dumb")
-    assert given["PATH"] == "/home/dev/.local/bin:/first:$PATH:/run/tinny/pie/tinny/bin"
+    assert given["PATH"] == "/home/dev/.local/bin:/run/tinny/pie/tinny/bin/first:/first:$PATH:/run/tinny/pie/tinny/bin"
     assert given["NODE_EXTRA_CA_CERTS"].startswith("/run/tinny/")
     assert spec.home != Box().spec.home
 

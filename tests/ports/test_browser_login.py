@@ -140,6 +140,11 @@ def test_a_box_that_keeps_asking_is_no_longer_heard(machine, opened):
     assert terminal.seen.count(PROMPT) == 3 and not opened.exists()
 
 
+def test_the_hosts_own_xdg_open_is_passed_over(machine, opened):
+    said = machine.box("xdg-open https://example.test/", status=1).stderr
+    assert said.count("open https://example.test/ yourself") == 1
+
+
 def test_other_pages_and_a_box_without_a_network_are_refused(machine, opened):
     assert "open https://example.test/ yourself" in machine.box("$BROWSER https://example.test/", status=1).stderr
     assert "no network" in machine.box(f"$BROWSER '{LOGIN_URL.format(8000)}'", "--network", "none", status=1).stderr

@@ -8,6 +8,7 @@ WORKSPACE = "/workspace"  # in a box
 PIE_LIBRARY = "/run/tinny/pie"
 PIE_EXTRAS = "/run/tinny/pie-extras"
 PIE_BIN = f"{PIE_LIBRARY}/tinny/bin"
+FIRST_BIN = f"{PIE_BIN}/first"  # on PATH before the system's tools, whose xdg-open is of no use in a box
 # Plain Python, so that they run on any image.
 PIE_NEEDS = ("ruamel/yaml", "prompt_toolkit", "wcwidth", "markdown_it", "mdurl", "pygments")
 PIE_WANTS = ("PIL", "pillow.libs")  # compiled, so only for a box with the host's Python

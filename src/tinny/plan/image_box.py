@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.base.paths import is_within
+from tinny.base.paths import FIRST_BIN, is_within
 from tinny.plan.image import image_of
 from tinny.plan.spec import ON_IMAGE, File, Grant, Variable
 
@@ -56,5 +56,5 @@ def with_image(grant: Grant, profile: ContainerProfile, home: str) -> Grant:
             Variable(ON_IMAGE, profile.name, "the box"),
         ),
         files=(*grant.files, _KEEP_PATH),
-        path=(f"{home}/.local/bin", *path),
+        path=(f"{home}/.local/bin", FIRST_BIN, *path),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.base.paths import is_within
+from tinny.base.paths import FIRST_BIN, is_within
 from tinny.plan.spec import Cover, Grant, Link, Mount, Seed, Variable
 
 TYPE_CHECKING = False
@@ -31,7 +31,7 @@ def tools_grant(facts: Facts) -> Grant:
             *(Variable(name, value, "where a tool is installed") for name, value in tools.variables),
             *(Variable(name, value, "a setting of a tool") for name, value in passed if not _has_login(value)),
         ),
-        path=_path(facts),
+        path=(FIRST_BIN, *_path(facts)),
         notices=tuple(
             f"{folder} is on PATH but not in the box, since another box could have changed it; --mount gives it"
             for folder in tools.distrusted
