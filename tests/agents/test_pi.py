@@ -204,3 +204,10 @@ def test_a_broken_file_is_named_with_its_fault(machine, name, content, cause):
     path = Pi(machine).write(name, content)
     error = machine.tinny("pi", "--version", status=2).stderr
     assert str(path) in error and cause in error and KEY not in error
+
+
+def test_a_path_that_the_box_lacks_is_refused(machine):
+    Pi(machine)
+    rules = machine.write(machine.home / "notes/rules.md", "Answer in Latin.")
+    said = machine.tinny("pi", "--system-prompt", rules, "-p", "x", status=2).stderr
+    assert f"put `--mount {rules.parent}/rules.md` first, or use a path in the project" in said

@@ -1,4 +1,4 @@
-"""Refuses a path on pie's command line that the box lacks: pie would take it for text, or write where nothing stays."""
+"""Refuses a path for Pi or pie that the box lacks: they would take it for text, or write where nothing stays."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ _READ = "--fork --export --system-prompt --append-system-prompt --extension --sk
 _WRITTEN = ("--session", "--session-dir", "--agent-dir")
 
 
-def check_paths(words: Sequence[str], spec: BoxSpec) -> None:
+def check_paths(agent: str, words: Sequence[str], spec: BoxSpec) -> None:
     try:
         arguments = parse(words)
-    except Problem:  # pie itself says what is wrong, or knows the words as one of its commands
+    except Problem:  # the agent itself says what is wrong, or knows the words as one of its commands
         return
     flags = arguments.flags
     read = list(arguments.files)
@@ -32,5 +32,6 @@ def check_paths(words: Sequence[str], spec: BoxSpec) -> None:
         if any(is_within(path, place) for place in places) or not (name in written or os.path.exists(path)):
             continue
         shown = path if name not in written or os.path.isdir(path) else os.path.dirname(path)
-        fix = f"put `--mount {shown}{':rw' * (name in written)}` first, use a path in the project, or use --no-box"
+        others = "use a path in the project, or use --no-box" if agent == "pie" else "or use a path in the project"
+        fix = f"put `--mount {shown}{':rw' * (name in written)}` first, {others}"
         raise Problem("path_outside_box", f"{path} is outside the box", fix=fix, status=BAD_INPUT)

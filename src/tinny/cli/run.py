@@ -32,10 +32,10 @@ def run(call: Call) -> int:
 
 def agent(call: Call) -> int:
     box = plan_box(call, call.command.name)
-    if call.command.name == "pie" and any("/" in word or ".." in word for word in call.words):
+    if call.command.name in ("pi", "pie") and any("/" in word or ".." in word for word in call.words):
         from tinny.cli.pie_paths import check_paths
 
-        check_paths(call.words, box.spec)
+        check_paths(call.command.name, call.words, box.spec)
     return _attach(box, box.agent_command(*call.words), call.command.name, rebuild=call.has("build"))
 
 
