@@ -115,3 +115,12 @@ def test_however_a_reply_is_cut_keys_are_hidden_and_all_else_is_intact(parts, cu
     expected = text.replace(KEY, KEY[: TELLING_BYTES - 1].upper() + "*" * (len(KEY) - TELLING_BYTES + 1))
     for seen, original, wanted in zip(filtered(text, cuts).decode(), text, expected, strict=True):
         assert seen == wanted or (wanted != "*" and seen in (original, "*") and KEY in text)
+
+
+def test_a_token_in_a_link_becomes_its_whole_placeholder_wherever_the_reply_is_cut():
+    token, placeholder = b"aB3daB3dE6gH9jK2", b"tinny0123abcdxxx"
+    reply = b"a/%b/aB3/%b/a" % (token, token)
+    for cut in range(len(reply)):
+        echoes = EchoFilter({token: placeholder}, {token})
+        passed = echoes.reply_body(reply[:cut], last=False) + echoes.reply_body(reply[cut:], last=True)
+        assert passed == reply.replace(token, placeholder)

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from tinny.base.problem import Problem
 from tinny.config.package_formats import parse, render
+from tinny.host.package_apt import apt_files
 from tinny.host.package_keys import reveal_package
-from tinny.host.package_settings import all_rules
+from tinny.host.package_settings import Reader, all_rules
 from tinny.host.packages import PREFIXES, look_packages
 from tinny.host.writable import note_writable
 
@@ -100,6 +101,16 @@ def test_a_changed_password_counts_at_once_but_never_for_the_old_host(user):
 def test_an_address_with_a_credential_that_cannot_be_replaced_stays_out(user, url):
     packages = look_packages(user({".npmrc": f"registry={url}\n", "MY_TOKEN": "s3cret"}))
     assert "s3cret" not in repr(packages) and "`registry`" in packages.notices[0]
+
+
+def test_a_token_in_an_apt_source_stays_out_and_a_snapshots_time_does_not(here):
+    snapshot = "deb http://b.test/archive/20250101T000000Z stable main\n"
+    here.write(here.folder / "apt/sources.list", f"deb https://a.test/aB3dE6gH9jK2mN5p/deb stable main\n{snapshot}")
+    reader = Reader({}, {}, str)
+    carried = apt_files(reader, f"{here.folder}/apt")["/etc/apt/sources.list"]
+    (key,) = reader.findings.keys.values()
+    assert carried == f"deb https://a.test/{key.placeholder}/deb stable main\n{snapshot}"
+    assert reader.findings.values == {key.source: "aB3dE6gH9jK2mN5p"} and key.placeholder.startswith("tinny")
 
 
 def test_a_broken_file_is_named_and_not_quoted(user):
