@@ -75,7 +75,7 @@ def test_another_policy_that_allows_a_box_something_is_named(machine):
         assert f"the network policy {name} allows a box egress" in refusal(machine)
     finally:
         kubectl("delete", "networkpolicy", name)
-    assert pods_of(machine) == []
+    assert pods_of(machine, ending=True) == []
 
 
 def test_a_pod_that_no_node_takes_gives_the_clusters_reason(machine):

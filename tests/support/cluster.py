@@ -39,11 +39,11 @@ def owner_of(machine):
     return machine.host(sys.executable, "-Ic", code).stdout.strip()
 
 
-def pods_of(machine, namespace=ENFORCED):
-    """Those of the machine's boxes that are not being deleted."""
+def pods_of(machine, namespace=ENFORCED, *, ending=False):
+    """Those of the machine's boxes. One that is being deleted counts only with `ending`."""
     ours = f"--selector=tinny/role=box,tinny/owner={owner_of(machine)}"
     found = kubectl("get", "pods", "-ojson", ours, namespace=namespace)
-    return [pod for pod in json.loads(found)["items"] if "deletionTimestamp" not in pod["metadata"]]
+    return [pod for pod in json.loads(found)["items"] if ending or "deletionTimestamp" not in pod["metadata"]]
 
 
 class Pods:

@@ -27,6 +27,7 @@ from tinny.plan.spec import BoxSpec
 
 T = TypeVar("T")
 _LOOK_SECONDS = 2  # between looks at a pod that is slow to start
+_SLOW_SECONDS = 30
 _LEAN = {"GOMAXPROCS": "1", "GOGC": "25"}  # for the kubectl that lasts as long as the box
 _SOONEST_SECONDS = 0.5  # no pod starts faster, and each kubectl that calls too early costs time
 
@@ -43,6 +44,7 @@ class PodBox(OverLink):
         self._placing = Placing(owner(), pushed_image(spec.image, settings), settings, runtime_class)
         self._stage, self._grace = Stage(spec, pie_in_image=PIE_IN_IMAGE), settings.grace or GRACE_SECONDS
         self._name, self._began, self._started = self._stage.name, time.monotonic(), False
+        self._entered = self._told_of_wait = False
         pod = box_pod(self._name, spec, self._stage.layout.mounts, self._placing, self._grace)
         self._stopping, self._jobs = threading.Event(), ThreadPoolExecutor(thread_name_prefix="pod")
         self._endings = contextlib.ExitStack()
@@ -90,6 +92,7 @@ class PodBox(OverLink):
     def _load(self, tether: Tether) -> None:
         if not tether.wait_ready(0):
             raise ConnectionError
+        self._entered = True
         carrier = tether.run("carrier", CARRIED)  # it gets ready meanwhile
         self._carrying = Carrying(self._stage.layout.mounts, self._spec, carrier.detach(), self._grace)
         self._endings.callback(self._carrying.close)
@@ -113,6 +116,9 @@ class PodBox(OverLink):
                 raise problem
             if "(Forbidden)" in said():
                 raise self._kubectl.failure("exec", said().encode())
+            if not self._told_of_wait and time.monotonic() - self._began > _SLOW_SECONDS:
+                self._told_of_wait = True
+                say(f"the pod is still starting; `kubectl describe pod {self._name}` says what it waits for")
         return job.result()
 
     def _trouble(self) -> Problem | None:
@@ -153,7 +159,8 @@ class PodBox(OverLink):
     def _delete(self) -> None:
         refused = self._made.exception()
         try:
-            self._kubectl.delete_pod(self._name)
+            # A node deletes no pod whose hook still waits. One that was never entered holds nothing, and soon gives up.
+            self._kubectl.delete_pod(self._name, at_once=not self._entered)
         except Problem as problem:
             if not refused:
                 say(f"the pod {self._name} ends by itself, and `tinny cleanup` removes it: {problem.message}")

@@ -67,8 +67,9 @@ class Kubectl(Engine):
         """It is no fault if another tinny has just made it."""
         self._raw("create", self._path(kind), new, unless="AlreadyExists")
 
-    def delete_pod(self, name: str) -> None:
-        self._raw("delete", self._path("pods", name), unless="NotFound")
+    def delete_pod(self, name: str, *, at_once: bool = False) -> None:
+        """`at_once` does not wait for its node to say that it has ended."""
+        self._raw("delete", self._path("pods", name) + "?gracePeriodSeconds=0" * at_once, unless="NotFound")
 
     def drop_label(self, pod: str, label: str) -> None:
         patch = json.dumps({"metadata": {"labels": {label: None}}})
