@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from support.servers import TcpServer
+from tinny.backends.kubernetes.pod import refuse_additions
 from tinny.backends.kubernetes.policies import missing, refuse_allowances
 from tinny.backends.kubernetes.proof import prove
 from tinny.base.problem import Problem
@@ -88,3 +89,11 @@ def test_tinnys_own_policy_denies_all_and_must_be_as_it_was_made():
     assert missing(others) == [deny]
     with pytest.raises(Problem, match="has been changed"):
         refuse_allowances([deny | {"spec": deny["spec"] | {"policyTypes": ["Ingress"]}}], LABELS)
+
+
+@pytest.mark.parametrize("kind", ["volumes", "containers", "initContainers"])
+def test_a_pod_to_which_the_cluster_adds_something_is_refused(kind):
+    spec = {"containers": [{"name": "box"}], "volumes": [{"name": "carried"}]}
+    refuse_additions({"spec": spec}, {"spec": spec | {"nodeName": "node"}})
+    with pytest.raises(Problem, match=r"the cluster adds the \w+ injected to"):
+        refuse_additions({"spec": spec}, {"spec": spec | {kind: [*spec.get(kind, ()), {"name": "injected"}]}})

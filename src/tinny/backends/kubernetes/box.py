@@ -14,7 +14,7 @@ from tinny.backends.kubernetes.carrying import Carrying
 from tinny.backends.kubernetes.images import PIE_IN_IMAGE, forget_push, pushed_image
 from tinny.backends.kubernetes.kubectl import Kubectl, Object, one_line
 from tinny.backends.kubernetes.leftovers import owner
-from tinny.backends.kubernetes.pod import CARRIED, CARRIER, PROVING, Placing, box_pod
+from tinny.backends.kubernetes.pod import CARRIED, CARRIER, PROVING, Placing, box_pod, refuse_additions
 from tinny.backends.kubernetes.pod_status import UNPULLABLE, trouble
 from tinny.backends.kubernetes.proof import START_SECONDS, find_witness, prove, set_policies
 from tinny.backends.kubernetes.tether import Tether, TetheredBox
@@ -103,7 +103,7 @@ class PodBox(OverLink):
         self._endings.callback(self._link.stop)
 
     def _create(self, pod: Object) -> float:
-        self._kubectl.create("pods", pod)
+        refuse_additions(pod, self._kubectl.create("pods", pod))
         return time.monotonic()
 
     def _find_witness(self) -> list[str]:

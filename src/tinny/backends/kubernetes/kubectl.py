@@ -63,9 +63,10 @@ class Kubectl(Engine):
         found = self._raw("get", self._path(kind, name), unless="NotFound")
         return json.loads(found) if found else None
 
-    def create(self, kind: str, new: Object) -> None:
-        """It is no fault if another tinny has just made it."""
-        self._raw("create", self._path(kind), new, unless="AlreadyExists")
+    def create(self, kind: str, new: Object) -> Object:
+        """Returns it as the cluster has admitted it. It is no fault if another tinny has just made it."""
+        made = self._raw("create", self._path(kind), new, unless="AlreadyExists")
+        return json.loads(made) if made else new
 
     def delete_pod(self, name: str, *, at_once: bool = False) -> None:
         """`at_once` does not wait for its node to say that it has ended."""

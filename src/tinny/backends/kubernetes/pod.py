@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tinny.backends.kubernetes.cargo import volume_mounts
-from tinny.backends.kubernetes.kubectl import Object
+from tinny.backends.kubernetes.kubectl import Object, one_line
 from tinny.backends.kubernetes.tether_commands import TETHER_FOLDER, box_command, carrier_command, hold_command
+from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.config.kubernetes import ClusterSettings
 from tinny.plan.spec import BoxSpec, Mount
@@ -66,6 +67,16 @@ def box_pod(name: str, spec: BoxSpec, mounts: Sequence[Mount], placing: Placing,
     # The gate answers for localhost:80 too.
     pod["spec"]["securityContext"]["sysctls"] = [{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}]
     return pod
+
+
+def refuse_additions(asked: Object, admitted: Object) -> None:
+    """A cluster's webhooks may add a cloud's token, a socket of the node's, or a proxy on the box's loopback."""
+    for kind, noun in (("volumes", "volume"), ("containers", "container"), ("initContainers", "container")):
+        ours, theirs = ({each["name"] for each in pod["spec"].get(kind, ())} for pod in (asked, admitted))
+        if added := sorted(theirs - ours):
+            message = f"the cluster adds the {noun} {one_line(added[0])} to a box's pod, so nothing was run"
+            fix = "give tinny a namespace with no injected sidecars, and no cloud identity on its default account"
+            raise Problem("pod_altered", message, fix=fix)
 
 
 def witness_pod(name: str, code: str, placing: Placing) -> Object:
