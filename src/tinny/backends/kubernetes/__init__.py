@@ -51,7 +51,7 @@ def findings() -> list[tuple[str, str | Problem]]:
         (kubectl := Kubectl(cluster_settings())).every("networkpolicies")
     except Problem as problem:
         return [("cluster", problem)]
-    return [("cluster", f"{kubectl.place} answers")]
+    return [("cluster", f"{kubectl.place} answers; whether a pod can reach its own node is not tested")]
 
 
 def unattended() -> set[str]:

@@ -48,9 +48,9 @@ class Tether:
         self.ended: str | None = None  # why
         self._command, self._env = [*command, *join_command(folder)], env
         self._grace, self._gone, self._said = grace, gone, b""
-        self._answered = self._closing = self._is_missed = False
+        self._answered = self._is_missed = False
         self._began = 0.0
-        self._settled, self._hurried = threading.Event(), threading.Event()
+        self._settled, self._closing = threading.Event(), threading.Event()
         self._loop = TetherLoop(grace, _refuse_channel)
         self._openings = Openings(self._loop, lambda _, number, descriptor: Stream(self._loop, number, descriptor))
         self._thread = threading.Thread(target=self._keep, name="tether", daemon=True)
@@ -63,9 +63,6 @@ class Tether:
 
     def wait_ready(self, seconds: float) -> bool:
         return self._settled.wait(seconds) and self.ended is None
-
-    def retry_now(self) -> None:
-        self._hurried.set()
 
     def run(self, module: str, *arguments: str) -> socket.socket:
         """The standard input and output of a module of the guest, in the first container."""
@@ -80,9 +77,8 @@ class Tether:
 
     def close(self) -> None:
         """End the pod's containers, if they can be reached."""
-        self._closing = True
+        self._closing.set()
         self._openings.refuse()
-        self._hurried.set()
         self._thread.join(_STOP_SECONDS)
 
     # The rest runs on the tether's own thread.
@@ -103,18 +99,17 @@ class Tether:
     def _reconnect_until_over(self) -> str:
         loop, pause, asked = self._loop, _FIRST_PAUSE, time.monotonic()
         self._check_on_pod()
-        while not self._closing:
-            self._hurried.clear()
+        while not self._closing.is_set():
             self._connect()
             if loop.outer.greeted:
                 pause = _FIRST_PAUSE
-            elif time.monotonic() - asked >= _ASKING_SECONDS and not self._closing:
+            elif time.monotonic() - asked >= _ASKING_SECONDS and not self._closing.is_set():
                 if reason := self._gone():
                     return reason
                 asked = time.monotonic()
             if self._answered and time.monotonic() - loop.heard > self._grace:
                 return f"the pod could not be reached for {self._grace:g} s"
-            self._hurried.wait(0 if self._closing else pause)
+            self._closing.wait(pause)
             pause = min(pause * _GROWTH, _LONGEST_PAUSE)
         return "the box is being stopped"
 
@@ -159,7 +154,7 @@ class Tether:
         except Dropped:
             pass
         except ConnectionError:
-            if self._closing and loop.outer.greeted:
+            if self._closing.is_set() and loop.outer.greeted:
                 loop.leave(_LEAVING_SECONDS)
             raise
 
