@@ -3,7 +3,9 @@
 The bare one has QEMU's and the kernel's own settings, busybox for a root, and a file server that needs root.
 """
 
+import contextlib
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -57,11 +59,10 @@ with scratch_user() as env:
     times = race(commands, 5, **here)
     report("cold start", times["tinny"], "bare QEMU", times["bare"], "at least 0.67")
 
-    times = {}
-    for name in ("vm", "bubblewrap"):  # one after the other, since each would see the other's runs in the project
-        apply_workspace(env, name, {"projects": [str(here["cwd"])], "backend": name})
-        try:
-            times |= race({name: [TINNY, "run", "-w", name, "true"]}, 60, **here)
-        finally:
-            subprocess.run([TINNY, "stop", "--force", name], stdout=subprocess.DEVNULL, **here)
+    folders = {"vm": here["cwd"], "bubblewrap": shutil.copytree(here["cwd"], f"{here['cwd']}-copy")}
+    with contextlib.ExitStack() as endings:
+        for name, folder in folders.items():
+            apply_workspace(env, name, {"projects": [str(folder)], "backend": name})
+            endings.callback(subprocess.run, [TINNY, "stop", "--force", name], stdout=subprocess.DEVNULL, **here)
+        times = race({name: [TINNY, "run", "-w", name, "true"] for name in folders}, 100, folders, env=env)
     report("join", times["vm"], "bubblewrap", times["bubblewrap"], "at least 0.33")
