@@ -192,11 +192,16 @@ def test_a_residents_default_cap_leaves_tls_to_other_hosts_alone(remote, here, a
         assert box.spent.requests == 2
 
 
-@pytest.mark.parametrize("cap", [(), ("--max-tokens", "2k")])
-def test_java_trusts_the_hosts_authorities_and_the_gate(machine, remote, cap):
+def test_java_trusts_the_hosts_authorities_and_the_gate_where_it_needs_to(machine, remote):
     need("java")
+    assert machine.box("java -version 2>&1 | grep -c 'Picked up'; :").stdout == "0\n"
     call = f'((java.net.HttpURLConnection) new java.net.URL("https://{UNKNOWN}/").openConnection())'
     main = f"public static void main(String[] words) throws Exception {{ {call}.getResponseCode(); }}"
     machine.write("Get.java", f"class Get {{ {main} }}")
     script = "java -XX:TieredStopAtLevel=1 -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=47128 Get.java && echo reached"
-    assert machine.box(script, "--allow", UNKNOWN, *cap).stdout == "reached\n"
+    for opened in (UNKNOWN, VENDOR):  # by the gate's CA, and then by the host's
+        assert (
+            machine.box(script, "--allow", UNKNOWN, "--secret", f"KEY={opened}", env={"KEY": "k" * 20}).stdout
+            == "reached\n"
+        )
+    assert machine.box(script, "--allow", UNKNOWN, "--max-tokens", "2k").stdout == "reached\n"

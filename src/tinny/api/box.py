@@ -63,7 +63,7 @@ class Box:
         if acp and (adapter := self.acp.adapter):
             agent = adapter.name  # what a shared box that is running may lack
         self._asked = given, agent, os.fspath(folder)
-        self.spec = plan(self._facts.replace(team=team) if team else self._facts)
+        self.spec = plan(self._facts.replace(team=team, has_accounts=bool(accounts)))
         self._keeper: Keeper | Visit | None = None
         self._running = False
         self._accounts, self._observer = (accounts,) if isinstance(accounts, str) else tuple(accounts), observer

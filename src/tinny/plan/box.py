@@ -7,7 +7,7 @@ from tinny.base.paths import PIE_BIN, is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint
 from tinny.host.user import SSH_USER
-from tinny.plan.gate import gate_grant
+from tinny.plan.gate import gate_grant, java_trust
 from tinny.plan.git import git_grant, is_desktop_editor
 from tinny.plan.options import USERS_OPTION, fit_mounts, options_grant
 from tinny.plan.packages import packages_grant
@@ -113,7 +113,7 @@ def plan(facts: Facts) -> BoxSpec:
         links=tuple(link for link in grant.links if _has_room(link, mounts)),
         files=grant.files,
         seeds=grant.seeds,
-        variables=tuple({variable.name: variable for variable in (path, *grant.variables)}.values()),
+        variables=tuple({each.name: each for each in (path, *java_trust(facts, secrets), *grant.variables)}.values()),
         allowed=() if network == "none" else tuple({a.endpoint: a for a in reversed(allowed)}.values())[::-1],
         secrets=secrets,
         publish=options.publish,

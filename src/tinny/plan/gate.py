@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.plan.spec import CA_BUNDLE, CA_FOLDER, GATE_PORT, File, Grant, Variable, guest_command
+from tinny.plan.spec import CA_BUNDLE, CA_FOLDER, GATE_PORT, File, Grant, Secret, Variable, guest_command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ def gate_grant(facts: Facts) -> Grant:
     route = proxy_variables()
     route |= {"NO_PROXY": _OWN_LOOPBACK, "no_proxy": _OWN_LOOPBACK, "NODE_USE_ENV_PROXY": "1"}
     trust = dict.fromkeys(BUNDLE_VARIABLES, CA_BUNDLE) | {"NODE_EXTRA_CA_CERTS": f"{CA_FOLDER}/extra.pem"}
-    trust["JAVA_TOOL_OPTIONS"] = f"-Djavax.net.ssl.trustStore={CA_FOLDER}/bundle.jks"
     connect = " ".join(f'"{word}"' for word in guest_command("connect", str(GATE_PORT)))
     ssh_config = (
         "Host localhost 127.0.0.1 ::1\n  ProxyCommand none\n"
@@ -47,3 +46,12 @@ def gate_grant(facts: Facts) -> Grant:
         ),
         files=(File("/etc/ssh/ssh_config", ssh_config),),
     )
+
+
+def java_trust(facts: Facts, secrets: tuple[Secret, ...]) -> tuple[Variable, ...]:
+    """Java announces this variable at each start, so it is set only if the gate opens more TLS than a model's."""
+    capped = facts.options.max_cost or facts.options.max_tokens or facts.has_accounts
+    if not capped and all(secret.model for secret in secrets):
+        return ()
+    value = f"-Djavax.net.ssl.trustStore={CA_FOLDER}/bundle.jks"
+    return (Variable("JAVA_TOOL_OPTIONS", value, "the host's CAs and the gate's", per_session=True),)
