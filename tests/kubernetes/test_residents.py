@@ -101,3 +101,13 @@ def test_a_prompt_whose_work_cannot_come_back_is_not_done_and_the_next_has_a_new
     assert dock.record("w", prompt)["state"] == "interrupted"
     assert dock.ask("w", COMMIT)["files"] == ["kept", "loose"]
     assert only_pod(machine) != pod
+
+
+def test_a_resident_can_be_stopped_while_its_new_pod_waits_for_a_node(dock, machine):
+    dock.spawn("w")
+    use_cluster(machine, node_selector={"pool": "none"}, wait_for_node="10m")
+    evict(only_pod(machine))
+    (waiting,) = eventually(lambda: [pod for pod in pods_of(machine) if pod["status"]["phase"] == "Pending"])
+    dock("stop", "w", timeout=60)
+    assert dock.json("show", "w")["state"] == "stopped"
+    kubectl("delete", "pod", waiting["metadata"]["name"], "--wait=false")
