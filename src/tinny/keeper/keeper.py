@@ -9,15 +9,13 @@ from tinny.backends.choice import backend_named, carries_files, notices_of
 from tinny.base.files import make_folder
 from tinny.base.problem import Problem
 from tinny.base.text import printable
-from tinny.config.endpoint import LOCALHOST
 from tinny.gate.trust import trust_folder
-from tinny.guest.wire import Wire, close_all
-from tinny.host.allowed import remembered_hosts
+from tinny.guest.wire import Wire
 from tinny.host.writable import note_writable
 from tinny.keeper.clock import clock_notices
 from tinny.keeper.presence import Presence, status_of
 from tinny.keeper.run import Run
-from tinny.plan.spec import CA_FOLDER, GATE_PORT, Allowed, BoxSpec, Mount
+from tinny.plan.spec import CA_FOLDER, GATE_PORT, BoxSpec, Mount
 from tinny.work.git.store import has_leftovers
 from tinny.work.set_aside import Duty, SetAside, writable_roots
 from tinny.work.view import GitViews
@@ -63,11 +61,7 @@ class Keeper:
         self._summaries: dict[str, Summary] | None = None
         self._views: GitViews | None = None
         self._git: GitSession | None = None
-        self._gate: Gate | None = None
         self.tabs: Tabs | None = None  # set before the first command, if at all
-        self._remembered: tuple[Allowed, ...] = ()
-        self._ports: set[int] = set()
-        self._unanswered: list[int] = []
         self._endings: list[Callable[[], object]] = []
         self._exchanges: list[Callable[[], object]] = []  # of conversations and logins with the host
         try:
@@ -122,13 +116,15 @@ class Keeper:
         from tinny.keeper import attach, session, summary  # noqa: F401
         from tinny.keeper.control import ControlSocket
         from tinny.keeper.doorbell import Doorbell
+        from tinny.keeper.gateway import Gateway
         from tinny.work import git_search  # noqa: F401
         from tinny.work.git import follower  # noqa: F401
 
         views.seed()
         self._control = ControlSocket()
         self._doorbell = Doorbell()
-        self._endings += [self._withdraw_ports, self._control.close, self._close_gate, self._doorbell.close]
+        self._gateway = Gateway(self.spec, self._box, self._doorbell, self._make_gate)
+        self._endings += [self._withdraw_ports, self._control.close, self._gateway.close, self._doorbell.close]
         self._box.wait_ready()
         if carries_files(spec.backend):
             from tinny.keeper.carried import CarriedFiles
@@ -147,8 +143,8 @@ class Keeper:
         views.follow(self._run_for_git)
         self._endings += [self._close_git, views.finish, self._fetch_last]
         self.notices += notices_of(spec.backend) + clock_notices(self._box.clock_lag())
-        self._listen(GATE_PORT)
-        self._reload()
+        self._gateway.listen(GATE_PORT)
+        self._gateway.reload()
         for ports in spec.publish:
             fix = f"choose another port on the host, with --publish HOST_PORT:{ports.box_port}"
             self._publisher().publish(ports, fix)
@@ -163,7 +159,8 @@ class Keeper:
             if self._publishing is None:
                 from tinny.keeper.publishing import Publishing
 
-                self._publishing = Publishing(self.spec, self._label, self._box.dial, self.session, self._ports)
+                taken = self._gateway.ports
+                self._publishing = Publishing(self.spec, self._label, self._box.dial, self.session, taken)
             return self._publishing
 
     def _withdraw_ports(self) -> None:
@@ -230,8 +227,8 @@ class Keeper:
             if unsaved := sorted({path for kept in run.kept.values() for path in kept.unsaved} - self._guarded):
                 named = printable(unsaved[0]) + (" and more" if unsaved[1:] else "")
                 run.notices.append(f"in no checkpoint, and writable until the box restarts: {named}")
-            if self._gate and not self.runs:
-                self._gate.forget_blocked()
+            if self._gateway.gate and not self.runs:
+                self._gateway.gate.forget_blocked()
             self.runs.append(run)
             self._exchange()
             return run
@@ -322,7 +319,7 @@ class Keeper:
     @property
     def blocked(self) -> list[str]:
         """The hosts that the gate has refused so far."""
-        return self._gate.blocked() if self._gate else []
+        return self._gateway.gate.blocked() if self._gateway.gate else []
 
     def open_tab(self, terms: Terms, observer: Callable[[GateEvent], object]) -> None:
         """Charge all that a box which is not shared does from now on."""
@@ -341,56 +338,21 @@ class Keeper:
         """Known with or without a cap, and with no I/O."""
         from tinny.gate.tabs import Traffic
 
-        return self._gate.model_traffic() if self._gate else Traffic()
+        return self._gateway.gate.model_traffic() if self._gateway.gate else Traffic()
 
     def close(self) -> None:
         with self._turn:
             while self._endings:
                 self._endings.pop()()
 
-    def _reload(self) -> None:
-        """Take up what `tinny allow` has remembered, and make each allowed host service answer in the box."""
-        if self.spec.network == "none":
-            return
-        self._remembered = tuple(Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(*self.spec.states))
-        if self._gate:
-            self._gate.remember(self._remembered)
-        for allowed in (*self.spec.allowed, *self._remembered):
-            if allowed.endpoint.host == LOCALHOST and allowed.endpoint.port:
-                self._listen(allowed.endpoint.port)
+    def _make_gate(self) -> Gate:
+        from tinny.gate.gate import Gate
+        from tinny.gate.services import answering
 
-    def _listen(self, port: int) -> None:
-        if port in self._ports:
-            return
-        try:
-            listeners = self._box.listen(port)
-        except OSError as error:
-            message = f"localhost:{port} cannot answer in the box: {error.strerror or error}"
-            raise Problem("port_in_use", message, fix="stop what listens on that port in the box") from None
-        self._ports.add(port)
-        self._unanswered += listeners
-        for listener in listeners:
-            self._doorbell.on_call(listener, self._gate_opener(listener, port), once=True)
-
-    def _gate_opener(self, listener: int, port: int) -> Callable[[], None]:
-        def open_gate() -> None:
-            if self._gate is None:
-                from tinny.gate.gate import Gate
-                from tinny.gate.services import answering
-
-                self.services["browser"] = answering(lambda request: self._publisher().leave_login(request))
-                self._gate = Gate(self.spec, self.tabs)
-                self._gate.remember(self._remembered)
-                self._gate.offer(self.services)
-            self._unanswered.remove(listener)
-            self._gate.serve(listener, None if port == GATE_PORT else port)
-
-        return open_gate
-
-    def _close_gate(self) -> None:
-        close_all(self._unanswered)
-        if self._gate:
-            self._gate.close()
+        self.services["browser"] = answering(lambda request: self._publisher().leave_login(request))
+        gate = Gate(self.spec, self.tabs)
+        gate.offer(self.services)
+        return gate
 
     def _answer_control(self) -> None:
         wire = Wire(self._control.listener._accept()[0])  # type: ignore[attr-defined]
@@ -407,7 +369,7 @@ class Keeper:
             elif self.spec.network == "none":
                 wire.send("error", f"a box in {self.spec.project} has --network none, and stays shut")
             else:
-                self._reload()
+                self._gateway.reload()
                 wire.send("ok")
         except Problem as problem:
             wire.send("error", str(problem))
