@@ -17,7 +17,7 @@ def test_its_hosts_get_the_key_which_is_nowhere_in_the_box_or_the_log_even_when_
         cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /run/tinny/ca/* 2>/dev/null; true""",
     ]
     ports = [f"--secret=KEY=localhost:{port}" for port in (api.port, api.plain.port)]
-    _, from_ports, _, seen = map(output, in_one_box(machine, scripts, *SECRET, *ports))
+    _, from_ports, _, seen = map(output, in_one_box(machine, scripts, *SECRET, *ports, errors="replace"))
     by_name, by_port, _, *repeated = api.requests
     assert [r.headers["authorization"] for r in (by_name, by_port, *api.plain.requests)] == [f"Bearer {KEY}"] * 3
     assert from_ports == "hello\n" * 2

@@ -47,7 +47,7 @@ def test_the_terminal_ui_with_a_packages_extension_and_theme(machine):
 
 def test_a_typescript_gate_runs_on_the_boxs_node(machine):
     machine.write("gate.ts", 'export default (pi: any) => pi.on("tool_call", () => ({block: true, reason: "shut"}))')
-    parts = ("node/bin", "agents/bin", "agents/lib/node_modules/@earendil-works")  # no more, as they may be copied
+    parts = ("node", "agents/bin", "agents/lib/node_modules/@earendil-works")  # no more, as they may be copied
     shown = [word for name in parts for word in ("--mount", str(TOOLS / name))]
     pie = f"PATH={TOOLS}/node/bin:{TOOLS}/agents/bin:$PATH pie -e gate.ts -p 'RUN: touch ran\nECHO'"
     with ScriptedModel() as model:

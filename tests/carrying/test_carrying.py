@@ -46,14 +46,18 @@ def test_modes_links_times_empty_folders_and_odd_names_go_in(pod):
     assert seen(pod.inside(pod.draft)) == seen(pod.draft) != {}
 
 
-def test_they_come_back_and_go_again(pod):
+def test_they_come_back_but_readable_in_a_draft_and_go_again(pod):
+    pod.mount(pod.data, "/mnt/data", writable=True)
     pod.start()
-    sh(pod.inside(pod.draft), ODD)
+    for top in (pod.data, pod.draft):
+        sh(pod.inside(top), ODD)
     assert pod.carrying.fetch() == []
-    assert seen(pod.draft) == seen(pod.inside(pod.draft)) != {}
-    sh(pod.inside(pod.draft), "chmod -R u+rwx .; rm -rf ./*")
+    assert seen(pod.data) == seen(pod.inside(pod.data)) != {}
+    assert [(pod.draft / path).stat().st_mode for path in ("closed", "closed/in/secret")] == [0o40500, 0o100400]
+    for top in (pod.data, pod.draft):
+        sh(pod.inside(top), "chmod -R u+rwx .; rm -rf ./*")
     pod.carrying.fetch()
-    assert os.listdir(pod.draft) == []
+    assert os.listdir(pod.data) == os.listdir(pod.draft) == []
 
 
 def test_a_mount_that_the_box_has_closed_still_comes_back(pod):

@@ -26,6 +26,7 @@ class Rules(NamedTuple):
     stops: Sequence[str] = ()  # paths in it that are hidden, or are trees of their own
     drops_caches: bool = False  # those that the box makes stay in the box
     keeps_both: bool = False  # of a file that both sides changed. Otherwise the newer stays
+    stays_readable: bool = False  # on the host, or no checkpoint could hold what a box has closed
 
 
 class Changes(NamedTuple):
@@ -58,6 +59,10 @@ class Tree:
         if self.only:
             return item.kind == records.FILE and item.path == self.only
         return self._in_box or not (_folded(item.path) + "/").startswith(tuple(self._folded))
+
+    def mode_for(self, item: Item) -> int:
+        reading = stat.S_IRUSR | (stat.S_IXUSR if item.kind == records.FOLDER else 0)
+        return item.mode & KEPT_MODES | (reading if self.rules.stays_readable and not self._in_box else 0)
 
     def stamp(self, facts: os.stat_result) -> Stamp:
         mode = stat.S_IFMT(facts.st_mode) | facts.st_mode & KEPT_MODES

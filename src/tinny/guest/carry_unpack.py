@@ -12,7 +12,7 @@ from typing import IO
 
 from tinny.guest import carry_records as records
 from tinny.guest.carry_records import Item, read_items, read_pieces
-from tinny.guest.carry_tree import KEPT_MODES, UNFINISHED, Stamp, Tree, is_folder
+from tinny.guest.carry_tree import UNFINISHED, Stamp, Tree, is_folder
 from tinny.guest.folders import OpenFolders
 
 MAX_NOTES = 100
@@ -43,7 +43,7 @@ def unpack(source: IO[bytes], trees: Sequence[Tree], *, only_writable: bool) -> 
 
 
 def _put(tree: Tree, folders: OpenFolders, item: Item, pieces: Iterator[bytes]) -> str:
-    path = item.path
+    path, item = item.path, item._replace(mode=tree.mode_for(item))
     if not tree.admits(item):
         return "the box may not write there"
     if item.kind == records.GONE:
@@ -61,7 +61,7 @@ def _put(tree: Tree, folders: OpenFolders, item: Item, pieces: Iterator[bytes]) 
             note = f"a file had its name, and is now {aside}"
         if not (here and is_folder(here)):
             os.mkdir(name, 0o700, dir_fd=folder)
-        tree.known[path] = (stat.S_IFDIR | item.mode & KEPT_MODES,)
+        tree.known[path] = (stat.S_IFDIR | item.mode,)
         folders.set_mode(path, tree.known[path][0])
         return note
     if tree.only:
@@ -129,7 +129,7 @@ def _replace(tree: Tree, folder: int, name: str, item: Item, pieces: Iterator[by
 def _fill(file: IO[bytes], item: Item, pieces: Iterator[bytes]) -> os.stat_result:
     file.writelines(pieces)
     file.flush()
-    os.fchmod(file.fileno(), item.mode & KEPT_MODES)
+    os.fchmod(file.fileno(), item.mode)
     os.utime(file.fileno(), ns=(item.mtime_ns, item.mtime_ns))
     return os.fstat(file.fileno())
 

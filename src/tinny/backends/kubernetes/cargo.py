@@ -57,7 +57,17 @@ def cargo_of(mounts: Sequence[Mount], spec: BoxSpec, is_folder: Callable[[str], 
             is_own = path == spec.home or any(mount.target in roots for mount in through)
             is_users = any(mount.why == USERS_OPTION for mount in through)
             writable = any(mount.writable for mount in through)
-            trees.append(Rules(path, points[path], writable, stops[path], drops_caches=is_own, keeps_both=is_users))
+            trees.append(
+                Rules(
+                    path,
+                    points[path],
+                    writable,
+                    stops[path],
+                    drops_caches=is_own,
+                    keeps_both=is_users,
+                    stays_readable=is_own,
+                )
+            )
             if all(mount.spare for mount in through):
                 spare.add(path)
     return Cargo(tuple(trees), tuple(sorted(points.items())), frozenset(spare))
