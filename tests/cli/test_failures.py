@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.machine import eventually
 from tinny.host.user import closed_to_root
 
 
@@ -21,6 +22,16 @@ def test_a_bubblewrap_that_fails_is_explained_and_nothing_runs(machine, complain
     fake = machine.write(machine.folder / "fake/bwrap", f"#!/bin/sh\necho 'bwrap: {complaint}' >&2\nexit 1\n", 0o755)
     result = machine.box("touch ran", env={"PATH": f"{fake.parent}:{machine.env['PATH']}"}, status=1)
     assert [word for word in words if word not in result.stderr] == []
+    assert not (machine.project / "ran").exists()
+
+
+def test_a_keeper_that_is_killed_as_bubblewrap_starts_leaves_no_process(machine):
+    ended = machine.folder / "ended"
+    script = f'#!/bin/sh\nkill -9 $PPID; sleep 0.3; /usr/bin/bwrap "$@"; touch {ended}\n'
+    fake = machine.write(machine.folder / "fake/bwrap", script, 0o755)
+    machine.box("touch ran", env={"PATH": f"{fake.parent}:{machine.env['PATH']}"}, status=-9)
+    eventually(ended.exists)
+    eventually(lambda: str(machine.project) not in machine.host("ps", "-eww", "-o", "args").stdout, seconds=5)
     assert not (machine.project / "ran").exists()
 
 

@@ -103,9 +103,15 @@ def root_of(spec: BoxSpec) -> HostRoot:
     return ImageRoot(spec, spec.image)
 
 
+def info_file() -> int:
+    """For --info-fd. A pipe would break if the keeper were killed, and bwrap would leave its child waiting for ever."""
+    assert sys.platform == "linux"
+    return os.memfd_create("info")
+
+
 def first_process(info: int) -> int:
-    """Its number on the host, from bwrap's --info-fd."""
-    return int(os.read(info, 4096).partition(b'"child-pid":')[2].split()[0].rstrip(b","))
+    """Its number on the host."""
+    return int(os.pread(info, 4096, 0).partition(b'"child-pid":')[2].split()[0].rstrip(b","))
 
 
 def check_mounts(spec: BoxSpec, box_root: str) -> None:
@@ -146,13 +152,13 @@ class BubblewrapBox:
 
         self._wire, theirs = wire_pair()
         self._wire.socket.settimeout(ANSWER_SECONDS)
-        (self._errors, errors), (self._info, info), (rules_in, rules_out) = os.pipe(), os.pipe(), os.pipe()
+        (self._errors, errors), self._info, (rules_in, rules_out) = os.pipe(), info_file(), os.pipe()
         os.write(rules_out, rules)
         os.close(rules_out)
         launched = _thread.allocate_lock()
         launched.acquire()
         self._alive.acquire()
-        handed = {2: errors, _KEEPER: theirs, _FILTER: rules_in, _INFO: info}
+        handed = {2: errors, _KEEPER: theirs, _FILTER: rules_in, _INFO: os.dup(self._info)}
         _thread.start_new_thread(self._parent_bwrap, (command, handed, launched))
         launched.acquire()
         # A box cannot write bytecode. Unless we do, it compiles these at every start where no installer has.

@@ -12,7 +12,7 @@ import socket
 import subprocess
 import tempfile
 
-from tinny.backends.bubblewrap import check_mounts, first_process, layout_words
+from tinny.backends.bubblewrap import check_mounts, first_process, info_file, layout_words
 from tinny.backends.hostroot import HostRoot
 from tinny.backends.seccomp import seccomp_filter
 from tinny.backends.vm_kernel import STEADY, Kernel
@@ -72,8 +72,9 @@ class FileServers:
                 number, self.shares[share] = handed.give(listener), for_qemu.give(caller)
                 words = [server, f"--fd={number}", *server_words(options_of(server), kernel.version, share)]
                 script += f"{{ {shlex.join(words)} <&0; kill -USR1 $$; }} &\n"
-            self._info, info = os.pipe()
-            command = [*confined(handed, server, busybox), "--info-fd", handed.give(info), "--uid", "0", "--gid", "0"]
+            self._info = info_file()
+            info = handed.give(os.dup(self._info))
+            command = [*confined(handed, server, busybox), "--info-fd", info, "--uid", "0", "--gid", "0"]
             command += ["--cap-add", "CAP_SYS_CHROOT", "--cap-add", "CAP_SETPCAP"]  # until each has started
             command += ["--tmpfs", _TOP, *_layout(spec, root, handed), "--perms", "0444", "--file", handed.data(b"")]
             command += ["/dev/null", "--remount-ro", "/", busybox, "sh", "-c", f"{script}read _"]
