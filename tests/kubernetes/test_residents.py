@@ -57,6 +57,14 @@ def test_an_idle_resident_whose_pod_is_evicted_has_a_new_one_with_its_memory_and
     assert [(machine.project / name).read_text() for name in ("kept", "loose")] == ["one\n", "two\n"]
 
 
+def test_no_copy_of_a_residents_home_is_in_another_pod(dock):
+    dock.spawn("w", "--draft", "mine")
+    dock.ask("w", "RUN: touch ~/database")
+    dock.spawn("other")
+    count = "RUN: ls ~ | grep -c database; :\nECHO"
+    assert [dock.ask(name, count)["result"].strip() for name in ("w", "other")] == ["1", "0"]
+
+
 def test_a_pod_that_is_deleted_under_a_prompt_costs_only_that_prompt(dock, machine):
     dock.spawn("w")
     dock.ask("w", COMMIT)

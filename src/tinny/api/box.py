@@ -37,7 +37,7 @@ class Box:
     With a `workspace`, those two join and leave that workspace's shared box, which has a keeper of its own.
     A `preview` cannot be started, and leaves out a project file that is not trusted instead of refusing it.
     With `acp`, the box has what its agent needs to speak the Agent Client Protocol.
-    With a `team`, it shares its home with that team's boxes alone.
+    With a `household`, it shares its home only with boxes that name the same.
 
     Its model requests are charged to the named `accounts` (see `tinny.gate.account`), besides its own caps. `observer`
     is told what the gate sees, on other threads, and must be quick.
@@ -51,7 +51,7 @@ class Box:
         workspace: str | None = None,
         preview: bool = False,
         acp: bool = False,
-        team: str | None = None,
+        household: str | None = None,
         accounts: Sequence[str] = (),
         observer: Callable[[GateEvent], object] | None = None,
         **options: Unpack[BoxKeywords],
@@ -63,7 +63,7 @@ class Box:
         if acp and (adapter := self.acp.adapter):
             agent = adapter.name  # what a shared box that is running may lack
         self._asked = given, agent, os.fspath(folder)
-        self.spec = plan(self._facts.replace(team=team, has_accounts=bool(accounts)))
+        self.spec = plan(self._facts.replace(household=household, has_accounts=bool(accounts)))
         self._keeper: Keeper | Visit | None = None
         self._running = False
         self._accounts, self._observer = (accounts,) if isinstance(accounts, str) else tuple(accounts), observer

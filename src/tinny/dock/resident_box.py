@@ -8,6 +8,7 @@ import time
 
 from tinny.api.box import Box
 from tinny.api.look_draft import new_draft_name
+from tinny.backends.choice import carries_files
 from tinny.base.problem import Problem
 from tinny.config.values import read_draft_name
 from tinny.dock.caps import account_of, own_account
@@ -43,13 +44,17 @@ class Lodging:
             raise Problem("folder_gone", message, fix="put that folder back, or remove the resident") from None
         try:
             options = dict(manifest.box)
-            options["acp"], options["team"] = speaks_acp(manifest.agent), manifest.team
+            options["acp"] = speaks_acp(manifest.agent)
+            options["household"] = manifest.team  # or one team could leave code for another's agent to run
             options["accounts"] = [*{own_account(manifest.name).name, account_of(manifest).name}]
             options["observer"] = lambda event: observe(board, self.box.quiet_hosts, event)
             self.box: Box = self._planned(options)
             if self.box.spec.draft_is_unasked:  # unlike a run's, it lasts from box to box
                 draft = self.box.spec.draft if manifest.workspace else _name_for_draft(manifest.name, self.box)
                 self.manifest = manifest.replace(unasked_draft=draft)
+            if carries_files(self.box.spec.backend):
+                if not manifest.workspace:  # no lock reaches between copies of a home, and agents keep databases there
+                    options["household"] = f"resident {manifest.name}"
                 self.box = self._planned(options)
         finally:
             os.chdir("/")

@@ -90,8 +90,8 @@ def plan(facts: Facts) -> BoxSpec:
     herdr_state = _HERDR_STATE if workspace and workspace.definition.attach == "herdr" else ()
     homes = f"{workspace.state}/homes" if workspace else f"{facts.homes}/{folder_name(owner)}"
     home = f"{homes}/{options.profile or 'default'}"
-    if facts.team:  # in a shared home, one team could leave code for another's agent to run
-        home += f"+{folder_name(facts.team)}"
+    if facts.household:
+        home += f"+{folder_name(facts.household)}"
     if profile:  # what a box installs there may not run on another root
         home += "@image" if workspace else f"@{folder_name(profile.name)}"
     return BoxSpec(

@@ -41,7 +41,7 @@ class Facts(Record):
     identities: tuple[Identity, ...] = ()
     ssh_agent: SshAgent | None = None  # these two only if a workspace asks for them
     github: GitHub | None = None
-    team: str | None = None
+    household: str | None = None  # those with whom alone it shares its home
     has_accounts: bool = False  # whose caps can change while the box runs
     draft_is_unasked: bool = False  # `options.draft` is not the user's, but one that the back end needs
 
