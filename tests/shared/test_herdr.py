@@ -1,5 +1,7 @@
 """herdr in a box and around one. It is a stand-in; ssh and the boxes are real."""
 
+import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -45,6 +47,14 @@ def test_the_box_waits_for_herdrs_agent_and_keeps_its_state(machine, workspace, 
 
     seen = attached(machine, "open", "work", line="echo starts $(wc -c < ~/.config/herdr/starts)")
     assert "installing" not in seen and "starts 2" in seen
+
+
+def test_a_closed_terminal_leaves_no_connection_to_hold_the_box(machine, workspace, herdr):
+    workspace.define(attach="herdr", stopAfterLastSession="0s")
+    with Terminal(machine, [TINNY, "herdr"]) as terminal:
+        terminal.expect("attached")
+        os.killpg(terminal.process.pid, signal.SIGHUP)
+        workspace.wait_for(status="stopped")
 
 
 @pytest.mark.parametrize(("fields", "fix"), [({"sshd": True}, "install herdr"), ({}, "`sshd: true`")])

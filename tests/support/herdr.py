@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""A stand-in for herdr, written from its manual. It is the client on the host and the server in a box.
+"""A stand-in for herdr, written from its manual and source. It is the client on the host and the server in a box.
 
 There is one pane, and each line that is typed is a shell command in it, until `detach`. Its agent's status is the word
 in ~/status. With STAND_IN_LOG, `pane` commands are written to that file.
@@ -19,12 +19,23 @@ INSTALLED = '"$HOME/.local/bin/herdr"'
 
 
 def client(alias):
-    ssh = ["ssh", "-F", os.devnull, "-T", alias]  # herdr gives ssh settings of its own
+    # herdr gives ssh settings of its own, and shares one connection, which it ends only if no signal ends herdr.
+    shared = [
+        "-S",
+        f"/tmp/herdr-stand-in-{os.urandom(8).hex()}",
+        "-o",
+        "ControlMaster=auto",
+        "-o",
+        "ControlPersist=yes",
+    ]
+    ssh = ["ssh", "-F", os.devnull, *shared, "-T", alias]
     if subprocess.run([*ssh, f"test -x {INSTALLED}"], stdin=subprocess.DEVNULL).returncode:
         print("installing herdr", flush=True)
         install = f"mkdir -p ~/.local/bin && cat > {INSTALLED} && chmod +x {INSTALLED}"
         subprocess.run([*ssh, install], input=Path(__file__).read_bytes(), check=True)
-    sys.exit(subprocess.run([*ssh, f"exec {INSTALLED} remote-client-bridge"]).returncode)
+    status = subprocess.run([*ssh, f"exec {INSTALLED} remote-client-bridge"]).returncode
+    subprocess.run([*ssh[:-2], "-O", "exit", alias], capture_output=True)
+    sys.exit(status)
 
 
 def bridge():

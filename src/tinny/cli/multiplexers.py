@@ -43,7 +43,9 @@ def attacher(mode: str, box: Box, workspace: Workspace) -> Callable[[], int]:
 
 def _attach_herdr(herdr: str, ssh: str, alias: str) -> int:
     """herdr runs the `ssh` on its PATH. Ours knows the alias with no `Include`, and has none of the user's `Host *`."""
-    script = f'#!/bin/sh\n[ "$1" != -F ] || shift 2\nexec {shlex.join([ssh, "-F", aliases_file()])} "$@"\n'
+    # herdr would keep its shared connection for ever, and so the box, if its terminal is closed. The first value wins.
+    ours = shlex.join([ssh, "-F", aliases_file(), "-oControlPersist=2"])
+    script = f'#!/bin/sh\n[ "$1" != -F ] || shift 2\nexec {ours} "$@"\n'
     write_atomic(path := cache_path("herdr-1", "ssh"), script, mode=0o700, durable=False)
     env = os.environ | {"PATH": ":".join([os.path.dirname(path), *program_folders()])}
     status = subprocess.run([herdr, "--remote", alias], env=env, check=False).returncode
