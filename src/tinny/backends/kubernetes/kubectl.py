@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import random
+import time
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -20,6 +22,9 @@ Object = dict[str, Any]
 _GROUPS = {"pods": "/api/v1", "networkpolicies": "/apis/networking.k8s.io/v1"}
 _SECONDS = 30
 _UNREACHABLE = ("unable to connect", "connection to the server", "connection refused", "must be logged in")
+_SIZE_RULES = ("failed quota", "exceeded quota", " usage per ", " request ratio per ", "must be less than or equal to")
+# Pods that are made together race for a namespace's quota, and GKE gives every namespace one. The loser is not made.
+_LOST_RACE, _TRIES = b"cannot be fulfilled on resourcequotas", 8
 
 
 class Kubectl(Engine):
@@ -81,7 +86,11 @@ class Kubectl(Engine):
 
     def _raw(self, verb: str, path: str, body: Object | None = None, *, unless: str = "") -> bytes | None:
         words = self.words(verb, f"--raw={path}", *(["--filename=-"] if body else []))
-        result = self.attempt(*words, stdin=json.dumps(body).encode() if body else b"", seconds=_SECONDS)
+        for tried in range(_TRIES):
+            time.sleep(random.uniform(0, tried / 4))
+            result = self.attempt(*words, stdin=json.dumps(body).encode() if body else b"", seconds=_SECONDS)
+            if not (result.returncode and _LOST_RACE in result.stderr):
+                break
         if result.returncode and not (unless and f"Error from server ({unless})".encode() in result.stderr):
             raise self.failure(verb, result.stderr)
         return None if result.returncode else result.stdout
@@ -93,7 +102,10 @@ class Kubectl(Engine):
         if " cannot " in said and " resource " in said:
             fix = "ask for the Role in docs/kubernetes-role.yaml there, or choose another namespace"
             return Problem("cluster_forbidden", f"you lack a right in {place}: {said}", fix=fix)
-        return Problem("cluster_refused", f"`kubectl {verb}` failed in {place}: {said}", fix="mend what it names")
+        fix = "mend what it names"
+        if any(sign in said for sign in _SIZE_RULES):
+            fix = "give --cpus and --memory that fit `kubectl describe quota,limits`, or stop other boxes"
+        return Problem("cluster_refused", f"`kubectl {verb}` failed in {place}: {said}", fix=fix)
 
 
 def one_line(said: bytes | str) -> str:
