@@ -13,6 +13,7 @@ import pytest
 from support.backends import VM_ENV, use_backend
 from support.machine import eventually
 from support.shell import Shell
+from tinny.backends.bubblewrap_failure import explain_failure
 from tinny.backends.vm_files import live_mounts, server_words
 from tinny.backends.vm_kernel import find_kernel
 from tinny.backends.vm_parts import find_busybox, find_qemu
@@ -144,3 +145,9 @@ def test_only_tools_outside_all_that_can_change_are_cached():
 )
 def test_the_newer_file_server_caches_no_project_file_where_those_can_still_be_mapped(options, kernel, ending):
     assert server_words(options, kernel, "live")[-len(ending) :] == ending
+
+
+def test_a_file_server_that_is_denied_its_capability_names_the_profile_that_does_so():
+    said = "[ERROR virtiofsd] Error entering sandbox: Chroot(Os { code: 1, kind: PermissionDenied })"
+    problem = explain_failure("/usr/bin/bwrap", said)
+    assert problem.code == "file_server_blocked" and "bwrap-userns-restrict" in problem.fix

@@ -31,6 +31,13 @@ def explain_failure(bwrap: str, output: str) -> Problem:
             fix="run `sudo sysctl user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1`; "
             "inside a container, start that container with --privileged",
         )
+    if "Chroot(Os { code: 1," in output:  # from virtiofsd, which was denied its capability
+        return Problem(
+            "file_server_blocked",
+            f"the VM's file server may not confine itself, as under Ubuntu's AppArmor profile for bwrap ({output})",
+            fix="choose another back end with --backend; or lift that profile, for every use of bwrap, with "
+            "`sudo aa-disable bwrap-userns-restrict`, and run `tinny doctor --fix`",
+        )
     if "Unknown option" in output:
         return Problem("bubblewrap_too_old", f"{bwrap} is too old ({output})", fix="install bubblewrap 0.6 or later")
     return Problem("box_failed", f"the box did not start: {output}", fix="run `tinny doctor` to find the cause")

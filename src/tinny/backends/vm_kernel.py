@@ -61,10 +61,14 @@ def find_kernel() -> Kernel:
     ]
     if not found:
         raise Problem("kernel_missing", f"there is no kernel with its modules in {os.path.join(top, 'boot')}", fix=_FIX)
+    found.sort(key=lambda k: ("cloud" in k.version, [int(n) for n in re.findall(r"\d+", k.version)]), reverse=True)
     if not (readable := [kernel for kernel in found if os.access(kernel.image, os.R_OK)]):
-        fix = f"run `sudo chmod a+r {found[0].image}`, or unpack a kernel's package and name it in {KERNEL_VARIABLE}"
+        fix = (
+            f"run `sudo chmod a+r {found[0].image}`, or unpack a kernel's packages "
+            f"(linux-image and linux-modules on Ubuntu) into a folder and name that in {KERNEL_VARIABLE}"
+        )
         raise Problem("kernel_missing", f"you may not read {found[0].image}", fix=fix)
-    return max(readable, key=lambda k: ("cloud" in k.version, [int(n) for n in re.findall(r"\d+", k.version)]))
+    return readable[0]
 
 
 @contextlib.contextmanager
