@@ -102,7 +102,7 @@ def _as_billed(counts: Counts, usage: dict[str, Any]) -> Counts:
 def _is_under_way(event: dict[str, Any]) -> bool:
     """Some servers give the usage so far with every piece."""
     parts = event.get("choices") or event.get("candidates")
-    part = parts[0] if isinstance(parts, list) and isinstance(parts[0], dict) else {}
+    part = parts[0] if parts and isinstance(parts, list) and isinstance(parts[0], dict) else {}
     piece = part.get("delta") or part.get("content")
     speaks = isinstance(piece, dict) and any(value for name, value in piece.items() if name != "role")
     finished = part.get("finish_reason") or part.get("finishReason")
