@@ -130,6 +130,7 @@ def test_the_editor_is_pointed_at_the_projects_files_only_and_fetches_no_picture
     for text in ("Done!", "[0]"):
         editor.prompt([say(text)])
     assert editor.said.endswith("Done![0]")  # with the user's message between them
+    assert "answer that is not JSON" in editor.prompt([{"result": {"usage": {"n": float("nan")}}}])["message"]
     assert editor.prompt([["exit", 3]])["message"] == "tinny: peer exited with status 3: gave up"
     assert editor.process.wait(60) == 3
 

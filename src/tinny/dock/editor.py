@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _EXIT_SECONDS = 3
 _MAX_PATH = 4096
+_UNREADABLE = "that is not JSON, or is nested too deeply"
 _OWN_ID = "tinny"  # of our requests to the agent, whose answers the editor is not given
 
 
@@ -145,11 +146,14 @@ class _Relay:
         return any(is_within(path, root) and is_within(os.path.realpath(path), root) for root in self._roots)
 
     def _take(self, message: Json) -> None:
+        is_awaited = rpc.has_id(message) and not text_at(message, "method") and message["id"] in self._asked
         try:
             if passed := self._passed(message):
                 _to_editor(passed)
         except (ValueError, RecursionError):
-            say("passed over a message from the agent that is not JSON, or is nested too deeply")
+            say(f"passed over a message from the agent {_UNREADABLE}")
+            if is_awaited:  # or the editor would wait for ever
+                _to_editor(rpc.refusal(message["id"], rpc.FAILED, f"tinny: the agent gave an answer {_UNREADABLE}"))
 
     def _passed(self, message: Json) -> Json | None:
         method, params = text_at(message, "method"), table_at(message, "params")
