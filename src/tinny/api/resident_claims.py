@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from tinny.base.field_types import well_typed
 from tinny.base.files import list_folder
 from tinny.base.paths import is_within, state_path
 from tinny.base.record import Record
@@ -24,9 +25,9 @@ def resident_claims() -> list[Claim]:
         try:
             with open(state_path("dock-1", name, "manifest.json"), "rb") as file:
                 stored = json.load(file)
-            claims.append(Claim(name, stored["cwd"], stored["workspace"]))
+            claims.append(well_typed(Claim(name, stored["cwd"], stored["workspace"])))
         except (FileNotFoundError, NotADirectoryError):
             continue
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
             claims.append(Claim(name))
     return claims

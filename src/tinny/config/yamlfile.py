@@ -149,7 +149,7 @@ class Field:
 
     def version(self, current: int) -> None:
         """For a whole document, in which no version means the first."""
-        if self["version"].value is not None and repr(self["version"].value) != str(current):
+        if self["version"].value is not None and repr(self["version"].value).strip("'") != str(current):
             self["version"].refuse(f"this tinny reads only version {current}", "update tinny, or remove that line")
 
     def home_path(self) -> str:

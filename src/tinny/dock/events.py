@@ -21,9 +21,11 @@ if TYPE_CHECKING:
 SEGMENT_BYTES, SEGMENTS = 1 << 20, 16
 LONGEST_TEXT = 128 << 10  # of one field
 _BLOCK = 16 << 10
+_LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
 def timestamp(seconds: float) -> str:
+    seconds = min(max(seconds, 0), _LAST_SECOND)
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03d}Z"
 
 
@@ -76,9 +78,11 @@ class Reader:
         for line in lines:
             self._offset += len(line) + 1
             try:
-                yield json.loads(line)
-            except ValueError:
+                event = json.loads(line)
+            except (ValueError, RecursionError):
                 continue  # a power cut can leave zeros in a file
+            if isinstance(event, dict) and all(isinstance(event.get(key), str) for key in ("ts", "event")):
+                yield event
 
 
 def read(name: str, tail: int | None = None) -> list[Event]:
@@ -112,7 +116,8 @@ def _takes_more(path: str) -> bool:
 
 
 def _numbers(name: str) -> list[int]:
-    return [int(file[:-7]) for file in list_folder(resident_path(name, "log")) if file.endswith(".ndjson")]
+    files = list_folder(resident_path(name, "log"))
+    return [int(file[:-7]) for file in files if file.endswith(".ndjson") and file[:-7].isdecimal()]
 
 
 def _path(name: str, number: int) -> str:

@@ -41,10 +41,10 @@ def show(name: str) -> dict[str, Any]:
 
     need_host("dock show")
     found, status = manifest.load(name), read_status(name)
+    team = load_team(found.team) if found.team else None
     box, standing = dict(found.box), account_of(found).standing()
     if "env" in box:  # a value may be private
         box["env"] = [each.partition("=")[0] for each in ([box["env"]] if isinstance(box["env"], str) else box["env"])]
-    team = load_team(found.team) if found.team else None
     return _summary(found) | {
         "members": members(team.name) if team else [],
         "messages": team and team.messages,

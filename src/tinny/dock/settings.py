@@ -77,7 +77,7 @@ def session_file(path: Path) -> str:
     with open(real, "rb") as file:
         try:
             header = json.loads(file.read(_MAX_HEADER).lstrip().partition(b"\n")[0])
-        except ValueError:
+        except (ValueError, RecursionError):
             header = None
     if not isinstance(header, dict) or header.get("type") != "session":
         raise _bad(f"{path} is not a session of Pi or pie", "name a .jsonl file from Pi's sessions folder")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from tinny.base.field_types import well_typed
 from tinny.base.files import write_atomic
 from tinny.base.problem import Problem
 from tinny.base.record import Record
@@ -21,11 +22,12 @@ def read_record(kind: type[R], path: str) -> R | None:
     try:
         with open(path, "rb") as file:
             fields = json.load(file).items()
-        return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields if k in kind._fields})
+        known = {k: tuple(v) if isinstance(v, list) else v for k, v in fields if k in kind._fields}
+        return well_typed(kind(**known))
     except FileNotFoundError:
         return None
-    except (ValueError, TypeError, AttributeError):
-        fix = "restore the file, or remove the resident with `tinny dock rm`"
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        fix = "restore or remove that file, or remove the resident with `tinny dock rm`"
         raise Problem("resident_damaged", f"{path} is damaged", fix=fix) from None
 
 

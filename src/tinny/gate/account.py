@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tinny.base.field_types import is_number, well_typed
 from tinny.base.files import read_bytes, remove_file, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
@@ -72,8 +73,8 @@ class Account:
     def _read(self) -> _Page:
         assert self._path
         try:
-            return _Page(self.name, json.loads(b"{}" if (data := read_bytes(self._path)) is None else data))
-        except (ValueError, TypeError, AttributeError):
+            return _Page(self.name, json.loads(b"{}" if (data := read_bytes(self._path)) is None else data)).checked()
+        except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
             fix = "remove that file, and set the caps again"
             raise Problem("account_damaged", f"{self._path} is damaged, so its spend is unknown", fix=fix) from None
 
@@ -90,6 +91,20 @@ class _Page:
         self._total, self._today = Spend(**stored.get("total", {})), Spend(**stored.get("today", {}))
         self._day: str = stored.get("day", "")
         self._history: list[tuple[float, float, int]] = [(a, b, c) for a, b, c in stored.get("history", ())]
+
+    def checked(self) -> _Page:
+        """No cap is ever reached by NaN, and a negative spend would raise it."""
+        spends = [self._total, self._today, self.largest]
+        for claim, entry in self.pending.items():
+            if not (claim.isalnum() and isinstance(entry["box"], str)):
+                raise ValueError("not a claim")
+            spends += Spend(**entry["guess"]), Spend(**entry["worst"] or {})
+        amounts = [amount for spend in spends for amount in vars(spend).values()]
+        amounts += [amount for point in self._history for amount in point]
+        if not all(is_number(each) and each >= 0 for each in (*amounts, 0 if self.deadline is None else self.deadline)):
+            raise ValueError("not an amount")
+        well_typed(self.caps)
+        return self
 
     def text(self) -> str:
         stored = {name.lstrip("_"): value for name, value in vars(self).items() if name != "_name"}
