@@ -1,5 +1,6 @@
 """A resident works on every back end, and outlives its box."""
 
+import contextlib
 import os
 import signal
 
@@ -13,7 +14,9 @@ def test_a_resident_goes_on_in_a_new_box_with_its_memory_and_its_draft(dock, mac
     if machine.pods:
         machine.pods.delete()
     else:
-        os.kill(dock.processes("w")[1], signal.SIGKILL)  # what holds the box
+        for pid in dock.processes("w")[1:]:  # what holds the box
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
     assert dock.record("w", cut)["state"] == "interrupted"
     assert dock.record("w", behind)["result"] == "3"
     machine.tinny("land", "--force", "d")

@@ -67,7 +67,8 @@ def test_the_box_cannot_change_the_file_on_its_stdin_or_empty_the_log_that_it_ap
 
 
 def test_the_box_cannot_feed_a_shell_that_reads_the_same_pipe(machine):
-    line = shlex.join(machine.run_argv("timeout 0.5 sh -c 'echo echo injected > /proc/self/fd/0'; true"))
+    offered = "bash -c 'until read -t 0; do sleep 0.01; done'"  # this takes nothing from the pipe
+    line = shlex.join(machine.run_argv(f"{offered}; timeout 0.5 sh -c 'echo echo injected > /proc/self/fd/0'; true"))
     assert machine.host("sh", "-c", "cat | bash", input=f"{line}\necho done\n").stdout == "done\n"
 
 

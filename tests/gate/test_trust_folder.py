@@ -31,7 +31,7 @@ def test_the_bundle_takes_only_sound_certificates_from_a_users_file(here, monkey
         assert authority.file.read_text() in (folder / name).read_text()
         assert (folder / "ca.pem").read_text() in (folder / name).read_text()
         ssl.create_default_context(cafile=folder / name)
-    assert not any("PRIVATE" in path.read_text() for path in folder.iterdir())
+    assert not any(b"PRIVATE" in path.read_bytes() for path in folder.iterdir())
 
 
 def test_a_changed_ca_file_or_a_cleared_cache_is_noticed(here, monkeypatch, tmp_path):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tinny.base.paths import is_within
+from tinny.base.paths import FIRST_BIN, is_within
 from tinny.config.options import BoxOptions, MountOption
 from tinny.host.tool_reach import Reach
 from tinny.host.tools import Tools
@@ -39,7 +39,7 @@ def test_tools_are_read_only_and_keep_out_of_what_the_box_was_given(found, path,
     assert [(m.target, m.writable) for m in grant.mounts] == [(place, False) for place in outside]
     assert [c.path for c in grant.covers] == [link.path for link in grant.links] == outside
     assert not grant.variables
-    assert [folder for folder in grant.path if folder != f"{HOME}/own"] == path
+    assert [folder for folder in grant.path if folder not in (f"{HOME}/own", FIRST_BIN)] == path
     assert not any(is_within(folder, project) for folder in grant.path[grant.path.index(f"{HOME}/own") + 1 :])
 
 

@@ -1,5 +1,6 @@
 """The store is bounded, and a slow or full disk is said and survived."""
 
+import contextlib
 import os
 import sys
 import time
@@ -30,7 +31,8 @@ def whole(folder, top):
 
 
 def holds_open(pid, name):
-    return any(link.resolve().name == name for link in Path(f"/proc/{pid}/fd").iterdir())
+    with contextlib.suppress(FileNotFoundError):  # it has just closed another
+        return any(link.resolve().name == name for link in Path(f"/proc/{pid}/fd").iterdir())
 
 
 def test_the_oldest_go_when_there_is_no_room_but_never_the_last_run(here, saved, run):
