@@ -6,7 +6,7 @@ import pytest
 
 from support import acp_peer
 from support.acp_peer import ask, heard, say, update
-from support.machine import eventually
+from support.machine import NODE_PATH, eventually
 
 
 @pytest.fixture
@@ -87,3 +87,10 @@ def test_a_system_prompt_goes_the_protocols_own_way_and_a_tool_must_be_known(mac
     opened = heard(machine)[1]["params"]
     assert opened["systemPrompt"] == {"mode": "override", "content": [{"type": "text", "text": "Review."}]}
     assert opened["_meta"] == {"only": ["Read"]}
+
+
+def test_a_system_prompt_that_fits_in_no_variable_is_refused(machine, dock):
+    machine.env["PATH"] = f"{NODE_PATH}:{machine.env['PATH']}"
+    role = machine.write("../role.md", "word " * 30_000)
+    refused = dock("spawn", "--name", "w", "--agent", "opencode", "--system-prompt", role, status=1)
+    assert "at most 120 KiB" in refused.stderr

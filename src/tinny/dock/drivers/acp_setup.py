@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tinny.dock.drivers.protocol import Setup
 
 _NAMED_CHOICES = 20
+_MAX_VARIABLE = 120 << 10  # Linux starts no program with one over 128 KiB
 
 
 def model_of(acp: Acp, setup: Setup) -> str | None:
@@ -40,6 +41,9 @@ def by_definition(acp: Acp, setup: Setup) -> tuple[dict[str, str], Json]:
                 table = table.setdefault(key, {})
             table[last] = value if leaf == "{value}" else leaf
     env = {name: each if isinstance(each, str) else json.dumps(each) for name, each in table_at(given, "env").items()}
+    if any(len(value.encode(errors="replace")) > _MAX_VARIABLE for value in env.values()):
+        message = f"{setup.agent} takes its system prompt in a variable, which holds at most {_MAX_VARIABLE >> 10} KiB"
+        raise Problem("setting_unsupported", message, fix="shorten it, or move a part to AGENTS.md", status=BAD_INPUT)
     return env, table_at(given, "session")
 
 
