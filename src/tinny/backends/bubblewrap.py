@@ -105,7 +105,8 @@ def root_of(spec: BoxSpec) -> HostRoot:
 
 def info_file() -> int:
     """For --info-fd. A pipe would break if the keeper were killed, and bwrap would leave its child waiting for ever."""
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        raise NotImplementedError
     return os.memfd_create("info")
 
 
