@@ -10,6 +10,7 @@ from tinny.host.programs import find_program
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
 
     from tinny.backends.protocol import Backend
     from tinny.plan.image import Image
@@ -18,11 +19,15 @@ if TYPE_CHECKING:
 NAMES = ("bubblewrap", "docker", "podman", "apple", "vm", "kubernetes")
 
 
-def backend_named(name: str) -> Backend:
+def _module(name: str) -> ModuleType:
     if name not in NAMES:
         fix = f"use one of: {', '.join(NAMES)}"
         raise Problem("backend_unknown", f"there is no back end {name!r}", fix=fix, status=BAD_INPUT, validValues=NAMES)
-    start: Backend = __import__(f"tinny.backends.{name}", fromlist=["start"]).start
+    return __import__(f"tinny.backends.{name}", fromlist=["start"])
+
+
+def backend_named(name: str) -> Backend:
+    start: Backend = _module(name).start
     return start
 
 
@@ -40,20 +45,17 @@ def default_for(platform: str, is_installed: Callable[[str], object]) -> str:
 
 def runs_host(name: str) -> bool:
     """Whether it can run the container profile `host`. One that can has `RUNS_HOST = True`; the others need images."""
-    backend_named(name)
-    return getattr(sys.modules[f"tinny.backends.{name}"], "RUNS_HOST", False)
+    return getattr(_module(name), "RUNS_HOST", False)
 
 
 def carries_files(name: str) -> bool:
     """Whether its boxes have copies in place of mounts, and so work on drafts. It then has `CARRIES_FILES = True`."""
-    backend_named(name)
-    return getattr(sys.modules[f"tinny.backends.{name}"], "CARRIES_FILES", False)
+    return getattr(_module(name), "CARRIES_FILES", False)
 
 
 def prepare_image(name: str, image: Image, *, rebuild: bool) -> None:
     """Do the slow work for an image where the user sees it, before a keeper starts. A back end may have this too."""
-    backend_named(name)
-    if prepare := getattr(sys.modules[f"tinny.backends.{name}"], "prepare_image", None):
+    if prepare := getattr(_module(name), "prepare_image", None):
         prepare(image, rebuild=rebuild)
     else:  # it is an engine, which runs what it builds
         from tinny.backends.image_build import image_name
@@ -63,31 +65,26 @@ def prepare_image(name: str, image: Image, *, rebuild: bool) -> None:
 
 def whereabouts(spec: BoxSpec) -> dict[str, str]:
     """Where a box would run, if not on this machine. Such a back end has this function too."""
-    backend_named(spec.backend)
-    ask = getattr(sys.modules[f"tinny.backends.{spec.backend}"], "whereabouts", None)
+    ask = getattr(_module(spec.backend), "whereabouts", None)
     return dict(ask(spec)) if ask else {}
 
 
 def unattended(name: str) -> set[str]:
     """Boxes with no keeper, of a back end whose processes this machine cannot see. It has this function too."""
-    backend_named(name)
-    return set(getattr(sys.modules[f"tinny.backends.{name}"], "unattended", set)())
+    return set(getattr(_module(name), "unattended", set)())
 
 
 def can_overlay(name: str, folder: str) -> bool:
     """Whether the back end honours `Mount.layers` for what lies in `folder`. One that does has this function too."""
-    backend_named(name)
-    ask = getattr(sys.modules[f"tinny.backends.{name}"], "can_overlay", None)
+    ask = getattr(_module(name), "can_overlay", None)
     return bool(ask and ask(folder))
 
 
 def notices_of(name: str) -> list[str]:
     """What to say when one of its boxes starts. A back end with something to say has `notices()`."""
-    backend_named(name)
-    return list(getattr(sys.modules[f"tinny.backends.{name}"], "notices", list)())
+    return list(getattr(_module(name), "notices", list)())
 
 
 def findings_of(name: str) -> list[tuple[str, str | Problem]]:
     """For `tinny doctor`: each thing that it needs, as found or as a problem. A back end may have `findings()`."""
-    backend_named(name)
-    return list(getattr(sys.modules[f"tinny.backends.{name}"], "findings", list)())
+    return list(getattr(_module(name), "findings", list)())
