@@ -100,7 +100,7 @@ class Copy(Record):
 
 
 class Login(Record):
-    """The tables of a JSON file that each hold one login. See docs/agent-profiles.md."""
+    """The tables of a JSON file that each hold one login. See docs/custom-agents.md."""
 
     path: str
     at: str
@@ -111,7 +111,7 @@ class Login(Record):
 
 
 class Acp(Record):
-    """How an agent is made to speak the Agent Client Protocol. See docs/agents.md for the fields."""
+    """How an agent is made to speak the Agent Client Protocol. See docs/custom-agents.md for the fields."""
 
     adapter: Agent | None  # a program that speaks for it, installed like an agent
     arguments: tuple[str, ...]
@@ -125,7 +125,7 @@ class Acp(Record):
 
 
 class Agent(Record):
-    """See docs/agents.md for the fields."""
+    """See docs/custom-agents.md for the fields."""
 
     name: str
     source: str  # its file
