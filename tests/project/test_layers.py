@@ -21,7 +21,7 @@ SLOW = {
     "sqlite3", "ssl", "struct", "subprocess", "threading", "tomllib", "typing",
 }  # fmt: skip
 # Of tinny's own modules. Before raising one, import the newcomer where it is used, or while the box boots.
-MAX_BEFORE_BOOT, MAX_LOADED = 82, 100
+MAX_BEFORE_BOOT, MAX_LOADED = 24, 104
 
 
 def imports(layer):
@@ -78,7 +78,7 @@ def test_a_warm_start_loads_little(machine):
     with_option = loaded(TINNY, "run", "--env", "A=b", "--", "true")
     assert {name.split(".")[0] for name in {*with_option} - {*names}} == {"tinny"}
     assert len(with_option) <= len(names) + 5
-    booting = own.index("tinny.guest.session")  # the first that is loaded once bubblewrap has started
+    booting = own.index("tinny.backends.bubblewrap_process")  # the last that is loaded before bubblewrap starts
     assert booting <= MAX_BEFORE_BOOT, own[:booting]
     assert len(own) <= MAX_LOADED, own[booting:]
     assert {"tinny.guest.init", "tinny.guest.seed"} <= {*own}  # or a box may find no bytecode for them

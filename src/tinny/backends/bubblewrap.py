@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import _socket
 import _thread
-import fcntl
 import os
 import sys
 
+from tinny.backends.bubblewrap_process import FILTER, INFO, KEEPER, Bwrap
+from tinny.backends.head_start import head_start
 from tinny.backends.hostroot import HostRoot
 from tinny.base.cache import cached
 from tinny.base.paths import PIE_LIBRARY, PIE_NEEDS, installed_libraries, package_path
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.guest.signals import signal
 from tinny.guest.wire import LOOPBACKS, close_all, listen_on_loopback, wire_pair
 from tinny.host.programs import need_program
-from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command
+from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command, mount_points
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     Step = tuple[str, list[str]]  # a path in the box, and the options that make it
 
 RUNS_HOST = True
-ANSWER_SECONDS = 60
-_KEEPER, _FILTER, _INFO = 3, 4, 5  # descriptors that bwrap is started with
 
 
 def start(spec: BoxSpec) -> BubblewrapBox:
@@ -65,12 +63,15 @@ def mount_words(mount: Mount) -> list[str]:
     return [*layers, "--overlay", mount.source, f"{mount.source}.work"]
 
 
+def _all_mounts(spec: BoxSpec, root: HostRoot) -> list[Mount]:
+    libraries = {"tinny": package_path(), **installed_libraries(PIE_NEEDS)}
+    return [*root.mounts, *(Mount(path, f"{GUEST_LIBRARY}/{name}") for name, path in libraries.items()), *spec.mounts]
+
+
 def layout_words(spec: BoxSpec, root: HostRoot, own: Sequence[Step], top: str = "") -> list[str]:
     """bwrap's options for the box's files, below the folder `top`. `own` are the back end's additions."""
-    mounts = [*root.mounts, Mount(package_path(), f"{GUEST_LIBRARY}/tinny")]
-    mounts += [Mount(path, f"{GUEST_LIBRARY}/{name}") for name, path in installed_libraries(PIE_NEEDS).items()]
     links = [*root.links, Link(GUEST_PYTHON, root.python), Link(PIE_LIBRARY, GUEST_LIBRARY)]
-    steps = [*own, *((m.target, mount_words(m)) for m in (*mounts, *spec.mounts))]
+    steps = [*own, *((m.target, mount_words(m)) for m in _all_mounts(spec, root))]
     steps += [(c.path, ["--tmpfs"] if c.is_folder else ["--dev-bind", os.devnull]) for c in spec.covers]
     steps += [(link.path, ["--symlink", link.target]) for link in (*links, *spec.links)]
     steps.sort(key=lambda step: step[0].count("/"))  # parents first
@@ -86,7 +87,7 @@ def arguments(spec: BoxSpec, root: HostRoot, *, for_root: bool) -> list[str]:
     return [
         *("--unshare-all", "--unshare-user", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"),
         *("--uid", str(spec.user.uid), "--gid", str(spec.user.gid), "--hostname", "tinny", "--chdir", "/"),
-        *("--seccomp", str(_FILTER), "--info-fd", str(_INFO)),
+        *("--seccomp", str(FILTER), "--info-fd", str(INFO)),
         *layout_words(
             spec, root, [("/proc", ["--proc"]), ("/dev", ["--dev"]), ("/tmp", scratch), ("/var/tmp", scratch)]
         ),
@@ -101,18 +102,6 @@ def root_of(spec: BoxSpec) -> HostRoot:
     from tinny.backends.imageroot import ImageRoot
 
     return ImageRoot(spec, spec.image)
-
-
-def info_file() -> int:
-    """For --info-fd. A pipe would break if the keeper were killed, and bwrap would leave its child waiting for ever."""
-    if sys.platform != "linux":
-        raise NotImplementedError
-    return os.memfd_create("info")
-
-
-def first_process(info: int) -> int:
-    """Its number on the host."""
-    return int(os.pread(info, 4096, 0).partition(b'"child-pid":')[2].split()[0].rstrip(b","))
 
 
 def check_mounts(spec: BoxSpec, box_root: str) -> None:
@@ -135,86 +124,41 @@ def seccomp_rules(machine: str, *, for_root: bool) -> bytes:
 
 class BubblewrapBox:
     def __init__(self, spec: BoxSpec) -> None:
-        self._spec, self._for_root = spec, os.getuid() == 0
-        self._bwrap = need_program("bwrap", "bubblewrap")
-        self._asking, self._alive = _thread.allocate_lock(), _thread.allocate_lock()
-        self._failure: Exception | None = None
-        self._init: int | None = None
+        self._spec, for_root = spec, os.getuid() == 0
+        self._program = need_program("bwrap", "bubblewrap")
+        self._asking = _thread.allocate_lock()
         self._limits: Limits | None = None
-        rules = seccomp_rules(os.uname().machine, for_root=self._for_root)
+        rules = seccomp_rules(os.uname().machine, for_root=for_root)
         self._root = root_of(spec)
         if spec.cpus or spec.memory:
             from tinny.backends import cgroup
 
             self._limits = cgroup.Limits(spec.cpus, spec.memory)
-        command = [*(self._limits.prefix if self._limits else ()), self._bwrap, "--clearenv"]
+        command = [*(self._limits.prefix if self._limits else ()), self._program, "--clearenv"]
         command += [word for variable in self._root.env.items() for word in ("--setenv", *variable)]
-        command += [*arguments(spec, self._root, for_root=self._for_root), *guest_command("init", str(_KEEPER))]
-
-        self._wire, theirs = wire_pair()
-        self._wire.socket.settimeout(ANSWER_SECONDS)
-        (self._errors, errors), self._info, (rules_in, rules_out) = os.pipe(), info_file(), os.pipe()
-        os.write(rules_out, rules)
-        os.close(rules_out)
-        launched = _thread.allocate_lock()
-        launched.acquire()
-        self._alive.acquire()
-        handed = {2: errors, _KEEPER: theirs, _FILTER: rules_in, _INFO: os.dup(self._info)}
-        _thread.start_new_thread(self._parent_bwrap, (command, handed, launched))
-        launched.acquire()
+        command += [*arguments(spec, self._root, for_root=for_root), *guest_command("init", str(KEEPER))]
+        self._launch, self._early = (command, rules), head_start()
+        claimed = self._early and self._early.claim(self._launch)
+        self._bwrap = claimed or Bwrap(command, rules, self._limits.env if self._limits else {})
         # A box cannot write bytecode. Unless we do, it compiles these at every start where no installer has.
         from tinny.guest import init, seed  # noqa: F401
 
-    def _parent_bwrap(self, command: list[str], handed: dict[int, int], launched: _thread.LockType) -> None:
-        """--die-with-parent watches the starting thread, so this thread lives as long as bwrap."""
-        # Out of the way of the low numbers, which are about to be overwritten one by one.
-        high = {number: fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 10) for number, fd in handed.items()}
-        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in high.items()]
-        actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
-        env = self._limits.env if self._limits else {}
-        try:
-            try:
-                if self._for_root:
-                    from tinny.backends.devices import seal_devices
-
-                    seal_devices()
-                pid = os.posix_spawn(command[0], command, env, file_actions=actions, setsid=True, setsigmask=())
-            finally:
-                close_all([*high.values(), *handed.values()])
-                launched.release()
-            os.waitpid(pid, 0)
-        except ChildProcessError:
-            pass  # the program around `tinny.Box` reaps its children itself
-        except (OSError, Problem) as error:
-            self._failure = error
-        finally:
-            self._alive.release()
-
     def wait_ready(self) -> None:
-        try:
-            self._wire.receive()
-        except OSError as error:
-            from tinny.backends.bubblewrap_failure import explain_failure
-
-            self._wire.close()
-            with self._alive:
-                os.set_blocking(self._errors, False)
-                with open(self._errors, "rb", closefd=False) as errors:
-                    output = (errors.read() or b"").decode(errors="replace").strip()
-            if isinstance(self._failure, Problem):
-                raise self._failure from None
-            raise explain_failure(self._bwrap, output or str(self._failure or error)) from None
-        pid = first_process(self._info)
-        if sys.platform == "linux":
-            self._init = os.pidfd_open(pid)
+        spec = self._spec
+        # A control group is one box's, and an overlay must not be mounted without its draft's lock.
+        if self._early and not (self._limits or any(mount.layers for mount in spec.mounts)):
+            mounts = _all_mounts(spec, self._root)
+            targets = [*(m.target for m in mounts), *(c.path for c in spec.covers), *(link.path for link in spec.links)]
+            self._early.remember(self._launch, [*(mount.source for mount in mounts), *mount_points(mounts, targets)])
+        pid = self._bwrap.wait_ready(self._program)
         if self._limits:
             self._limits.confine(pid)
-        check_mounts(self._spec, f"/proc/{pid}/root")
+        check_mounts(spec, f"/proc/{pid}/root")
 
     def _ask(self, *fields: bytes | str | int, descriptors: Sequence[int] = (), expect: int = 0) -> list[int]:
         with self._asking:
-            self._wire.send(*fields, descriptors=descriptors)
-            reply, received = self._wire.receive()
+            self._bwrap.wire.send(*fields, descriptors=descriptors)
+            reply, received = self._bwrap.wire.receive()
         if reply != [b"ok"] or len(received) != expect:
             close_all(received)
             raise OSError(reply[-1].decode(errors="replace"))
@@ -254,15 +198,7 @@ class BubblewrapBox:
         return 0
 
     def stop(self) -> None:
-        if sys.platform == "linux" and self._init is not None:
-            try:
-                signal.pidfd_send_signal(self._init, signal.SIGKILL)
-            except ProcessLookupError:
-                pass
-            os.close(self._init)
-        self._wire.close()
-        with self._alive:  # bwrap ends after process 1, and process 1 after all the others
-            close_all([self._errors, self._info])
+        self._bwrap.stop()
         self._root.release()
         if self._limits:
             self._limits.remove()

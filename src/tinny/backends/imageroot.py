@@ -44,7 +44,7 @@ class ImageRoot(HostRoot):
         return not path.startswith("/etc/") and inside(self._image.root, path) == place and os.path.isdir(place)
 
     def _show(self, folder: str, source: str) -> None:
-        for name in {*os.listdir(source), *(() if folder else ("etc",))}:
+        for name in sorted({*os.listdir(source), *(() if folder else ("etc",))}):
             path = f"{folder}/{name}"
             place = self._etc if path == "/etc" else f"{source}/{name}"
             if path in self._taken:

@@ -4,10 +4,10 @@ import os
 import stat
 import sys
 
-from tinny.base.paths import is_within, parents
+from tinny.base.paths import parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.host.writable import box_could_write
-from tinny.plan.spec import Mount
+from tinny.plan.spec import Mount, mount_points
 
 if sys.platform == "linux":
     _O_PATH = os.O_PATH
@@ -56,12 +56,7 @@ class SwapWatch:
     def __init__(self, mounts: list[Mount]) -> None:
         """`mounts` are all of the box's. Those that are `checked` are watched, and so are their mount points."""
         checked = [mount for mount in mounts if mount.checked]
-        points = (
-            outer.source + mount.target.removeprefix(outer.target)
-            for mount in checked
-            for outer in mounts
-            if outer.writable and is_within(mount.target, outer.target)
-        )
+        points = mount_points(mounts, [mount.target for mount in checked])
         ends = (*(mount.source for mount in checked), *filter(os.path.lexists, points))
         paths = {path for end in ends for path in (end, *parents(end)[:-1])}
         self._before = {path: _stamps(path) for path in sorted(paths) if box_could_write(os.path.dirname(path))}

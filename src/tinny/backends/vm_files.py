@@ -12,7 +12,8 @@ import socket
 import subprocess
 import tempfile
 
-from tinny.backends.bubblewrap import check_mounts, first_process, info_file, layout_words
+from tinny.backends.bubblewrap import check_mounts, layout_words
+from tinny.backends.bubblewrap_process import first_process, info_file
 from tinny.backends.hostroot import HostRoot
 from tinny.backends.seccomp import seccomp_filter
 from tinny.backends.vm_kernel import STEADY, Kernel

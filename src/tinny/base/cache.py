@@ -88,6 +88,22 @@ def cached_each(folder: str, paths: list[str], compute: Callable[[str], T]) -> d
     return results
 
 
+def put_by(name: str, key: object, plain: object) -> None:
+    """Keep a value of tuples, lists, dicts and scalars for the next `take`."""
+    write_atomic(path := _entry(name, key), marshal.dumps(plain), durable=False)  # type: ignore[arg-type]
+    _prune(os.path.dirname(path))
+
+
+def take(name: str, key: object) -> Any:
+    """What was put by, once, or None."""
+    try:
+        with open(path := _entry(name, key), "rb") as file:
+            os.unlink(path)
+            return marshal.loads(file.read())
+    except (OSError, EOFError, ValueError):
+        return None
+
+
 def forget(name: str) -> None:
     """Have all that `cached` keeps under this name computed again."""
     for entry in list_folder(folder := cache_path("facts")):

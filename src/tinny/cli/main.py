@@ -30,9 +30,7 @@ def main() -> None:
         as_json = call.has("json") if is_dock else as_json
         if command.headless and not call.has("help"):
             need_terminal(command)
-        if not command.handler.startswith(("help:", "guide:", "completion:")) and not call.has("no-box"):
-            _finish_duties()
-        status = _dispatch(call.replace(json=as_json))
+        status = _carry_out(call.replace(json=as_json))
         sys.stdout.flush()
     except Problem as problem:
         from tinny.cli.output import show_problem
@@ -98,6 +96,22 @@ def _find_in_group(name: str, group: list[Command], words: list[str]) -> tuple[C
         raise Problem("usage", f"{name} needs a subcommand", fix=fix, status=BAD_INPUT, validValues=valid)
     message = f"unknown command {f'{name} {first}'!r}{did_you_mean(first, valid)}"
     raise Problem("unknown_command", message, fix=fix, status=BAD_INPUT, badInput=first, validValues=valid)
+
+
+def _carry_out(call: Call) -> int:
+    if call.command.handler.startswith(("help:", "guide:", "completion:")) or call.has("no-box"):
+        return _dispatch(call)
+    early = None
+    if call.command.forwards and not call.has("workspace"):
+        from tinny.backends.head_start import HeadStart
+
+        early = HeadStart((call.command.name, call.values))
+    try:
+        _finish_duties()
+        return _dispatch(call)
+    finally:
+        if early:
+            early.close()
 
 
 def _finish_duties() -> None:

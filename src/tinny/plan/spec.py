@@ -203,6 +203,17 @@ class BoxSpec(Record):
         return list({member.whole.root: member.whole for member in self.members}.values()) or self.projects
 
 
+def mount_points(mounts: list[Mount], targets: list[str]) -> list[str]:
+    """Where on the host those of `targets` are that lie in a writable mount."""
+    writable = [mount for mount in mounts if mount.writable]
+    return [
+        outer.source + target.removeprefix(outer.target)
+        for target in targets
+        for outer in writable
+        if is_within(target, outer.target)
+    ]
+
+
 def outermost(members: tuple[Member, ...]) -> list[Project]:
     """One that lies in another comes with it. A box could swap its folder for a link, so it is never mounted."""
     projects = {member.project.root: member.project for member in members}
