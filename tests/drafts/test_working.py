@@ -120,7 +120,7 @@ def test_dropping_the_last_draft_frees_what_they_shared(machine, drafting, repos
 def test_files_keep_their_times_and_a_draft_that_was_shut_opens_again(machine, drafting):
     drafting.sh("touch -d @1000 a; sleep 0.05")
     drafting.run("chmod 0 .")
-    assert drafting.listed()["work"]["unlanded"] is True
+    assert drafting.listed()["work"]["unlanded"] is False
     assert drafting.run("stat -c %Y a").stdout == "1000\n"
 
 
@@ -143,3 +143,12 @@ def test_all_of_it_works_from_python_in_a_plain_folder(here):
         tinny.drop("work")
     assert tinny.land("work").files == {"a": "modified"}
     assert ((here.project / "a").read_text(), tinny.drafts()) == ("new\n", [])
+
+
+@pytest.mark.parametrize("closing", ["chmod 0 a src/d src", "chmod 0 ."])
+def test_undo_in_a_draft_puts_back_what_a_run_made_unreadable(machine, drafting, repository, either_kind, closing):
+    look = "find . -name .git -prune -o -printf '%p %m\\n' | sort; cat a src/*"
+    before = drafting.run(f"echo first >src/kept; {look}").stdout
+    drafting.run(f"echo second | tee a src/d src/new; {closing}")
+    machine.tinny("undo", "--draft", "work", "--force")
+    assert drafting.run(look).stdout == before

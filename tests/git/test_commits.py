@@ -252,3 +252,12 @@ def test_a_run_that_leaves_git_alone_starts_no_git_and_copies_nothing(machine):
     log.unlink()
     assert machine.box(f"sleep 0.5; {stamps}").stdout == before
     assert not log.exists()
+
+
+@pytest.mark.parametrize(("then", "kept"), [("true", "second"), ("git branch topic", ""), ("git branch -f main", "")])
+def test_a_commit_on_a_detached_head_is_kept_though_the_box_switches_away_at_once(machine, then, kept):
+    machine.repository()
+    commit = "git commit -q --allow-empty -m"
+    said = machine.box(f"git switch -qd; {commit} one; {commit} second; {then}; git switch -q main")
+    assert machine.git("for-each-ref", "--format=%(subject)", "refs/tinny/conflicts") == kept
+    assert ("is on no branch" in said.stderr) == bool(kept)

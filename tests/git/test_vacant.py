@@ -76,3 +76,20 @@ def test_a_box_cannot_clear_the_way_to_a_submodule(machine, left):
         box = machine.start(machine.run_argv(script))
         assert box.stdout.readline() == "ready\n"
         assert not (machine.project / "above/module/.git").exists()
+
+
+@pytest.mark.parametrize("how", ["add", "gitlink alone"])
+def test_one_that_the_host_adds_meanwhile_ends_the_box_only_if_that_could_write_its_config(machine, library, how):
+    shell, marker = Shell(machine), machine.home / "marker"
+    if how == "add":
+        machine.git("submodule", "add", machine.home / "library", "late")
+    else:
+        machine.git("update-index", "--add", "--cacheinfo", f"160000,{machine.git('rev-parse', '@')},late")
+    shell("until git ls-files late | grep -q .; do sleep 0.05; done; git commit -qm inside")
+    shell.process.stdin.write(f"rm -rf late; mkdir late; {PLANT.format(marker).replace('lib', 'late', 1)}; sleep 99\n")
+    shell.process.stdin.flush()
+    assert shell.process.wait(90) == 137
+    assert "late: this became a submodule" in shell.end()
+    assert machine.git("log", "-1", "--format=%s") == "inside"
+    machine.git("status", status=None)
+    assert not marker.exists()

@@ -7,7 +7,7 @@ from tinny.api.runs import find_run, paths_in
 from tinny.api.work_on import recovered_draft, recovered_project, worked_project
 from tinny.base.locks import Lock
 from tinny.work.diff_patch import FileDiff, diff_trees
-from tinny.work.drafts.files import DraftCheckpoints
+from tinny.work.drafts.files import DraftSnapshots
 from tinny.work.drafts.record import Draft, all_drafts
 from tinny.work.saved.store import Store
 
@@ -43,8 +43,8 @@ def names_a_draft(folder: str, word: str) -> bool:
 
 
 def _whole_draft(draft: Draft, paths: list[str]) -> Iterator[FileDiff]:
-    checkpoints = DraftCheckpoints(draft)
-    with Lock(f"{checkpoints.folder}/store.lock", shared=True):
-        top = checkpoints.snapshots.take().top
-        with Store(checkpoints.folder) as store:
+    snapshots = DraftSnapshots(draft)
+    with Lock(f"{snapshots.store_folder}/store.lock", shared=True):
+        top = snapshots.take().top
+        with Store(snapshots.store_folder) as store:
             yield from diff_trees(store, draft.base, top, paths)

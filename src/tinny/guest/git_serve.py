@@ -41,8 +41,24 @@ def _read(side: Side, abandoned: bool, borrows: bool) -> bytes:
         "lfs": {path.name: path.stat().st_size for path in view.glob(f"lfs/objects/??/??/{'?' * 64}")},
         "worktrees": {path.parent.name: first_line(str(path)) for path in view.glob("worktrees/*/gitdir")},
         "modules": [str(path.relative_to(view / "modules")) for path in _git_dirs(view / "modules")],
+        "left": _left_behind(side),
     }
     return json.dumps(answer).encode()
+
+
+def _left_behind(side: Side) -> list[str]:
+    """The commits that were made on a detached HEAD, which then moved away, so that only the reflog has them."""
+    log = Path(side.git_dir, "logs/HEAD")
+    made, left = set(), set()
+    for line in log.read_text(encoding="latin-1").split("\n") if log.is_file() else ():
+        moved, _, why = line.partition("\t")
+        old, new, *_ = *moved.split(" "), ""
+        if old in made and why.startswith(f"checkout: moving from {old} "):
+            left.add(old)
+        elif not why.startswith(("checkout: ", "tinny: ")):
+            made.add(new)
+    words = ("rev-list", "--ignore-missing", "--stdin", "--not", "--all")
+    return sorted(left.intersection(side.git(*words, feed=lines(left), check=False).split())) if left else []
 
 
 def _git_dirs(folder: Path) -> list[Path]:

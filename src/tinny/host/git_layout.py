@@ -170,6 +170,14 @@ def _object_folders(common_dir: str, watch: Watch) -> tuple[str, ...]:
     return tuple(folders)
 
 
+def gitlinks(git_dir: str) -> list[str]:
+    """The paths of the submodules in its index."""
+    words = ("-c", "core.fsmonitor=false", "--work-tree=/", "ls-files", "--stage", "--sparse", "-z")
+    index = host_git(*words, git_dir=git_dir, may_fail=True)
+    index = index or host_git(*words[:-2], "-z", git_dir=git_dir, may_fail=True)  # before git 2.35
+    return [line.partition("\t")[2] for line in index.split("\0") if line.startswith(_GITLINK_MODE)]
+
+
 def _with_submodules(repository: Repository, watch: Watch) -> Repository:
     listing = watch(f"{repository.work_tree}/.gitmodules")
     if repository.foreign:  # only says where to look, inside the work tree
@@ -177,10 +185,7 @@ def _with_submodules(repository: Repository, watch: Watch) -> Repository:
         names = names[: _MAX_FOREIGN_SUBMODULES if listing.count("/") < _MAX_DEPTH else 0]
     else:
         repository = repository.replace(links=links_mark(repository.git_dir))
-        words = ("-c", "core.fsmonitor=false", "--work-tree=/", "ls-files", "--stage", "--sparse", "-z")
-        index = host_git(*words, git_dir=repository.git_dir, may_fail=True)
-        index = index or host_git(*words[:-2], "-z", git_dir=repository.git_dir, may_fail=True)  # before git 2.35
-        names = [line.partition("\t")[2] for line in index.split("\0") if line.startswith(_GITLINK_MODE)]
+        names = gitlinks(repository.git_dir)
     found: list[Repository] = []
     vacant = []
     for work_tree in (f"{repository.work_tree}/{name}" for name in dict.fromkeys(names)):

@@ -140,7 +140,7 @@ class Keeper:
         except OSError as error:
             fix = f"repair or remove that path; the box's home is {spec.home}"
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
-        views.follow(self._run_for_git)
+        views.follow(self._run_for_git, self._halt)
         self._endings += [self._close_git, views.finish, self._fetch_last]
         self.notices += notices_of(spec.backend) + clock_notices(self._box.clock_lag())
         self._gateway.listen(GATE_PORT)
@@ -311,6 +311,14 @@ class Keeper:
             self._carried.send()
         self._git = self._git or GitSession(self.session)
         return self._git(words, feed)
+
+    def _halt(self) -> None:
+        from contextlib import suppress
+
+        from tinny.keeper.sweep import sweep_all
+
+        with suppress(OSError, Problem):  # that session is among them
+            sweep_all(self.session())
 
     def _close_git(self) -> None:
         if self._git:

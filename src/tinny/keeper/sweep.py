@@ -1,4 +1,4 @@
-"""End the processes of a shared box that one run has started, which are known by a variable that they inherit."""
+"""End a box's processes: all of them, or those that one run has started, known by a variable that they inherit."""
 
 from __future__ import annotations
 
@@ -22,3 +22,9 @@ def sweep(session: Session, name: str, value: str) -> None:
     session.env.pop(name, None)
     session.workdir = "/"  # the box may have removed the other
     capture(session, ["sh", "-c", _SWEEP, f"{name}={value}"], timeout=_SECONDS)
+
+
+def sweep_all(session: Session) -> None:
+    """Only process 1 stays."""
+    session.workdir = "/"
+    capture(session, ["sh", "-c", "kill -9 -1"], timeout=_SECONDS)

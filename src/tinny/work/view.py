@@ -19,13 +19,14 @@ from tinny.work.placing import place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from tinny.base.locks import Lock
     from tinny.host.git import Repository
     from tinny.work.drafts.record import Draft
     from tinny.work.git.far_side import RunInBox
     from tinny.work.git.follower import Follower
+    from tinny.work.git.late_links import LateLinks
     from tinny.work.git.outcome import GitOutcome
     from tinny.work.git.sync import Sync
 
@@ -104,6 +105,8 @@ class GitViews:
         self._with_vacant: set[str] = set()  # slots
         self._refused: list[GitOutcome] = []
         self._entries: list[LedgerEntry] = []
+        self._hosted: list[Repository] = []  # those that the host's git opens
+        self._late_links: LateLinks | None = None
         try:
             self.mounts = self._prepare(spec)
         except BaseException:
@@ -134,6 +137,7 @@ class GitViews:
         guarded: set[str] = set()
         # Outer ones first, as a git directory may lie inside another, which then hides it.
         hosted = [view for view in self.views if not (drafts and view.repository in inside)]
+        self._hosted = [view.repository for view in hosted if not view.repository.foreign]
         stand_ins = {mount.target: (mount, view) for view in reversed(hosted) for mount in view.stand_ins}
         # A main work tree keeps its own view, though linked ones share its git directory.
         stand_ins |= {mount.target: (mount, view) for view in hosted for mount in view.stand_ins[1:]}
@@ -161,8 +165,11 @@ class GitViews:
         for view in self.views:
             view.seed()
 
-    def follow(self, run: RunInBox) -> None:
-        """Keep the views in step with the host from now on. The box is ready, and has run nothing yet."""
+    def follow(self, run: RunInBox, halt: Callable[[], None]) -> None:
+        """Keep the views in step with the host from now on. The box is ready, and has run nothing yet.
+
+        `halt` ends all that runs in it.
+        """
         from tinny.work.git.follower import Follower
         from tinny.work.git.sync import Sync
 
@@ -171,7 +178,20 @@ class GitViews:
             syncs.append(Sync(view.repository, view.store, view.place, run))
             if view.store.unfinished():  # an earlier box's
                 syncs[-1].step(abandoned=True)
-        self._follower = Follower(syncs) if syncs else None
+        self._follower = Follower(syncs, lambda: self._guard(halt)) if syncs or self._hosted else None
+
+    def _guard(self, halt: Callable[[], None]) -> None:
+        from tinny.work.git.late_links import LateLinks
+        from tinny.work.git.outcome import GitOutcome
+
+        self._late_links = self._late_links or LateLinks(self._hosted)
+        if folder := self._late_links.open_one():
+            told = (
+                "this became a submodule while a box could write its config, which your `git status` obeys, so the "
+                "box's commands were ended; a new box guards it (in a workspace, `tinny stop` first)"
+            )
+            self._refused = list(dict.fromkeys((*self._refused, GitOutcome(folder, unfinished=(told,)))))
+            halt()
 
     def sync(self) -> None:
         """Bring them into step now."""

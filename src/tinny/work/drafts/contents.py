@@ -10,7 +10,7 @@ from tinny.base.text import printable
 from tinny.guest.git_names import OPERATIONS
 from tinny.guest.git_side import GitError
 from tinny.work.diff import changed_files
-from tinny.work.drafts.files import DraftCheckpoints
+from tinny.work.drafts.files import DraftSnapshots
 from tinny.work.drafts.history import DraftHistory
 from tinny.work.drafts.record import Draft
 from tinny.work.git.store import ViewStore, slots_of, stores_in
@@ -22,9 +22,9 @@ class Contents:
     """The caller keeps pruning away for as long as it reads these trees."""
 
     def __init__(self, draft: Draft) -> None:
-        checkpoints = DraftCheckpoints(draft)
-        snapshot = checkpoints.snapshots.take()
-        self.draft, self.top, self.store_folder = draft, snapshot.top, checkpoints.folder
+        snapshots = DraftSnapshots(draft)
+        snapshot = snapshots.take()
+        self.draft, self.top, self.store_folder = draft, snapshot.top, snapshots.store_folder
         try:
             self.histories = {folder: DraftHistory(private) for folder, private in draft.histories.items()}
         except GitError as error:
@@ -32,7 +32,7 @@ class Contents:
             fix = f"see its files with `tinny diff {draft.name}`; `tinny drop {draft.name} --force` removes it"
             raise Problem("draft_damaged", message, fix=fix) from None
         # Too large or unreadable, so they exist only in the draft's own folder.
-        self.unsaved = sorted(path or "." for path, why in snapshot.left_out.items() if why != GIT)
+        self.unsaved = sorted(path for path, why in snapshot.left_out.items() if why != GIT)
         with Store(self.store_folder) as store:
             self.changes: list[Change] = list(changes(store, draft.base, self.top))
             self.files = [change.path or "." for change in changed_files(store, draft.base, self.top)]

@@ -9,7 +9,7 @@ import time
 
 from tinny.base.locks import Lock
 from tinny.work.drafts.carry import open_below
-from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment
+from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment, store_folder
 from tinny.work.saved.git_marks import marks_tree, take_marks
 from tinny.work.saved.keeping import keep, kept_index
 from tinny.work.saved.leaving import REBUILT_IF_BESIDE
@@ -26,17 +26,18 @@ MAX_CHECKPOINTS = 50
 
 
 class DraftSnapshots(Snapshots):
-    """Their trees hold no entry that was left out. A box may be at work meanwhile."""
+    """Their trees hold no entry that was left out, unless they are `for_undo`. A box may be at work meanwhile."""
 
-    def __init__(self, draft: Draft, store_folder: str) -> None:
-        super().__init__(draft.files, None, store_folder, kept_index(store_folder, draft.owner))
-        self._draft, self._private = draft, draft.by_folder
+    def __init__(self, draft: Draft, *, for_undo: bool = False) -> None:
+        folder = store_folder(draft.state)
+        super().__init__(draft.files, None, folder, kept_index(folder, draft.owner))
+        self._draft, self._private, self._for_undo = draft, draft.by_folder, for_undo
         self._listed: dict[str, dict[str, Entry]] = {}
 
     def take(self, *, afresh: bool = True) -> Snapshot:
         draft, left_out = self._draft, {below(folder, ".git"): GIT for folder in self._private}
-        if not os.access(draft.files, os.R_OK | os.X_OK):
-            return Snapshot(draft.base, left_out | {"": UNREADABLE}, ())
+        if ~os.stat(draft.files).st_mode & 0o500:  # no box could enter it to repair that
+            os.chmod(draft.files, stat.S_IMODE(draft.base.mode))
         if draft.layers and not os.listdir(draft.files):
             return Snapshot(draft.base.replace(mode=os.stat(draft.files).st_mode), left_out, ())
         with Lock(f"{self.store_folder}/store.lock", shared=True):
@@ -69,7 +70,10 @@ class DraftSnapshots(Snapshots):
             inner = below(path, name)
             if entry.left_out in (LARGE, UNREADABLE) or (entry.left_out == GIT and stat.S_ISDIR(entry.mode)):
                 left_out[inner] = UNREADABLE if entry.left_out == GIT else entry.left_out
-                entries |= {name: base[name]} if name in base else {}  # not known is not the same as removed
+                if self._for_undo and entry.left_out != GIT:
+                    entries[name] = entry
+                elif name in base:  # not known is not the same as removed
+                    entries[name] = base[name]
             elif entry.left_out:  # an overlay marks what was removed with a special file
                 entries.pop(name, None)
             elif entry.is_folder and entry != base.get(name):
@@ -96,7 +100,7 @@ class DraftCheckpoints(Checkpoints):
 
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft.root, None, draft.state)
-        self.snapshots = DraftSnapshots(draft, self.folder)
+        self.snapshots = DraftSnapshots(draft, for_undo=True)
         self._draft, self._records = draft, f"{draft.folder}/checkpoints"
 
     def now(self, *, afresh: bool = True) -> tuple[Moment, Snapshot]:

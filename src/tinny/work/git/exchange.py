@@ -23,6 +23,7 @@ from tinny.work.git.spare import unseen
 
 PINS = "refs/tinny/pins/"
 _WHY = "tinny: from a box"
+_LEFT = "moved away from a commit that is on no branch"
 _MAX_COMMITS = 1000
 _MAX_DEPTH = 64
 _MAX_HELD = 200
@@ -82,14 +83,14 @@ class Exchange:
             base = self._agreed = self._agreed or self._load(side)
             box = unseen(side, base, report.state, PINS)
         if box:
-            self._round(far, Report(box, report.lfs, {}, []), to_box=False, patient=patient, links=False)
+            self._round(far, Report(box, report.lfs, {}, [], report.left), to_box=False, patient=patient, links=False)
         if box and (self.outcome.unfinished or self._links_wait):  # there is no view for them to wait in
             with host_side(self._repository) as side, turn_at(side):
                 host = side.read()
                 nothing = Change((host.head, host.head), host.index_stamp)
                 waiting = {name: tip for name, tip in offered(base, box).items() if host.refs.get(name) != tip}
                 lost = {name: (tip, "could not be moved at the time") for name, tip in waiting.items()}
-                self._change_host(side, Merge(nothing, nothing, base, base, lost), base, host)
+                self._change_host(side, Merge(nothing, nothing, base, base, lost), host, [])
         self._unpin()
 
     def _round(self, far: FarSide, report: Report, *, to_box: bool, patient: bool, links: bool) -> None:
@@ -99,7 +100,7 @@ class Exchange:
             raise RaceError("git is at work in the box")
         with host_side(self._repository) as side:
             base = self._agreed = self._agreed or self._load(side)
-            take_objects(side, far, base, box)
+            take_objects(side, far, base, box, report.left)
             take_lfs(side, far, report.lfs)
             with turn_at(side):
                 host = side.read()
@@ -110,7 +111,7 @@ class Exchange:
                 hold = busy or self._links_wait
                 result = merge(base, host, box, checked_out_elsewhere(side), hold=hold)
                 result.halfway.shallow = box.shallow
-                self._change_host(side, result, base, host)
+                self._change_host(side, result, host, report.left)
                 waiting = self._pin(side, base, host, box, hold=hold)
                 if self.holds_tips and to_box and is_checkout(self._repository):
                     self._hold(side, host)
@@ -171,7 +172,7 @@ class Exchange:
             write_atomic(f"{self._folder}.agreed", marshal.dumps(vars(agreed)))
             self._agreed = agreed
 
-    def _change_host(self, side: Side, result: Merge, base: Agreed, host: State) -> None:
+    def _change_host(self, side: Side, result: Merge, host: State, left: list[str]) -> None:
         lost = dict(result.lost)
         if result.lost_entries:
             paths = sorted(result.lost_entries)
@@ -179,7 +180,7 @@ class Exchange:
             why = f"was changed on both sides at once, at {paths[0]}{more}"
             lost["the index"] = (_commit_of(side, result.lost_entries), why)
         conflicts = []
-        for name, (tip, why) in lost.items():
+        for name, (tip, why) in (*lost.items(), *(("HEAD", (tip, _LEFT)) for tip in left)):
             what = name.removeprefix(BRANCHES)
             kept = f"{KEPT}{what.removeprefix('the ').replace('/', '-')[:100]}-{tip[:10]}"
             if tip and kept not in host.refs:

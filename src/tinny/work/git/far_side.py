@@ -13,6 +13,7 @@ from tinny.guest.git_serve import ERRORS
 from tinny.guest.git_side import Change, GitError, State
 
 MAX_TRANSFER_BYTES = 16 << 30
+_MAX_LEFT = 100
 _TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]"  # what can be turned back into bytes
 _ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
 _REF = rf"refs/(?:(?![\x01-\x20]|\.\.){_TEXT}){{1,1024}}"
@@ -37,6 +38,7 @@ class Report:
     lfs: dict[str, int]  # the sizes of the view's own LFS objects
     worktrees: dict[str, str]  # the `.git` of each that was added in the box, by name
     modules: list[str]  # the names of the submodules that were set up in it
+    left: list[str]  # commits that a detached HEAD has left behind
 
 
 class FarSide:
@@ -52,7 +54,7 @@ class FarSide:
         data = self._ask("read", abandoned=abandoned, borrows=self._borrows)
         try:
             answer = json.loads(data)
-            return _checked(Report(State(**answer["state"]), answer["lfs"], answer["worktrees"], answer["modules"]))
+            return _checked(Report(**answer | {"state": State(**answer["state"])}))
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise GitError("its git directory is damaged") from None
 
@@ -86,7 +88,7 @@ def _checked(report: Report) -> Report:
     for pattern, texts in (
         (rf"(?=refs/heads/){_REF}|{_ID}", [state.head]),
         (_REF, state.refs.keys()),
-        (_ID, [*state.refs.values(), *state.stashes.keys(), *state.shallow]),
+        (_ID, [*state.refs.values(), *state.stashes.keys(), *state.shallow, *report.left]),
         (rf"{_TEXT}{{1,4096}}", index.keys()),
         (rf"{_LINE}(?:\n{_LINE}){{0,3}}", index.values()),
         (
@@ -100,7 +102,7 @@ def _checked(report: Report) -> Report:
             raise ValueError
     if not all(type(size) is int and size >= 0 for size in report.lfs.values()):
         raise ValueError
-    report.modules = list(report.modules)
+    report.modules, report.left = list(report.modules), list(report.left)[:_MAX_LEFT]
     state.shallow = sorted(set(state.shallow))
     state.stashes = {commit: text[:4096] for commit, text in state.stashes.items()}
     return report

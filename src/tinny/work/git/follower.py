@@ -6,13 +6,18 @@ import _thread
 
 from tinny.work.git.sync import PATIENCE_SECONDS, Sync
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # A look is a dozen lstat calls. No kernel's notifications work across all back ends' shared folders.
 LOOK_SECONDS = 0.2
 
 
 class Follower:
-    def __init__(self, syncs: list[Sync]) -> None:
-        self._syncs = syncs
+    def __init__(self, syncs: list[Sync], guard: Callable[[], None]) -> None:
+        """`guard` is called before each look."""
+        self._syncs, self._guard = syncs, guard
         self._turn, self._running = _thread.allocate_lock(), _thread.allocate_lock()
         self._running.acquire()
         self._ended = False
@@ -43,4 +48,7 @@ class Follower:
         while not self._running.acquire(timeout=LOOK_SECONDS):
             with self._rest:
                 pass
+            with self._turn:
+                if not self._ended:
+                    self._guard()
             self.step(patience=0)

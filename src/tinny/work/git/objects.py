@@ -19,10 +19,10 @@ _SLIPS = "zeroPaddedFilemode badTimezone missingSpaceBeforeDate missingEmail mis
 _TOLERATED = ",".join(f"{slip}=ignore" for slip in _SLIPS)
 
 
-def take_objects(host: Side, far: FarSide, base: Agreed, box: State) -> None:
-    """When this returns, the host has all that the box's new refs, HEAD, stashes and index entries lead to."""
+def take_objects(host: Side, far: FarSide, base: Agreed, box: State, left: list[str]) -> None:
+    """When this returns, the host has all that the box's new refs, HEAD, stashes, index entries and `left` lead to."""
     refs = offered(base, box)
-    tips = {*refs.values(), *(box.stashes.keys() - base.stashes), box.tip} - {base.tip, ""}
+    tips = {*refs.values(), *(box.stashes.keys() - base.stashes), box.tip, *left} - {base.tip, ""}
     rows = [line.split(" ") for entry in changed_entries(base.index, box.index).values() for line in entry.splitlines()]
     blobs = {blob: flags for mode, blob, _, flags in rows if mode != "160000" and "i" not in flags}
     shallow = _boundary(host, base, box)
