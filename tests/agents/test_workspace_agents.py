@@ -161,7 +161,7 @@ def test_updates_leave_a_running_session_its_version(user, mirror):
 def test_an_install_holds_up_no_other_open_and_ctrl_c_skips_it(user):
     native(user, "touch started; sleep 600")
     with Terminal(user, [TINNY, "open", "app"]) as terminal:
-        terminal.expect("installing kit (Ctrl-C skips it): 1s")
+        terminal.expect_progress("installing kit (Ctrl-C skips it), ")
         terminal.until(lambda: (installs(user) / "new/started").exists())
         assert "another tinny is installing kit" in run(user, "true").stderr
         terminal.type("\x03")

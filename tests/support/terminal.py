@@ -2,10 +2,14 @@
 
 import fcntl
 import os
+import re
 import select
 import struct
 import termios
 import time
+
+_PROGRESS = re.compile(rb"\x1b\[0;2m *\r([^\x1b]*)\x1b\[K\x1b\[m")
+_PROGRESS_BEGUN = re.compile(rb"\x1b\[0;2m *(\r[^\x1b]*)?\Z")
 
 
 class Terminal:
@@ -13,7 +17,8 @@ class Terminal:
         self.master, self.slave = os.openpty()
         self.resize(rows, columns)
         self.first_modes = self.modes()
-        self.seen = ""  # all of the output
+        self.seen = ""  # all of the output, but for tinny's progress, which any step shows on a slow machine
+        self.progress = []  # each state of that line; an empty one is its removal
         self._unread = ""
         streams = {"stdin": self.slave, "stdout": self.slave, "stderr": self.slave}
         self.process = machine.start(["setsid", "--ctty", *argv], **streams | keywords)
@@ -46,6 +51,9 @@ class Terminal:
         before, _, self._unread = self._unread.partition(text)
         return before
 
+    def expect_progress(self, text):
+        self.until(lambda: any(text in line for line in self.progress), what=f"progress with {text!r}")
+
     def until(self, check, seconds=30, what="it"):
         """Keep reading, so that the program never waits for its terminal."""
         deadline = time.monotonic() + seconds
@@ -65,7 +73,11 @@ class Terminal:
     def _read(self, seconds):
         if not select.select([self.master], [], [], seconds)[0]:
             return False
-        text = os.read(self.master, 65536).decode(errors="replace")
+        data = os.read(self.master, 65536)
+        while _PROGRESS_BEGUN.search(data) and select.select([self.master], [], [], 1)[0]:
+            data += os.read(self.master, 65536)
+        self.progress += [line.decode() for line in _PROGRESS.findall(data)]
+        text = _PROGRESS.sub(b"", data).decode(errors="replace")
         self.seen += text
         self._unread += text
         return True

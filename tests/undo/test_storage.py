@@ -1,14 +1,11 @@
 """The store is bounded, and a slow or full disk is said and survived."""
 
-import contextlib
 import os
 import sys
-import time
-from pathlib import Path
 
 import tinny
 from support.folders import on_disk
-from support.machine import TINNY, eventually
+from support.machine import TINNY
 from support.terminal import Terminal
 from tinny.work.saved.keeping import keep, kept_index, release
 from tinny.work.saved.pruning import MAX_UNCHANGED, prune
@@ -28,11 +25,6 @@ REWRITE = f"head -c {5 * MIB} /dev/urandom > data"
 def whole(folder, top):
     with Store(folder) as store:
         return {change.path: store.read(change.new.key) for change in changes(store, None, top)}
-
-
-def holds_open(pid, name):
-    with contextlib.suppress(FileNotFoundError):  # it has just closed another
-        return any(link.resolve().name == name for link in Path(f"/proc/{pid}/fd").iterdir())
 
 
 def test_the_oldest_go_when_there_is_no_room_but_never_the_last_run(here, saved, run):
@@ -102,12 +94,10 @@ def test_a_checkpoint_that_takes_long_shows_progress(here, saved):
     with Store(checkpoints.folder) as store:
         store.put(b"another writer makes it wait")
         terminal = Terminal(here, here.run_argv("echo ran"))
-        eventually(lambda: holds_open(terminal.process.pid, "first"))
-        time.sleep(1.2)  # work that is shorter than a second shows nothing
+        terminal.expect_progress("tinny: saving a checkpoint, ")
     with terminal:
-        terminal.expect("saving a checkpoint: ")
-        terminal.expect("\r\x1b[K")
         terminal.expect("ran")
+        assert "" in terminal.progress
 
 
 def on_a_small_disk(machine, folder, script):

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from tinny.api.work_on import claimed_draft, recovered_draft, recovered_project
 from tinny.base.locks import Lock
 from tinny.base.problem import UNCONFIRMED, Problem
+from tinny.base.progress import Progress
 from tinny.base.text import count, printable
 from tinny.host.project import Project
 from tinny.work.diff import status_of
@@ -93,11 +94,12 @@ def land(
             if confirm:
                 confirm(result)
             if branch:
-                landing.carry_out()
+                with Progress("making the branch"):
+                    landing.carry_out()
             else:
                 result = _merge(project, contents)
         if not result.left_behind:
-            remove_draft(draft)
+            _remove(draft)
     return result
 
 
@@ -111,7 +113,7 @@ def drop(name: str, folder: str | os.PathLike[str] = ".", *, force: bool = False
                     message = f"the draft {name} has work that was not landed ({_work(contents)})"
                     fix = f"land it with `tinny land {name}`, or pass --force to lose it"
                     raise Problem("confirmation_required", message, fix=fix, status=UNCONFIRMED)
-        remove_draft(draft)
+        _remove(draft)
 
 
 def unlanded_work(state: str) -> dict[str, str]:
@@ -128,14 +130,20 @@ def unlanded_work(state: str) -> dict[str, str]:
     return reasons
 
 
+def _remove(draft: record.Draft) -> None:
+    with Progress("removing the draft"):
+        remove_draft(draft)
+
+
 def _merging(project: Project, contents: Contents) -> Landing:
-    return Landing(contents).plan_merge(_checkpoints(project).snapshots.take().top)
+    with Progress("comparing the draft with your checkout"):
+        return Landing(contents).plan_merge(_checkpoints(project).snapshots.take().top)
 
 
 def _merge(project: Project, contents: Contents) -> Landed:
     """Planned again, from the checkpoint: the checkout may have changed while the user was asked."""
     checkpoints = _checkpoints(project)
-    with Lock(f"{checkpoints.folder}/undo.lock"):
+    with Progress("landing"), Lock(f"{checkpoints.folder}/undo.lock"):
         began, snapshot = checkpoints.begin(f"tinny land {contents.draft.name}")
         try:
             landing = Landing(contents).plan_merge(snapshot.top)
@@ -187,4 +195,6 @@ def _checkpoints(project: Project) -> Checkpoints:
 @contextmanager
 def _reading(project: Project, draft: record.Draft) -> Iterator[Contents]:
     with Lock(f"{_checkpoints(project).folder}/store.lock", shared=True):
-        yield Contents(draft)
+        with Progress(f"reading the draft {draft.name}"):
+            contents = Contents(draft)
+        yield contents

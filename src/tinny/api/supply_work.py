@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterable
 
 from tinny.api.install import install, installer_lock
-from tinny.base.elapsed import elapsed_time
 from tinny.base.problem import Problem
+from tinny.base.progress import Progress
 from tinny.base.text import say
 from tinny.config.agent import Agent, catalogue
 from tinny.host.image import OnImage
@@ -18,7 +18,7 @@ from tinny.host.installs import Install
 
 def install_needed(agents: Iterable[Agent], on: OnImage | None) -> None:
     for agent in agents:
-        with elapsed_time(f"installing {agent.title}"), installer_lock(agent, on):
+        with Progress(f"installing {agent.title}", logged=True), installer_lock(agent, on):
             if not Install.of(agent, on).is_ready():
                 install(agent, on)
 
@@ -37,7 +37,7 @@ def _install(agent: Agent, on: OnImage | None) -> None:
         if not lock.acquire(wait=False):
             say(f"another tinny is installing {agent.title}; it appears in the box when that is done")
         elif not Install.of(agent, on).is_ready():
-            with elapsed_time(f"installing {agent.title} (Ctrl-C skips it)"):
+            with Progress(f"installing {agent.title} (Ctrl-C skips it)", logged=True):
                 install(agent, on)
             say(f"installed {agent.title}")
     except Problem as problem:

@@ -14,6 +14,7 @@ from tinny.api.runs import KILLED, RUNNING, Run, find_run, paths_in, runs
 from tinny.api.work_on import claimed_draft, recovered_draft, recovered_project
 from tinny.base.locks import Lock
 from tinny.base.problem import NOT_FOUND, Problem
+from tinny.base.progress import Progress
 from tinny.base.text import printable
 from tinny.host.project import Project
 from tinny.work.drafts.record import Draft
@@ -63,7 +64,7 @@ def checkpoints(folder: str | os.PathLike[str] = ".", *, draft: str | None = Non
     found = list(runs(project, recovered_draft(project, draft) if draft is not None else None))
     if not found:
         return []
-    with Store(found[0].checkpoints.folder) as store:
+    with Progress("reading checkpoints"), Store(found[0].checkpoints.folder) as store:
         return [_describe(store, run) for run in found]
 
 
@@ -88,7 +89,8 @@ def undo(
 
 
 def _undo(undoing: _Undoing, confirm: Callable[[Undone], object] | None, *, dry_run: bool) -> Undone:
-    plan = undoing.preview()
+    with Progress("looking for what to undo"):
+        plan = undoing.preview()
     if dry_run or not plan.changes_something:
         return plan
     if undoing.run.state == RUNNING:
@@ -96,7 +98,7 @@ def _undo(undoing: _Undoing, confirm: Callable[[Undone], object] | None, *, dry_
         raise Problem("run_in_progress", message, fix="end it first, or name an earlier checkpoint")
     if confirm:
         confirm(plan)
-    with Lock(f"{undoing.run.checkpoints.folder}/undo.lock"):
+    with Progress("undoing"), Lock(f"{undoing.run.checkpoints.folder}/undo.lock"):
         return undoing.act(plan.checkpoint)
 
 

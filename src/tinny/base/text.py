@@ -1,5 +1,6 @@
 """Text on its way to a person's terminal."""
 
+import _thread
 import os
 import sys
 
@@ -9,11 +10,56 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+class _StatusLine:
+    """The line of the terminal that `Progress` redraws. Hold `lock`."""
+
+    def __init__(self) -> None:
+        self.lock = _thread.RLock()
+        self._text = ""
+
+    def is_possible(self) -> bool:
+        return os.isatty(2) and os.environ.get("TERM") != "dumb"
+
+    def draw(self, text: str) -> None:
+        self._put(f"tinny: {printable(text)}")
+
+    def clear(self) -> None:
+        self._put("")
+
+    def _put(self, text: str) -> None:
+        if text == self._text:
+            return
+        try:
+            if os.tcgetpgrp(2) == os.getpgrp():  # a job in the background leaves the screen alone
+                width = os.get_terminal_size(2).columns or 80
+                # A row of spaces wraps only after an unfinished line, which is thus kept.
+                spaces = "" if self._text else " " * width
+                os.write(2, f"\x1b[0;2m{spaces}\r{_cut(text, width - 1)}\x1b[K\x1b[m".encode(errors="replace"))
+                self._text = text
+                return
+        except OSError:
+            pass  # the terminal is gone, or is not ours
+        self._text = ""
+
+
+status_line = _StatusLine()
+
+
+def _cut(text: str, width: int) -> str:
+    """Any character beyond ASCII may be two cells wide."""
+    text = text[:width]
+    while len(text) + sum(not each.isascii() for each in text) > width:
+        text = text[:-1]
+    return text
+
+
 def say(message: str) -> None:
     """Tell the user something that is not a result. Pass outside text through `printable` if it may span lines."""
     lines = "\n".join(map(printable, message.split("\n")))
     try:
-        print(f"tinny: {lines}", file=sys.stderr, flush=True)
+        with status_line.lock:
+            status_line.clear()
+            print(f"tinny: {lines}", file=sys.stderr, flush=True)
     except OSError:
         pass  # the terminal is gone, and the work must still be finished
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from tinny.api.diff import diff as read_diff
 from tinny.api.diff import names_a_draft
+from tinny.base.progress import Progress
 from tinny.base.text import count, printable, say
 from tinny.cli.grammar import Call
 from tinny.cli.pager import page
@@ -25,14 +26,18 @@ def diff(call: Call) -> None:
     draft, paths = call.value("draft"), call.words[is_id:]
     if draft is None and first and names_a_draft(".", first):
         draft, paths = first, paths[1:]
-    show_diff(call, read_diff(".", int(first) if is_id else None, paths, draft=draft))
+    with Progress("comparing files"):
+        files = read_diff(".", int(first) if is_id else None, paths, draft=draft)
+    show_diff(call, files)
 
 
 def show_diff(call: Call, files: Iterator[FileDiff]) -> None:
     if call.json:
         _print_json(files, with_patch=not call.has("stat"))
         return
-    if (first := next(files, None)) is None:
+    with Progress("comparing files"):
+        first = next(files, None)
+    if first is None:
         say("no file differs")
         return
     files = itertools.chain([first], files)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tinny.api.install import Installed, install_agent
-from tinny.base.elapsed import elapsed_time
 from tinny.base.problem import Problem
+from tinny.base.progress import Progress
 from tinny.base.text import say
 from tinny.cli.grammar import Call
 from tinny.cli.output import ask, print_json
@@ -24,9 +24,8 @@ def offer_install(call: Call, problem: Problem) -> None:
 
 
 def _install(name: str, *, quiet: bool) -> Installed:
-    if quiet:
-        return install_agent(name)
-    with elapsed_time(f"installing {name} in a box"):
+    with Progress(f"installing {name} in a box"):
         installed = install_agent(name)
-    say(f"installed {name} in {installed.folder}")
+    if not quiet:
+        say(f"installed {name} in {installed.folder}")
     return installed

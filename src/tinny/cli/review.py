@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from tinny.base.progress import Progress
 from tinny.base.text import printable, say
 from tinny.cli.grammar import Call
 from tinny.cli.output import print_json
@@ -12,7 +13,8 @@ _SHOWN = 10
 
 
 def review(call: Call) -> None:
-    found = write_review(".", call.words, output=call.value("output"))
+    with Progress("writing the review"):
+        found = write_review(".", call.words, output=call.value("output"))
     if call.json:
         print_json(asdict(found))
         return

@@ -15,9 +15,11 @@ from tinny.keeper.summary_lines import summary_lines
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any
+    from typing import Any, TypeVar
 
     from tinny.cli.grammar import Call, Option
+
+    T = TypeVar("T")
 
 _NAMED_HOSTS = 5
 LOGIN_SHELL = ("sh", "-c", 'exec "$(command -v "${SHELL:-bash}" || command -v bash || echo sh)" -l')
@@ -77,9 +79,19 @@ def plan_box(call: Call, agent: str | None = None, **more: Any) -> Box:
             getattr(__import__(f"tinny.cli.{module}", fromlist=[function]), function)(call, problem)
 
 
+def _shown(doing: str, step: Callable[[], T]) -> T:
+    """With progress, which a script's run does not even load."""
+    if not os.isatty(2):
+        return step()
+    from tinny.base.progress import Progress
+
+    with Progress(doing):
+        return step()
+
+
 def _start(box: Box, label: str, *, rebuild: bool) -> None:
     try:
-        box.start(label, rebuild=rebuild)
+        _shown("starting the box", lambda: box.start(label, rebuild=rebuild))
     except Problem as problem:
         if not (problem.details.get("hasPrevious") and has_terminal()):
             raise
@@ -88,7 +100,7 @@ def _start(box: Box, label: str, *, rebuild: bool) -> None:
         show_problem(problem, as_json=False)
         if not ask("Start on the previous image, without the changes to it?"):
             raise Problem("cancelled", "no box was started", fix="mend the build, or answer y") from None
-        box.start(label, previous_image=True)
+        _shown("starting the box", lambda: box.start(label, previous_image=True))
 
 
 def _attach(box: Box, argv: Sequence[str], agent: str = "tinny", *, rebuild: bool = False) -> int:
@@ -110,11 +122,13 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
     for notice in box.spec.notices:
         say(notice)
     _start(box, label, rebuild=rebuild)
-    with box:
+    try:
         for notice in box.notices:
             say(notice)
         status = work()
-    for project, summary in box.summaries.items():
+    finally:
+        _shown("ending the run", box.stop)
+    for project, summary in _shown("comparing files", lambda: box.summaries).items():
         lines = summary_lines(summary, project, box.workdir if is_within(box.workdir, project) else project)
         for line in ["\n  ".join([f"in {printable(project)}:", *lines])] if lines and box.spec.members[1:] else lines:
             say(line)

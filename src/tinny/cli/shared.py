@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tinny.api import shared
 from tinny.base.problem import Problem
+from tinny.base.progress import Progress
 from tinny.base.text import count, has_terminal, printable, say, size_text
 from tinny.cli.grammar import Call
 from tinny.cli.output import confirm, print_json, print_table
@@ -38,13 +39,16 @@ def _cells(row: dict[str, Any]) -> list[object]:
 
 def stop(call: Call) -> None:
     name, force = call.words[0], call.has("force")
+    stopping = Progress(f"stopping {name}")
     try:
-        result = shared.stop(name, force=force, kill=force, dry_run=call.has("dry-run"))
+        with stopping:
+            result = shared.stop(name, force=force, kill=force, dry_run=call.has("dry-run"))
     except Problem as problem:
         if problem.code != "confirmation_required":
             raise
         confirm(call, f"{problem.message}; go ahead?")
-        result = shared.stop(name, force=True)
+        with stopping:
+            result = shared.stop(name, force=True)
     if call.json:
         print_json(result)
     elif result["action"] != "stopped" and result["status"] == "stopped":
@@ -67,7 +71,8 @@ def delete(call: Call) -> None:
         if result["sessions"]:
             raise shared.in_use(name)
         confirm(call, f"Delete {what()}?")
-        result = shared.delete(name)
+        with Progress(f"deleting {name}"):
+            result = shared.delete(name)
     if call.json:
         print_json(result)
     else:
@@ -80,13 +85,15 @@ def cleanup(call: Call) -> None:
     from tinny.api.shared_cleanup import cleanup as clean
 
     everything, dry_run = call.has("all"), call.has("dry-run")
-    result = clean(everything=everything, dry_run=dry_run or not call.has("force"))
+    with Progress("cleaning up"):
+        result = clean(everything=everything, dry_run=dry_run or not call.has("force"))
     if not dry_run and not call.has("force"):
         if result["removed"] and has_terminal():
             say("\n  ".join(["this would remove", *map(_entry, result["removed"])]))
         if result["removed"] or not has_terminal():
             confirm(call, "Remove all of tinny's configuration and data?" if everything else "Clean up?")
-        result = clean(everything=everything)
+        with Progress("cleaning up"):
+            result = clean(everything=everything)
     if call.json:
         return print_json(result)
     for entry in result["removed"]:

@@ -30,11 +30,11 @@ def furnish(box: RunningBox, spec: BoxSpec, open_session: Callable[[], Session])
     try:
         box.plant([Seed("", "furnished")])
     except OSError:
-        from tinny.base.elapsed import elapsed_time
+        from tinny.base.progress import Progress
         from tinny.keeper.capture import capture
 
         # As a command, since a home with a compiler in it takes longer than the guest may take to answer.
-        with elapsed_time("copying the image's home", usually_brief=True):
+        with Progress("copying the image's home"):
             done = capture(open_session(), guest_command("furnish", spec.user.home, *spec.kept_in_home))
         if done.returncode:
             raise OSError(printable(done.stderr[-500:].decode(errors="replace").strip())) from None

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from tinny.backends.engine import Engine
 from tinny.base.problem import Problem
+from tinny.base.progress import Progress
 from tinny.base.text import say
 
 _PULL_SECONDS = 15 * 60
@@ -19,7 +20,8 @@ def refresh_base(engine: Engine, base: str, proxies: Mapping[str, str]) -> None:
         return
     say(f"looking for a newer {name}")
     try:
-        engine.call("image", "pull", name, seconds=_PULL_SECONDS, env=proxies)
+        with Progress(f"pulling {name}"):
+            engine.call("image", "pull", name, seconds=_PULL_SECONDS, env=proxies)
     except Problem as problem:
         say(f"keeping the base image that {engine.name} has, since {problem.message}")
 

@@ -5,11 +5,8 @@ from __future__ import annotations
 import base64
 import os
 import re
-import shutil
 import subprocess
-import sys
 import tempfile
-import time
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,13 +18,14 @@ from tinny.backends.images.settings import Settings, look_settings
 from tinny.base.files import write_atomic
 from tinny.base.paths import cache_path, package_path
 from tinny.base.problem import Problem
+from tinny.base.progress import Progress
 from tinny.base.record import Record
 from tinny.base.text import printable, say
 from tinny.gate.trust import HOST_CAS, trust_folder
 from tinny.plan.image import Image
 
 _CARRIER = "ftp_proxy"  # see scripts/step.sh
-_SHOWN_LINES, _MAX_LINE, _LOG_SECONDS = 15, 4096, 10.0
+_SHOWN_LINES, _MAX_LINE = 15, 4096
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _STEP = re.compile(r'/step\.sh"?,? ?"?(\w+)')
 _CHATTER = re.compile(
@@ -96,17 +94,12 @@ def _follow(argv: list[str], env: dict[str, str], settings: Settings, log: str) 
         except BaseException:
             process.terminate()
             raise
-        finally:
-            if os.isatty(2):
-                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     return process.returncode, step, last
 
 
 def _show(output: Iterable[bytes], settings: Settings, log: str) -> tuple[str, list[str]]:
-    """One line that is redrawn on a terminal, and elsewhere a line now and then."""
-    step, last, began = "", deque[str](maxlen=_SHOWN_LINES), time.monotonic()
-    due = began + _LOG_SECONDS
-    with open(log, "a", encoding="utf-8", buffering=1) as file:
+    step, last = "", deque[str](maxlen=_SHOWN_LINES)
+    with open(log, "a", encoding="utf-8", buffering=1) as file, Progress("building", logged=True) as progress:
         for raw in output:
             text = _COLOUR.sub("", settings.hide(raw.decode(errors="replace"))).rstrip()
             line = printable(text.rpartition("\r")[2][:_MAX_LINE].expandtabs())
@@ -116,11 +109,5 @@ def _show(output: Iterable[bytes], settings: Settings, log: str) -> tuple[str, l
             if found or _CHATTER.match(line) or _INSTRUCTION.match(line):
                 continue
             last.append(line[:400])
-            status = f"{step or 'base'}, {(now := time.monotonic()) - began:.0f} s: {line}"
-            if os.isatty(2):
-                width = shutil.get_terminal_size().columns - 1
-                print(f"\r{f'tinny: {status}'[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
-            elif now >= due:
-                say(status[:200])
-                due = now + _LOG_SECONDS
+            progress.detail = f"{step or 'base'}: {line[:200]}"
     return step, list(last)

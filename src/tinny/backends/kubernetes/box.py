@@ -21,6 +21,7 @@ from tinny.backends.kubernetes.tether import Tether, TetheredBox
 from tinny.backends.kubernetes.tether_commands import GRACE_SECONDS
 from tinny.backends.link import OverLink
 from tinny.base.problem import Problem
+from tinny.base.progress import Progress
 from tinny.base.text import say
 from tinny.config.kubernetes import cluster_settings
 from tinny.plan.spec import BoxSpec
@@ -65,7 +66,8 @@ class PodBox(OverLink):
         if self._started:
             return
         try:
-            self._start()
+            with Progress("starting the pod"):
+                self._start()
         except Problem as problem:
             if problem.code == UNPULLABLE:
                 forget_push(self._image, self._settings)
@@ -97,7 +99,8 @@ class PodBox(OverLink):
         self._carrying = Carrying(self._stage.layout.mounts, self._spec, carrier.detach(), self._grace)
         self._endings.callback(self._carrying.close)
         prove(tether.run, self._await(self._witness), self._find_witness, self._settings.wait_for_policy)
-        self._notices = self._carrying.send()
+        with Progress("copying files into the pod"):
+            self._notices = self._carrying.send()
         tether.release()
         self._link = TetheredBox(tether, self._spec.user.home, explain=self._failure)
         self._endings.callback(self._link.stop)

@@ -17,6 +17,7 @@ from tinny.base.files import read_text, remove_file, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path, state_path
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.progress import Progress
 from tinny.base.text import say
 from tinny.config.kubernetes import ClusterSettings, settings_file
 from tinny.plan.image import Image
@@ -83,7 +84,8 @@ def _push(engine: Engine, built: str, registry: str, pie: PieCopy) -> Pushed:
     try:
         with tempfile.NamedTemporaryFile() as file:
             asks = [f"--digestfile={file.name}"] if engine.name == "podman" else []  # Docker prints it
-            result = engine.attempt("push", *asks, tagged, seconds=_SECONDS)
+            with Progress("pushing the image"):
+                result = engine.attempt("push", *asks, tagged, seconds=_SECONDS)
             digests = re.findall(r"sha256:[0-9a-f]{64}", (result.stdout + file.read()).decode(errors="replace"))
     finally:
         engine.attempt("image", "rm", tagged)
