@@ -72,6 +72,13 @@ def test_the_box_cannot_feed_a_shell_that_reads_the_same_pipe(machine):
     assert machine.host("sh", "-c", "cat | bash", input=f"{line}\necho done\n").stdout == "done\n"
 
 
+def test_a_box_that_writes_to_its_own_stdin_takes_none_of_the_callers_input(visitor):
+    feed = "(until [ -e ../wrote ]; do sleep 0.01; done; echo mine)"
+    script = "echo x 2>/dev/null > /dev/stdin; echo; exec sleep 1"
+    said = shell(visitor, feed + " | ({} | (read _; touch ../wrote); cat)", script)
+    assert said == "mine\n"
+
+
 def test_closed_streams_are_like_dev_null(machine):
     assert shell(machine, "{} <&- >&- 2>&-; echo $?", "cat; echo x; exit 3") == "3\n"
 

@@ -1,5 +1,6 @@
 """A real terminal."""
 
+import re
 import shlex
 import termios
 
@@ -102,3 +103,22 @@ def test_closing_the_window_ends_the_box(machine):
     with Terminal(machine, machine.run_argv("echo armed; exec sleep 100")) as terminal:
         terminal.expect("armed")
     assert terminal.process.wait(30) == 129
+
+
+def test_the_box_can_draw_but_reaches_the_clipboard_only_when_the_user_agrees(visitor):
+    script = r"printf '\033[1ma\033]52;c;?\007\033[21tb\n'; for text in bm8= eWVz; do "
+    script += r"""read _; printf '\033]52;c;%s\007' $text; read _; echo asked; done"""
+    with Terminal(visitor, visitor.run_argv(script)) as terminal:
+        terminal.expect("\x1b[1mab\r\n")
+        for text, answer in (("no", "n"), ("yes", "y")):
+            terminal.type("\r")
+            terminal.expect(f"| {text}")
+            terminal.expect("[y/N]")
+            terminal.type(answer)
+            terminal.expect("\x1b[J\x1b[?1049l")
+            terminal.type("\r")
+            terminal.expect("asked")
+    assert re.findall("\x1b]52;c;(.*?)\a", terminal.seen) == ["eWVz"]
+    copy = shlex.join(visitor.run_argv(r"printf 'a\033]52;c;bm8=\007b' >&2"))
+    with Terminal(visitor, ["sh", "-c", f"{copy} </dev/null >/dev/null"]) as terminal:
+        terminal.expect("ab")

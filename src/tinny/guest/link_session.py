@@ -13,7 +13,7 @@ import sys
 from tinny.guest.link_frames import END, MESSAGE
 from tinny.guest.link_loop import Channel, Loop
 from tinny.guest.link_stream import Stream
-from tinny.guest.wire import RECEIPT_BYTES, Wire, close_all, join_fields, split_fields
+from tinny.guest.wire import RECEIPT_BYTES, Wire, close_all, input_pipe, join_fields, split_fields
 
 STDIN, TERMINAL = 1, 4  # added to the session's number
 
@@ -92,7 +92,7 @@ class _Input:
     """The command's stdin. A receipt says how much of it was read: once the first bytes have been, and at the end."""
 
     def __init__(self, loop: Loop, number: int) -> None:
-        self.theirs, ours = os.pipe()
+        self.theirs, ours = input_pipe()
         self._stream = Stream(loop, number, ours, reads=False)
         self._stream.on_progress = self._look
         self._wait = 0.001

@@ -98,5 +98,12 @@ def close_all(descriptors: Sequence[int]) -> None:
         os.close(descriptor)
 
 
+def input_pipe() -> tuple[int, int]:
+    """For a command's stdin. What it wrote to /dev/stdin would upset the count of what it has read."""
+    ends = os.pipe()
+    os.fchmod(ends[0], 0o400)
+    return ends
+
+
 def sized(data: bytes) -> bytes:
     return len(data).to_bytes(4, "big") + data

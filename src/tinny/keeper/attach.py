@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
     from tinny.base.errands import Sieve
     from tinny.host.pi import Provider
-    from tinny.keeper.browsing import LoginQuestions
+    from tinny.keeper.dialog import Dialog
+    from tinny.keeper.escapes import EscapeFilter
     from tinny.keeper.screen_modes import ScreenModes
     from tinny.keeper.session import Session
     from tinny.keeper.terminal import Terminal
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 _TO_GROUP = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGCONT)
 _TO_PROCESS = (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _BACKGROUND_POLL_SECONDS = 0.2  # a shell's `fg` sends no signal to a job that is running
+_PATIENCE_SECONDS = 60  # the box's output waits during a question, and its user may be away
+_MAX_REFUSALS = 3
+_PLAIN = bytes(byte for byte in range(128) if byte not in b"\x05\x1b")
 
 
 def attach(
@@ -44,7 +48,8 @@ class _Attachment:
         self._session, self._is_shell, self._providers = session, is_shell, providers
         self._sieve: Sieve | None = None
         self._modes: ScreenModes
-        self._logins: LoginQuestions | None = None
+        self._filter: EscapeFilter | None = None
+        self._refusals: dict[str, int] = {}  # of each kind of question, since the last yes
         self._flows: list[Inflow | Outflow] = []
         self._terminal: Terminal | None = None
         self._keyboard: Inflow | None = None
@@ -110,8 +115,14 @@ class _Attachment:
             self._terminal.take()
 
     def _sift(self, output: bytes) -> bytes:
+        output = self._sieve.feed(output) if self._sieve else output
+        if not self._filter and output.translate(None, _PLAIN):
+            from tinny.keeper.escapes import EscapeFilter
+
+            self._filter = EscapeFilter()
+        output = self._filter.feed(output) if self._filter else output
         if self._sieve:
-            self._modes.follow(output := self._sieve.feed(output))
+            self._modes.follow(output)
         return output
 
     def _input(self, is_terminal: bool) -> int | None:
@@ -154,12 +165,43 @@ class _Attachment:
                     return status
                 if self._terminal or self._keyboard:
                     self._suspend()
-            if self._sieve and self._keyboard and not self._keyboard.paused and (request := self._sieve.take()):
-                self._run_errand(request, self._keyboard, woken)
+            if self._sieve and self._keyboard and not self._keyboard.paused:
+                if request := self._sieve.take():
+                    self._run_errand(request, self._keyboard, woken)
+                if self._filter and (text := self._filter.take_copied()):
+                    from tinny.keeper.errands import offer_copy
+
+                    self._interrupt(offer_copy, text, woken)
         return 128 + self._hung_up_by
 
     def _run_errand(self, request: tuple[str, str], keyboard: Inflow, woken: int) -> None:
-        """Nothing is relayed meanwhile, in either direction."""
+        if request[0] == "browse":
+            from tinny.keeper.browsing import offer_login
+
+            self._interrupt(offer_login, request[1], woken)
+        elif self._providers is not None:
+            from tinny.keeper.errands import answer
+
+            reply = answer(*request, self._dialog(woken), self._providers)
+            if len(keyboard.pending) < CHUNK:  # or a box that asks and never reads would fill our memory
+                keyboard.pending = memoryview(bytes(keyboard.pending) + reply)
+
+    def _interrupt(self, offer: Callable[[str, Dialog], bool | None], subject: str, woken: int) -> None:
+        """The program on the terminal does not know of this question, so it gets no reply, and its screen back.
+
+        `offer` tells whether the user agreed, if it asked. A box that keeps asking in vain is no longer heard.
+        """
+        if (refusals := self._refusals.get(offer.__name__, 0)) >= _MAX_REFUSALS:
+            return
+        agreed = offer(subject, self._dialog(woken, _PATIENCE_SECONDS))
+        self._refusals[offer.__name__] = 0 if agreed else refusals + 1
+        if agreed is not None:
+            write_all(1, self._modes.again())
+            if self._terminal and self._modes.on_other_screen:
+                self._terminal.ask_for_redraw()
+
+    def _dialog(self, woken: int, seconds: float | None = None) -> Dialog:
+        """Nothing is relayed while it lasts, in either direction."""
         from tinny.keeper.dialog import Dialog
 
         def carry_on(ready: list[int]) -> bool:
@@ -167,27 +209,8 @@ class _Attachment:
                 self._on_signal(number)
             return set(numbers) <= {signal.SIGWINCH}
 
-        if request[0] == "browse":
-            return self._ask_about_login(request[1], woken, carry_on)
-        if self._providers is None:
-            return
-        from tinny.keeper.errands import answer
-
         # Not the session too: a box that could end the question could catch the key that is being typed.
-        reply = answer(*request, Dialog(1, [woken], carry_on), self._providers)
-        if len(keyboard.pending) < CHUNK:  # or a box that asks and never reads would fill our memory
-            keyboard.pending = memoryview(bytes(keyboard.pending) + reply)
-
-    def _ask_about_login(self, ticket: str, woken: int, carry_on: Callable[[list[int]], bool]) -> None:
-        """The program on the terminal does not know of the question, so it gets no reply, and its screen back."""
-        from tinny.keeper.browsing import PATIENCE_SECONDS, LoginQuestions
-        from tinny.keeper.dialog import Dialog
-
-        self._logins = self._logins or LoginQuestions()
-        if self._logins.ask(ticket, Dialog(1, [woken], carry_on, PATIENCE_SECONDS)):
-            write_all(1, self._modes.again())
-            if self._terminal and self._modes.on_other_screen:
-                self._terminal.ask_for_redraw()
+        return Dialog(1, [woken], carry_on, seconds)
 
     def _follow_foreground(self) -> bool:
         """Read the keyboard only while we are the foreground job, and tell whether we wait to become it."""

@@ -11,9 +11,6 @@ from tinny.keeper.dialog import Declined, Dialog
 from tinny.keeper.login_url import Login
 from tinny.keeper.port_calls import BoxPorts, describe_boxes, tell_box
 
-PATIENCE_SECONDS = 60  # the box's output waits meanwhile, and its user may be away
-_MAX_REFUSALS = 3
-
 
 def login_question(login: Login) -> list[str]:
     return [
@@ -31,26 +28,17 @@ def begin_login(box: BoxPorts, login: Login, *, browser: bool = True) -> bool:
     return browser and has_desktop() and open_on_desktop(login.url)
 
 
-class LoginQuestions:
-    """Those on one terminal. A box that keeps asking in vain is no longer heard there."""
-
-    def __init__(self) -> None:
-        self._refusals = 0
-
-    def ask(self, ticket: str, dialog: Dialog) -> bool:
-        """Whether the screen was used."""
-        if self._refusals >= _MAX_REFUSALS:
-            return False
-        self._refusals += 1
-        for box in describe_boxes(ticket) if re.fullmatch("[0-9a-f]{16}", ticket) else ():
-            if box.login and box.login.ticket == ticket:
-                with contextlib.suppress(Declined), dialog:
-                    # A whole word, since the box chooses the moment, and could have the user about to press y.
-                    if dialog.line(*login_question(box.login), "", "Type yes to go on: ").lower() == "yes":
-                        self._refusals = 0
-                        _go_on(box, box.login, dialog)
-                return True
-        return False
+def offer_login(ticket: str, dialog: Dialog) -> bool | None:
+    """Whether the user agreed; None if no login waits under that ticket."""
+    for box in describe_boxes(ticket) if re.fullmatch("[0-9a-f]{16}", ticket) else ():
+        if box.login and box.login.ticket == ticket:
+            agreed = False
+            with contextlib.suppress(Declined), dialog:
+                # A whole word, since the box chooses the moment, and could have the user about to press y.
+                if agreed := dialog.line(*login_question(box.login), "", "Type yes to go on: ").lower() == "yes":
+                    _go_on(box, box.login, dialog)
+            return agreed
+    return None
 
 
 def _go_on(box: BoxPorts, login: Login, dialog: Dialog) -> None:

@@ -46,6 +46,14 @@ def answer(word: str, text: str, dialog: Dialog, providers: Sequence[Provider]) 
         return frame("no", f"{problem.message}; {problem.fix}")
 
 
+def offer_copy(text: str, dialog: Dialog) -> bool:
+    """For a program that asked the terminal itself to copy `text`. Whether the user agreed."""
+    try:
+        return bool(_copy(dialog, text))
+    except Declined:
+        return False
+
+
 def _named(name: str, providers: Sequence[Provider]) -> Provider:
     if not providers:
         fix = "name the key's variable in the workspace's `host.env`"

@@ -15,7 +15,7 @@ import stat
 import sys
 import termios
 
-from tinny.guest.wire import RECEIPT_BYTES, close_all
+from tinny.guest.wire import RECEIPT_BYTES, close_all, input_pipe
 from tinny.keeper.streams import CHUNK, Inflow
 
 _PAGE = 4096
@@ -24,7 +24,7 @@ _F_SETPIPE_SZ = 1031
 
 class StdinRelay(Inflow):
     def __init__(self) -> None:
-        self.theirs, sink = os.pipe()
+        self.theirs, sink = input_pipe()
         super().__init__(0, sink)
         mode = os.fstat(0).st_mode
         self._seekable = stat.S_ISREG(mode)
