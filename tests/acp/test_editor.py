@@ -146,6 +146,10 @@ def test_a_session_must_be_in_the_boxs_own_project(machine):
     assert around.process.wait(60) == 0
     editor = Editor(machine, "peer", "--cwd", "~/dev/app", cwd=machine.home)
     assert editor.call("session/new", cwd=str(machine.project.parent), mcpServers=[])["code"] == -32602
+    for path in ("/a\0b", "/\ud800", f"{machine.project}/{'a' * 5000}", f"{machine.project}/sub/file/x", 5):
+        assert editor.call("session/new", cwd=path, mcpServers=[])["code"] == -32602
+        editor.send(method="session/load", params={"cwd": path})
+    assert [editor.call("session/list", cwd=path)["code"] for path in ("/a\0b", "\ud800")] == [-32602] * 2
     assert editor.call("session/new", cwd=f"{machine.home}/short/sub", mcpServers=[])["sessionId"] == "s"
     editor.close()
     assert heard(machine)[1]["params"]["cwd"] == f"{machine.project}/sub"

@@ -139,3 +139,18 @@ def test_cleanup_keeps_the_home_of_a_resident_whose_project_is_gone(here):
     here.tinny("dock", "rm", "w1", "--force")
     here.tinny("cleanup", "--force")
     assert not notes.exists()
+
+
+@pytest.mark.parametrize("damage", [b"", b"\0" * 9, b"[]", (b'"queued",', b'"quued",'), (b'"id": "p', b'"id": "q')])
+def test_a_damaged_prompt_fails_aloud_is_kept_and_holds_up_no_other(here, w1, damage):
+    lost, behind = (prompts.enqueue(w1, text) for text in "ab")
+    path = Path(resident_path(w1, "prompts", f"{lost.id}.json"))
+    path.write_bytes(left := path.read_bytes().replace(*damage, 1) if isinstance(damage, tuple) else damage)
+    here.write(resident_path(w1, "queue", "desktop.ini"), "")
+    assert dock.wait(w1, lost.id).state == "failed"
+    last = prompts.enqueue(w1, "c")
+    assert list(prompts.pending(w1)) == [behind, last]
+    (event,) = [event for event in events.read(w1) if event["event"] == "failed"]
+    record = dock.wait(w1, lost.id)
+    assert (event["id"], event["reason"], Path(record.damaged).read_bytes()) == (lost.id, record.reason, left)
+    assert record in dock.history(w1) and record.damaged in record.reason

@@ -103,6 +103,31 @@ def test_two_that_answer_each_other_for_ever_are_stopped(dock):
     dock("wait", "--team", "crew")
 
 
+def test_a_team_goes_on_after_its_cap_and_damage_and_leaves_only_work_behind(dock, machine):
+    machine.repository()
+    for name in "ab":
+        team(dock, name, options=("--max-cost", "1", "--draft", name))
+    dock.ask("a", "RUN: touch ~/note made\nUSAGE: 1000 0\nLOOP: true")
+    dock.reaches("a", "stopped")
+    assert "`tinny dock set --team crew`" in dock("start", "a", status=1).stderr
+    assert "--max-cost with `tinny dock set --team crew`" in dock("wait", "--team", "crew", status=1).stderr
+    assert "crew is a team" in dock("start", "crew", status=1).stderr
+    dock("stop", "--team", "crew")
+    dock("set", "--team", "crew", "--max-cost", "1000")
+    assert dock.json("show", "a")["reason"] == "its cap has been raised since it stopped"
+
+    machine.write(dock.folder.parent / "teams-1/crew/team.json", "{")
+    assert dock("start", "--team", "crew").stdout == "a idle lab/m\nb idle lab/m\n"
+    assert "was damaged" in dock("wait", "--team", "crew", status=1).stderr
+    assert says(dock, "b", "ls ~/note && tinny-team send a hello").endswith("a: sent")
+
+    dock("stop", "--team", "crew")
+    machine.tinny("drop", "b")
+    removed = dock("rm", "--force", "--team", "crew")
+    assert (removed.stdout, removed.stderr.count("is kept")) == ("a removed\nb removed\n", 1)
+    assert "tinny land a" in removed.stderr and not [*dock.folder.parent.glob("homes/*/*/note")]
+
+
 def test_one_budget_from_python(dock):
     program = """
 import json

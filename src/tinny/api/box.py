@@ -37,7 +37,7 @@ class Box:
     With a `workspace`, those two join and leave that workspace's shared box, which has a keeper of its own.
     A `preview` cannot be started, and leaves out a project file that is not trusted instead of refusing it.
     With `acp`, the box has what its agent needs to speak the Agent Client Protocol.
-    With a `household`, it shares its home only with boxes that name the same.
+    A box for a `resident`, or for a member of a `team`, may have a home apart: see `tinny.api.households`.
 
     Its model requests are charged to the named `accounts` (see `tinny.gate.account`), besides its own caps. `observer`
     is told what the gate sees, on other threads, and must be quick.
@@ -51,18 +51,26 @@ class Box:
         workspace: str | None = None,
         preview: bool = False,
         acp: bool = False,
-        household: str | None = None,
+        resident: str | None = None,
+        team: str | None = None,
         accounts: Sequence[str] = (),
         observer: Callable[[GateEvent], object] | None = None,
         **options: Unpack[BoxKeywords],
     ) -> None:
         given = parse_options(dict(options), real_folder(".") if options else "/")
         self._overdue = finish_duties()  # first, as it decides which repositories are believed
-        self._facts = look(os.fspath(folder), given, agent, workspace=workspace, preview=preview, acp=acp)
+        self._facts = look(
+            os.fspath(folder), given, agent, workspace=workspace, preview=preview, acp=acp, resident=resident
+        )
         self._preview = preview
         if acp and (adapter := self.acp.adapter):
             agent = adapter.name  # what a shared box that is running may lack
         self._asked = given, agent, os.fspath(folder)
+        household = None
+        if resident and not workspace:
+            from tinny.api.households import household_of
+
+            household = household_of(resident, team, self._facts.options.backend)
         self.spec = plan(self._facts.replace(household=household, has_accounts=bool(accounts)))
         self._keeper: Keeper | Visit | None = None
         self._running = False

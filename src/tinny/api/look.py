@@ -33,6 +33,7 @@ def look(
     workspace: str | None = None,
     preview: bool = False,
     acp: bool = False,
+    resident: str | None = None,
 ) -> Facts:
     """A `workspace` has the same facts from every `folder`."""
     environ, named = dict(os.environ), None
@@ -49,9 +50,14 @@ def look(
         refuse_if_anothers(path)
     options = options.replace(backend=(backend := options.backend or default_backend()))
     if draft_is_unasked := not options.draft and carries_files(backend):
-        from tinny.api.look_draft import new_draft_name, workspace_draft_name
+        from tinny.api.look_draft import new_draft_name, resident_draft_name, workspace_draft_name
 
-        draft = workspace_draft_name(named, backend) if named else new_draft_name(agent or "run")
+        if named:
+            draft = workspace_draft_name(named, backend)
+        elif resident:  # unlike a run's, it lasts from box to box
+            draft, draft_is_unasked = resident_draft_name(project.state, resident), False
+        else:
+            draft = new_draft_name(agent or "run")
         options = options.replace(draft=draft)
     user, on = look_user(), None
     if profile := look_profile(options.container_profile, backend, agent, environ):

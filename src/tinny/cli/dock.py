@@ -17,9 +17,12 @@ from tinny.dock.team import known_members
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from tinny.dock.status import Status
+
+    _Outcome = tuple[dict[str, Any], str]  # as JSON, and as a line
 
 _MAX_SYSTEM_PROMPT = 1 << 20
 
@@ -36,11 +39,12 @@ def spawn(call: Call) -> None:
         for notice in plan_box(call, agent).spec.notices:
             say(notice)
     settings |= {"team": call.value("team"), "max_messages": _number(call, "max-messages")}
-    _report(call, dock.spawn(name, agent=agent, session=call.value("session"), **settings, **box_keywords(call)))
+    shown = dock.spawn(name, agent=agent, session=call.value("session"), **settings, **box_keywords(call))
+    _print(call, *_state(shown))
 
 
-def start(call: Call) -> None:
-    _report(call, dock.start(call.words[0]))
+def start(call: Call) -> int:
+    return _for_each(call, _names(call), lambda name: _state(dock.start(name)), lone=True)
 
 
 def change(call: Call) -> None:
@@ -60,31 +64,24 @@ def change(call: Call) -> None:
 
 
 def stop(call: Call) -> int:
-    if team := _team_instead(call):
-        call = call.replace(words=tuple(known_members(team)))
-    _check_all(call)
-    results = []
-    for name in call.words:
-        try:
-            results.append({"name": name, "result": dock.stop(name)})
-        except Problem as problem:
-            show_problem(problem, as_json=call.json)
-            continue
-        if not call.json:
-            print(name, results[-1]["result"], flush=True)
-    if call.json:
-        print_json(results)
-    return GENERAL if len(results) < len(call.words) else 0
+    return _for_each(call, _names(call), lambda name: _outcome(name, dock.stop(name)))
 
 
-def rm(call: Call) -> None:
-    name = call.words[0]
-    if exists(name):
-        confirm(call, f"Remove agent {name} with its prompts and log, stopping it if it is on?")
-    draft = dock.rm(name, force=True)
-    _print(call, {"name": name, "result": "removed", "keptDraft": draft}, f"{name} removed")
-    if draft and not call.json:
-        say(f"its draft {draft} is kept, for `tinny land` or `tinny drop`")
+def rm(call: Call) -> int:
+    def remove(name: str) -> _Outcome:
+        draft = dock.rm(name, force=True)
+        kept.extend([draft] if draft and draft not in kept else [])
+        return _outcome(name, "removed", keptDraft=draft)
+
+    kept: list[str] = []
+    # One name may be that of a spawn that failed, which leaves only a log.
+    names = list(call.words) if len(call.words) == 1 and not call.has("team") else _names(call)
+    if all(map(exists, names)):
+        confirm(call, f"Stop and remove {', '.join(names)}, with prompts and logs? Drafts and sessions stay.")
+    status = _for_each(call, names, remove, lone=True)
+    for draft in () if call.json else kept:
+        say(f"the draft {draft} is kept, for `tinny land {draft}` or `tinny drop {draft}`")
+    return status
 
 
 def send(call: Call) -> None:
@@ -103,7 +100,8 @@ def wait(call: Call) -> None:
     if team := _team_instead(call):
         return _wait_team(call, team)
     if not call.words[1:]:
-        raise usage_problem(call.command, "ID is missing")
+        fix = f"give the one that `send` printed; `tinny dock show {call.words[0]} --prompts` lists them"
+        raise Problem("usage", "the prompt's ID is missing", fix=fix)
     _wait(call, *call.words)
 
 
@@ -186,12 +184,15 @@ def _wait(call: Call, name: str, prompt_id: str) -> None:
 
 
 def _wait_team(call: Call, team: str) -> None:
-    rest = dock.wait_team(team)
+    def note(at_work: str) -> None:
+        say(printable(f"at work: {at_work}"))
+
+    rest = dock.wait_team(team, on_work=note if os.isatty(2) else None)
     _print(call, rest.as_dict(), *(f"{name} {state}" for name, state in rest.states.items()))
     if rest.troubles:
         sys.stdout.flush()
         lines = [f"team {team} has not finished", *(f"  {dock_lines.briefly(line, 400)}" for line in rest.troubles)]
-        raise Problem("team_unfinished", "\n".join(lines), fix="see `tinny dock show NAME` and `tinny dock logs NAME`")
+        raise Problem("team_unfinished", "\n".join(lines), fix=rest.fix or "")
 
 
 def _team_instead(call: Call) -> str | None:
@@ -227,13 +228,35 @@ def _prompt_in(path: str) -> str:
     return text_in(path, MAX_PROMPT_BYTES)
 
 
-def _check_all(call: Call) -> None:
-    """So that one wrong name stops nothing."""
+def _names(call: Call) -> list[str]:
+    """Those given, or the team's. All are checked first, so that one wrong name changes nothing."""
+    if team := _team_instead(call):
+        return known_members(team)
     for at, name in enumerate(call.words):
         if not exists(name):
             manifest.load(name)
         if name in call.words[:at]:
             raise usage_problem(call.command, f"{name} is named twice")
+    return list(call.words)
+
+
+def _for_each(call: Call, names: list[str], act: Callable[[str], _Outcome], *, lone: bool = False) -> int:
+    """One that fails holds up no other. With `lone`, the JSON for a single NAME is no list."""
+    results = []
+    for name in names:
+        try:
+            data, line = act(name)
+        except Problem as problem:
+            if len(call.words) == 1:
+                raise
+            show_problem(problem, as_json=call.json)
+            continue
+        results.append(data)
+        if not call.json:
+            print(printable(line), flush=True)
+    if call.json:
+        print_json(results[0] if lone and len(call.words) == 1 else results)
+    return GENERAL if len(results) < len(names) else 0
 
 
 def _number(call: Call, option: str) -> int | None:
@@ -244,12 +267,16 @@ def _number(call: Call, option: str) -> int | None:
     return int(text)
 
 
-def _report(call: Call, shown: dict[str, Any]) -> None:
-    _print(call, shown, f"{shown['name']} {shown['state']} {shown['model'] or '-'}")
+def _state(shown: dict[str, Any]) -> _Outcome:
+    return shown, f"{shown['name']} {shown['state']} {shown['model'] or '-'}"
+
+
+def _outcome(name: str, result: str, **more: object) -> _Outcome:
+    return {"name": name, "result": result, **more}, f"{name} {result}"
 
 
 def _done(call: Call, result: str) -> None:
-    _print(call, {"name": call.words[0], "result": result}, f"{call.words[0]} {result}")
+    _print(call, *_outcome(call.words[0], result))
 
 
 def _print(call: Call, data: object, *lines: str) -> None:

@@ -89,7 +89,7 @@ _DOCK = (
         Option("rounds", "How many tries the agent has to make it pass", "N"),
     ),
     _dock("wait", "Wait for a prompt to end, and print its result; or for a team to rest", "[NAME] [ID]", _TEAM),
-    _dock("start", "Wake a resident that is stopped or has failed", "NAME"),
+    _dock("start", "Wake residents that are stopped or have failed", "[NAME...]", _TEAM),
     _dock("stop", "Turn residents off; they keep their memory", "[NAME...]", _TEAM),
     _dock("ls", "List the residents: name, state, model, age, and what they wait for", ""),
     _dock("show", "Print a resident's details", "NAME", Option("prompts", "List its prompts' records instead")),
@@ -121,7 +121,7 @@ _DOCK = (
     ),
     _dock("answer", "Answer the question that a resident waits on", "NAME [TEXT...]", Option("deny", "Refuse it")),
     _dock("abort", "End the prompt that a resident is running", "NAME"),
-    _dock("rm", "Remove a resident; its draft and session stay", "NAME", FORCE).replace(destructive=True),
+    _dock("rm", "Remove residents; drafts and sessions stay", "[NAME...]", _TEAM, FORCE).replace(destructive=True),
     _dock("models", "List the models that you have a key for", "[FILTER]"),
     _dock("skill", "Print the guide for AI agents that drive residents", ""),
 )

@@ -119,6 +119,7 @@ class Acp(Record):
     mode: str | None
     compact: str | None
     model_prefix: str
+    api_models: tuple[str, ...]  # patterns of the names that it passes to the API as they are
     tool_names: tuple[str, ...]
     failed_when: tuple[str, ...]  # as the changes in `Copy`
     given: tuple[tuple[str, tuple[str, ...]], ...]  # a resident's setting, and changes that pass its value on

@@ -167,6 +167,7 @@ def _acp(field: Field) -> Acp:
         mode=field["mode"].optional(Field.text),
         compact=field["compact"].optional(Field.text),
         model_prefix=field["model_prefix"].optional(Field.text) or "",
+        api_models=field["api_models"].each(Field.text),
         tool_names=field["tool_names"].each(Field.text),
         failed_when=_places(field["failed_when"]),
         given=tuple((setting, _places(ways)) for setting, ways in given.items()),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatchcase
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import parse_options
-from tinny.dock.drivers.choice import speaks_acp
+from tinny.dock.status import STOPPED, claim_life, publish, read_status
 from tinny.gate.account import Account
 from tinny.gate.spend import Caps
 
@@ -14,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from tinny.config.agent import Acp
     from tinny.dock.manifest import Manifest
 
 DEFAULT = Caps(cost=10.0, daily=True, unpriced_tokens=10_000_000, known_hosts_only=True)
@@ -34,12 +36,14 @@ def own_account(name: str) -> Account:
     return Account(f"resident-{name}")
 
 
-def check_price(manifest: Manifest, model: str | None) -> None:
+def check_price(manifest: Manifest, model: str | None, acp: Acp | None) -> None:
     """Refuse now what the gate would at the first request. An ACP agent's name for a model need not be the API's."""
-    if model and not speaks_acp(manifest.agent) and (cap := account_of(manifest).standing().refuses_unpriced(model)):
+    if not model or (acp and not any(fnmatchcase(model, pattern) for pattern in acp.api_models)):
+        return
+    if cap := account_of(manifest).standing().refuses_unpriced(model):
         from tinny.gate.prices import Prices
 
-        if not Prices(os.environ).may_have(model.partition("/")[2]):
+        if not any(map(Prices(os.environ).may_have, (model, model.partition("/")[2]))):
             raise Problem("model_unpriced", cap.reason, fix=cap.fix, status=BAD_INPUT)
 
 
@@ -63,3 +67,13 @@ def merged(old: Caps, given: Caps) -> Caps:
 def give(account: Account, given: Caps) -> None:
     """A time that is given runs from now."""
     account.set_caps(merged(account.standing().caps, given), restart_clock=given.seconds is not None)
+
+
+def note_raised(manifest: Manifest) -> None:
+    """One that a cap has stopped must not go on saying that it is reached."""
+    status = read_status(manifest.name)
+    if status.state == STOPPED and status.at_cap and (life := claim_life(manifest.name)):
+        with life:
+            cap = account_of(manifest).standing().reached()
+            reason = cap.reason if cap else "its cap has been raised since it stopped"
+            publish(manifest.name, status.replace(reason=reason, at_cap=bool(cap)))

@@ -115,17 +115,21 @@ class _Relay:
         if method not in TO_AGENT:
             return None if number is None else _to_editor(rpc.withheld(message))
         params = only(given, TO_AGENT[method]) | (hello_to_agent(given) if method == "initialize" else {})
-        if method in OPENS_SESSION:
-            try:
+        try:
+            if method in OPENS_SESSION:
                 params |= {"cwd": self._folder(text_at(given, "cwd")), "mcpServers": []}
-            except Problem as problem:
-                return _to_editor(rpc.refusal(number, rpc.BAD_PARAMS, f"tinny: {problem}"))
+            elif folder := text_at(params, "cwd"):
+                params["cwd"] = os.path.realpath(folder)
+        except (Problem, OSError, ValueError) as error:
+            why = error if isinstance(error, Problem) else f"`cwd` names no folder: {error}"
+            if number is None:
+                return say(printable(f"passed over the editor's {method}: {why}"))
+            return _to_editor(rpc.refusal(number, rpc.BAD_PARAMS, f"tinny: {why}"))
+        if method in OPENS_SESSION:
             if servers := [text_at(server, "name") for server in tables_at(given, "mcpServers")]:
                 say(f"the editor's MCP servers stay out of the box: {printable(', '.join(servers))}")
         elif method == "session/prompt":
             self._from_box.new_turn(text_at(params, "sessionId"))
-        elif folder := text_at(params, "cwd"):
-            params["cwd"] = os.path.realpath(folder)
         if number is not None:
             self._asked[number] = method, text_at(params, "sessionId")
         self._process.send(rpc.request(method, params, number))

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from tinny.base.locks import Lock
+from tinny.base.paths import state_path
 from tinny.base.problem import NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.base.text import did_you_mean
@@ -39,6 +42,9 @@ class Manifest(Record):
 def load(name: str) -> Manifest:
     if manifest := read_record(Manifest, resident_path(name, MANIFEST)):
         return manifest
+    if os.path.isdir(state_path("teams-1", name)):
+        fix = f"name a member, or give `--team {name}` to wait, start, stop, set or rm"
+        raise Problem("resident_not_found", f"no such agent: {name} is a team", fix=fix, status=NOT_FOUND)
     message = f"no such agent: {name}{did_you_mean(name, all_names())}"
     fix = f"see `tinny dock ls`, or create it with `tinny dock spawn --name {name}`"
     raise Problem("resident_not_found", message, fix=fix, status=NOT_FOUND)

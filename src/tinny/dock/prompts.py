@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from tinny.base.files import list_folder, make_folder, remove_file
 from tinny.base.locks import Lock
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 QUEUED, RUNNING = "queued", "running"
 DONE, FAILED, INTERRUPTED, DROPPED = "done", "failed", "interrupted", "dropped"
 MAX_PROMPT_BYTES, MAX_QUEUED, KEPT = 4 << 20, 1000, 2000
+_STATES = (QUEUED, RUNNING, DONE, FAILED, INTERRUPTED, DROPPED)
 
 
 class Prompt(Record):
@@ -44,6 +46,7 @@ class Prompt(Record):
     hosts: tuple[str, ...] = ()  # reached
     blocked: tuple[str, ...] = ()  # hosts refused
     checkpoint: str | None = None  # taken before it, for `tinny diff` and `tinny undo`
+    damaged: str | None = None  # the file with what is left of a record that could not be read
 
     @property
     def has_ended(self) -> bool:
@@ -79,7 +82,7 @@ def enqueue(name: str, text: str, **fields: Any) -> Prompt:
 
 
 def load(name: str, prompt_id: str) -> Prompt:
-    if is_prompt_id(prompt_id) and (prompt := read_record(Prompt, _path(name, prompt_id))):
+    if is_prompt_id(prompt_id) and (prompt := _read(name, prompt_id)):
         return prompt
     message = f"agent {name} has no prompt {prompt_id[:100]}"
     raise Problem("prompt_not_found", message, fix=f"see `tinny dock logs {name}`", status=NOT_FOUND)
@@ -93,7 +96,9 @@ def pending(name: str) -> Iterator[Prompt]:
     """Those that have not ended, oldest first. One that is `running` while no process lives was interrupted."""
     for place in _places(name):
         with _lock(name):
-            prompt = read_record(Prompt, _path(name, place.partition("-")[2]))
+            prompt = _read(name, place.partition("-")[2])
+            if prompt and prompt.damaged == _path(name, prompt.id):
+                _set_aside(name, prompt.id)
             if prompt is None or prompt.has_ended:
                 remove_file(resident_path(name, "queue", place))
                 continue
@@ -148,8 +153,31 @@ def withdraw(name: str, prompt_id: str, reason: str) -> bool:
 
 def history(name: str) -> list[Prompt]:
     """Every record that is kept, oldest first."""
-    found = (read_record(Prompt, _path(name, prompt_id)) for prompt_id in _ids(name))
+    found = (_read(name, prompt_id) for prompt_id in _ids(name))
     return sorted(filter(None, found), key=lambda prompt: prompt.queued)
+
+
+def _read(name: str, prompt_id: str) -> Prompt | None:
+    """One that is damaged has failed, and holds up no other."""
+    path = _path(name, prompt_id)
+    with suppress(Problem):
+        prompt = read_record(Prompt, path)
+        if prompt is None or (prompt.id == prompt_id and prompt.state in _STATES):
+            return prompt
+    return _lost(prompt_id, path)
+
+
+def _lost(prompt_id: str, path: str) -> Prompt:
+    reason, when = f"its record was damaged; what is left of it is in {path}", os.path.getmtime(path)
+    return Prompt(prompt_id, "", state=FAILED, queued=when, ended=when, reason=reason, damaged=path)
+
+
+def _set_aside(name: str, prompt_id: str) -> None:
+    """A copy, so that the prompt has a record at every moment."""
+    import shutil
+
+    kept = shutil.copy2(_path(name, prompt_id), resident_path(name, "prompts", f"{prompt_id}.damaged"))
+    _finish(name, _lost(prompt_id, kept), FAILED)
 
 
 def _prune(name: str) -> None:
@@ -160,11 +188,14 @@ def _prune(name: str) -> None:
 
 
 def _ids(name: str) -> list[str]:
-    return [file[:-5] for file in list_folder(resident_path(name, "prompts")) if file.endswith(".json")]
+    files = map(os.path.splitext, list_folder(resident_path(name, "prompts")))
+    return [stem for stem, kind in files if kind == ".json" and is_prompt_id(stem)]
 
 
 def _places(name: str) -> list[str]:
-    return list_folder(resident_path(name, "queue"))
+    """Not what a backup tool or a file manager has left there."""
+    places = list_folder(resident_path(name, "queue"))
+    return [place for place in places if place[:12].isdecimal() and is_prompt_id(place[12:].removeprefix("-"))]
 
 
 def _path(name: str, prompt_id: str) -> str:

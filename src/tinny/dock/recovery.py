@@ -5,9 +5,7 @@ from __future__ import annotations
 from tinny.base.problem import Problem
 from tinny.dock import events, prompts
 from tinny.dock.manifest import load
-from tinny.dock.names import resident_path
-from tinny.dock.status import FAILED, STOPPED, Status, claim_life, publish, read_status
-from tinny.dock.stored import read_record
+from tinny.dock.status import FAILED, STOPPED, Status, claim_life, last_said, publish, read_status
 
 STOPPED_REASON = "the agent was stopped"
 
@@ -29,7 +27,7 @@ def finish_stop(name: str) -> None:
     """For one that was told to stop, and was killed before it had."""
     if life := claim_life(name):
         try:
-            status = read_record(Status, resident_path(name, "status.json")) or Status()
+            status = last_said(name) or Status()
             if status.state not in (STOPPED, FAILED):
                 drop_queue(name)
                 events.append(name, STOPPED, reason="it did not end in time, and was killed")

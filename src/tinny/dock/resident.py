@@ -9,6 +9,7 @@ from tinny.base.problem import Problem
 from tinny.dock import manifest as manifests
 from tinny.dock import prompts, status
 from tinny.dock.caps import account_of, check_price
+from tinny.dock.drivers.choice import speaks_acp
 from tinny.dock.manifest import Manifest
 from tinny.dock.names import exists
 from tinny.dock.power import already_exists
@@ -142,7 +143,7 @@ class Resident:
         one_heap()
         ready = supervise(board, lodging.start_agent, lodging.agent.close, limit=_START_SECONDS)
         if not self.is_ready:
-            check_price(self._manifest, ready.model)
+            check_price(self._manifest, ready.model, lodging.box.acp if speaks_acp(self._manifest.agent) else None)
         session = ready.session or self._manifest.session
         if not exists(self._name):
             manifests.save(self._manifest.replace(session=session))
@@ -271,10 +272,11 @@ class Resident:
         finally:
             self.is_over = True
             board.log(state := status.FAILED if failed else status.STOPPED, reason=reason)
-            board.set(base=board.base.replace(pid=None))
+            board.set(base=board.base.replace(pid=None, at_cap=bool(board.capped)))
             board.show(state, reason)
             if cap := board.capped:
-                problem = Problem("cap_reached", cap.reason, fix=f"{cap.fix}, with `tinny dock set {self._name}`")
+                whose = f"--team {team}" if (team := self._manifest.team) else self._name
+                problem = Problem("cap_reached", cap.reason, fix=f"{cap.fix}, with `tinny dock set {whose}`")
             if problem:
                 self._tell_first("problem", problem)
 

@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
 
 from tinny.api.box import Box
-from tinny.api.look_draft import new_draft_name
-from tinny.backends.choice import carries_files
 from tinny.base.problem import Problem
-from tinny.config.values import read_draft_name
 from tinny.dock.caps import account_of, own_account
 from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.resident_gate import observe
 from tinny.dock.status import IDLE
 from tinny.keeper.sweep import sweep
-from tinny.work.drafts.record import read_draft
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from tinny.dock.drivers.protocol import Driver, Event, Ready
     from tinny.dock.manifest import Manifest
     from tinny.dock.resident_board import Board
@@ -45,27 +38,18 @@ class Lodging:
         try:
             options = dict(manifest.box)
             options["acp"] = speaks_acp(manifest.agent)
-            options["household"] = manifest.team  # or one team could leave code for another's agent to run
             options["accounts"] = [*{own_account(manifest.name).name, account_of(manifest).name}]
             options["observer"] = lambda event: observe(board, self.box.quiet_hosts, event)
-            self.box: Box = self._planned(options)
-            if self.box.spec.draft_is_unasked:  # unlike a run's, it lasts from box to box
-                draft = self.box.spec.draft if manifest.workspace else _name_for_draft(manifest.name, self.box)
-                self.manifest = manifest.replace(unasked_draft=draft)
-            if carries_files(self.box.spec.backend):
-                if not manifest.workspace:  # no lock reaches between copies of a home, and agents keep databases there
-                    options["household"] = f"resident {manifest.name}"
-                self.box = self._planned(options)
+            options |= {"resident": manifest.name, "team": manifest.team}
+            if manifest.draft and not manifest.workspace:
+                options["draft"] = manifest.draft
+            self.box: Box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")
+        if self.box.spec.draft and not manifest.draft:
+            self.manifest = manifest.replace(unasked_draft=self.box.spec.draft)
         self.env = {MARK: manifest.name} | ({"TINNY_TEAM": manifest.team} if manifest.team else {})
         self.agent: Driver = driver_for(manifest.agent)(self.box, self._setup(), self._take)
-
-    def _planned(self, options: dict[str, Any]) -> Box:
-        manifest = self.manifest
-        if manifest.draft and not manifest.workspace:
-            options = options | {"draft": manifest.draft}
-        return Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
 
     def _setup(self) -> Setup:
         same = {name: value for name, value in self.manifest.as_dict().items() if name in Setup._fields}
@@ -119,14 +103,6 @@ class Lodging:
         """A shared box outlives the resident, and what that started there must not."""
         if self.manifest.workspace:
             sweep_after(self.manifest.name, self.box)
-
-
-def _name_for_draft(name: str, box: Box) -> str:
-    """The resident's own, if that is free."""
-    with contextlib.suppress(Problem):
-        if not read_draft(box.spec.state, read_draft_name(name)):
-            return name
-    return new_draft_name(name)
 
 
 def sweep_after(name: str, box: Box) -> None:

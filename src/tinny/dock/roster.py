@@ -6,6 +6,7 @@ import os
 import time
 from contextlib import suppress
 
+from tinny.api import households
 from tinny.api.outside import need_host
 from tinny.base.files import remove_file, remove_tree
 from tinny.base.locks import Lock
@@ -131,15 +132,19 @@ def set(
         team_budget.share(old.team, given, None)
     else:
         caps.give(caps.account_of(old), given)
+        caps.note_raised(old)
     power.ring(name)
     return show(name)
 
 
 def rm(name: str, *, force: bool = False) -> str | None:
-    """Remove its settings, prompts and log. Its checkpoints and session stay. `force` stops it first.
+    """Remove its settings, prompts, log and any home of its own. Its checkpoints and session stay.
 
-    Returns its draft, which stays too, unless it was given one unasked that has no work.
+    `force` stops it first. Returns its draft if there is one still: only one that it was given unasked, and that has
+    no work, goes with it.
     """
+    from tinny.dock.places import has_draft
+
     need_host("dock rm")
     with _naming(name):
         if not os.path.isdir(resident_path(name)):  # a spawn that failed leaves a log
@@ -159,7 +164,7 @@ def rm(name: str, *, force: bool = False) -> str | None:
         with suppress(Problem):  # it has work
             drop(removed.draft, removed.cwd)
             return None
-    return removed.draft if removed else None
+    return removed.draft if removed and has_draft(removed) else None
 
 
 def _erase(name: str) -> bool:
@@ -169,6 +174,7 @@ def _erase(name: str) -> bool:
     with life:
         remove_file(resident_path(name, MANIFEST))
         caps.own_account(name).remove()
+        households.remove_homes(households.of_resident(name))
         remove_tree(resident_path(name))
     return True
 

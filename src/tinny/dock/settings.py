@@ -71,10 +71,10 @@ def text_in(path: Path, limit: int) -> str:
 
 
 def session_file(path: Path) -> str:
-    if not os.path.isfile(real := os.path.realpath(path)):
+    if not os.path.isfile(path):
         fix = "name a .jsonl file from Pi's sessions folder"
         raise Problem("file_missing", f"cannot read {path}: no such file", fix=fix, status=NOT_FOUND)
-    with open(real, "rb") as file:
+    with open(real := os.path.realpath(path), "rb") as file:
         try:
             header = json.loads(file.read(_MAX_HEADER).lstrip().partition(b"\n")[0])
         except (ValueError, RecursionError):

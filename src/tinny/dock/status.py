@@ -23,6 +23,7 @@ class Status(Record):
     pid: int | None = None  # never signalled
     prompt: str | None = None  # the id of the one that runs
     reason: str | None = None  # why it waits, is blocked, stopped or failed, in a few words
+    at_cap: bool = False  # it has stopped at one, which `reason` names
     resumes: float | None = None  # when a wait ends, by `time.time`
     hosts: tuple[str, ...] = ()  # refused during this prompt
     question: str | None = None  # what the agent asks a person
@@ -51,13 +52,16 @@ def publish(name: str, status: Status) -> None:
     write_record(status, resident_path(name, "status.json"), durable=not status.is_on)
 
 
+def last_said(name: str) -> Status | None:
+    try:
+        return read_record(Status, resident_path(name, "status.json"))
+    except Problem:
+        return Status()  # a power cut can leave the file empty
+
+
 def read_status(name: str) -> Status:
     """Calls no process. One that died without a last word has failed."""
-    was_alive = is_alive(name)
-    try:
-        status = read_record(Status, resident_path(name, "status.json"))
-    except Problem:
-        status = Status()  # a power cut can leave the file empty
+    was_alive, status = is_alive(name), last_said(name)
     if status and not status.is_on:
         return status
     if was_alive or is_alive(name):

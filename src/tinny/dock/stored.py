@@ -27,7 +27,7 @@ def read_record(kind: type[R], path: str) -> R | None:
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, AttributeError, RecursionError):
-        fix = "restore or remove that file, or remove the resident with `tinny dock rm`"
+        fix = "remove the resident with `tinny dock rm`, which keeps its draft and session, and spawn it again"
         raise Problem("resident_damaged", f"{path} is damaged", fix=fix) from None
 
 

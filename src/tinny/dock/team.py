@@ -25,9 +25,13 @@ class Team(Record):
     max_messages: int = MAX_MESSAGES
     messages: int = 0  # since the user last sent a member a prompt
     silenced: bool = False  # one was refused at the limit
+    was_damaged: bool = False  # so the count is unknown, and taken to be at the limit
 
     @property
     def reason(self) -> str | None:
+        if self.was_damaged:
+            lost = f"the file with the count and limit of team {self.name}'s messages was damaged"
+            return f"{lost}; your next prompt starts the count again, with a limit of {self.max_messages}"
         return f"team {self.name} reached its limit of {self.max_messages} messages" if self.silenced else None
 
 
@@ -41,7 +45,11 @@ def team_lock(name: str) -> Lock:
 
 
 def load_team(name: str) -> Team:
-    return read_record(Team, team_path(name, "team.json")) or Team(name)
+    path = team_path(name, "team.json")
+    try:
+        return (read_record(Team, path) or Team(name)).replace(name=name)
+    except Problem:
+        return Team(name, messages=MAX_MESSAGES, silenced=True, was_damaged=True)
 
 
 def save_team(team: Team) -> None:
@@ -71,14 +79,15 @@ def known_members(name: str) -> list[str]:
 def limit_messages(name: str, limit: int) -> None:
     with team_lock(name):
         team = load_team(name)
-        save_team(team.replace(max_messages=limit, silenced=team.silenced and limit <= team.max_messages))
+        silenced = team.silenced and limit <= team.max_messages
+        save_team(team.replace(max_messages=limit, silenced=silenced, was_damaged=False))
 
 
 def count_afresh(name: str) -> None:
     """The user has spoken, so what follows is no longer the agents' talk among themselves."""
     with team_lock(name):
-        if (team := load_team(name)).messages or team.silenced:
-            save_team(team.replace(messages=0, silenced=False))
+        if (team := load_team(name)).messages or team.reason:
+            save_team(team.replace(messages=0, silenced=False, was_damaged=False))
 
 
 def rousing(member: str) -> Lock:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from tinny.base.files import remove_tree
+from tinny.api import households
+from tinny.base.files import make_folder, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.dock import caps, power
-from tinny.dock.manifest import Manifest
+from tinny.dock.manifest import Manifest, load
 from tinny.dock.names import check_name
 from tinny.dock.team import limit_messages, members, team_path
 from tinny.gate.spend import Caps
@@ -52,18 +53,21 @@ def leave(team: str) -> None:
 
 
 def share(team: str, given: Caps, max_messages: int | None) -> None:
+    make_folder(team_path(team))  # by which a team's name is known
     caps.give(caps.team_account(team), given)
     if max_messages is not None:
         limit_messages(team, max_messages)
-    for name in members(team) if given.seconds is not None else ():  # each has its own timer for the deadline
+    for name in members(team) if given.on_spend or given.seconds is not None else ():
         with contextlib.suppress(Problem):
-            power.ring(name)
+            caps.note_raised(load(name))
+            power.ring(name)  # each has its own timer for the deadline, and for the next day
 
 
 def _forget_if_empty(team: str) -> bool:
     if members(team):
         return False
     caps.team_account(team).remove()
+    households.remove_homes(households.of_team(team))
     remove_tree(team_path(team))
     return True
 

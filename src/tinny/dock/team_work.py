@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tinny.api.outside import need_host
 from tinny.base.problem import BAD_INPUT, Problem
@@ -23,12 +23,16 @@ class Rest(Record):
 
     states: dict[str, str]  # by member
     troubles: tuple[str, ...]  # none if all went well
+    fix: str | None = None  # the next step, if there are troubles
 
 
-def wait_team(team: str, *, timeout: float | None = None) -> Rest:
-    """Returns when no member is at work and no message is on its way. It wakes nobody."""
+def wait_team(team: str, *, timeout: float | None = None, on_work: Callable[[str], object] | None = None) -> Rest:
+    """Returns when no member is at work and no message is on its way. It wakes nobody.
+
+    `on_work` is told who is at work, in words, whenever that changes.
+    """
     need_host("dock wait")
-    began, before = time.monotonic(), None
+    began, before, told = time.monotonic(), None, ""
     while True:
         names = known_members(team)
         with team_lock(team):  # or a message could pass from a member not yet looked at to one that was
@@ -36,9 +40,12 @@ def wait_team(team: str, *, timeout: float | None = None) -> Rest:
         at_work = [name for name in names if _is_at_work(*now[name])]
         if not at_work and now == before:  # twice, since waking a member needs no such lock
             troubles = [*(_holdup(name, *now[name]) for name in names), *_failures(names), load_team(team).reason]
-            return Rest({name: now[name][1].state for name in names}, tuple(filter(None, troubles)))
+            rest = Rest({name: now[name][1].state for name in names}, tuple(filter(None, troubles)))
+            return rest.replace(fix=_next_step(team, now)) if rest.troubles else rest
         before, waited = now, time.monotonic() - began
         if at_work:
+            if on_work and told != (told := ", ".join(_doing(name, now[name][1]) for name in at_work)):
+                on_work(told)
             if timeout is not None and waited >= timeout:
                 raise Problem("timeout", f"still at work: {', '.join(at_work)}", fix="wait again")
             time.sleep(min(max(waited / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE))
@@ -78,6 +85,22 @@ def set_team(
 
 def _is_at_work(pending: int, status: Status) -> bool:
     return status.is_on and status.question is None and (pending > 0 or status.state != IDLE)
+
+
+def _doing(name: str, status: Status) -> str:
+    return f"{name} ({status.state}: {status.reason})" if status.reason else name
+
+
+def _next_step(team: str, now: dict[str, tuple[int, Status]]) -> str:
+    start = f"`tinny dock start --team {team}`"
+    if (cap := caps.team_account(team).standing().reached()) and not cap.lifts_at:
+        return f"{cap.fix} with `tinny dock set --team {team}`, then {start}"
+    for name, (_, status) in now.items():
+        if status.question is not None:
+            return f"`tinny dock answer {name} TEXT`, or `--deny`"
+    if any(_holdup(name, *state) for name, state in now.items()):
+        return f"{start} goes on with what is queued"
+    return f"see `tinny review {team}`, and `tinny dock send` a member what to do next"
 
 
 def _holdup(name: str, pending: int, status: Status) -> str | None:

@@ -33,6 +33,8 @@ def real_folder(folder: str) -> str:
     except FileNotFoundError:
         fix = "change to a folder that exists; if it was made again, run `cd .`"
         raise Problem("folder_missing", "the current folder has been deleted", fix=fix, status=BAD_INPUT) from None
+    except ValueError:  # a NUL, or half of a surrogate pair
+        path = folder
     if not os.path.isdir(path):
         raise Problem("folder_missing", f"{path} is not a folder", fix="name the project's folder", status=BAD_INPUT)
     return path

@@ -19,9 +19,10 @@ from tinny.dock import manifest as manifests
 from tinny.dock.caps import team_account
 from tinny.dock.manifest import Manifest
 from tinny.dock.names import all_names
+from tinny.dock.places import projects_of
 from tinny.dock.review.attention import STOP, Note, next_steps, notes_on
 from tinny.dock.review.spending import Spending, spending_of
-from tinny.dock.review.works import ProjectWork, Work, projects_of
+from tinny.dock.review.works import ProjectWork, Work
 
 MAX_HOSTS = 30
 

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from tinny.api.work_on import worked_project
 from tinny.base.problem import Problem
-from tinny.config.workspace import load_workspace
 from tinny.dock import prompts
 from tinny.dock.manifest import Manifest
+from tinny.dock.places import projects_of
 from tinny.dock.review.diffs import Differ, Room
 from tinny.dock.review.drafts import Draft, read_drafts
 from tinny.dock.review.flags import Flag, flags_of, named_by_checks
 from tinny.dock.review.residents import Resident, read_resident
 from tinny.dock.review.saved import PromptRuns
 from tinny.host.project import Project
-from tinny.host.workspace import look_members
 from tinny.work.drafts.record import all_drafts
 
 
@@ -29,13 +27,6 @@ class Work:
     residents: list[Resident] = field(default_factory=list)
     flagged_earlier: dict[str, list[Flag]] = field(default_factory=dict)  # changed by prompts that have no diff here
     unreadable: list[str] = field(default_factory=list)  # why a part is missing
-
-
-def projects_of(manifest: Manifest) -> list[Project]:
-    if not manifest.workspace:
-        return [worked_project(manifest.cwd)]
-    members, _ = look_members(load_workspace(manifest.workspace))
-    return list({member.whole.root: member.whole for member in members}.values())
 
 
 class ProjectWork:

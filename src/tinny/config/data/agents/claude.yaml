@@ -71,6 +71,7 @@ acp:
   mode: bypassPermissions
   compact: /compact {instructions}
   model_prefix: anthropic/
+  api_models: ["*-*"]  # not its own words for them, such as sonnet
   tool_names: [Agent, Bash, Edit, Glob, Grep, NotebookEdit, Read, Skill, WebFetch, WebSearch, Write]
   given:
     model: {env: {ANTHROPIC_MODEL: "{value}"}}

@@ -62,6 +62,7 @@ acp:
   mode: agent-full-access
   compact: /compact
   model_prefix: openai/
+  api_models: ["*"]
   # It ends a failed turn as it does any other, with the error for its answer.
   failed_when: {_meta: {codex: {threadStatus: {type: systemError}}}}
   given:

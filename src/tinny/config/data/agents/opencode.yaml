@@ -48,5 +48,6 @@ logins:
 acp:
   arguments: [acp]
   compact: /compact
+  api_models: ["*/*"]
   given:
     system_prompt: {env: {OPENCODE_CONFIG_CONTENT: {agent: {build: {prompt: "{value}"}}}}}
