@@ -45,12 +45,13 @@ def change_hosts(
     path = hosts_file(state)
     warnings = []
     if remove:
-        own, shared = read_hosts(path), read_hosts(hosts_file(None)) if project else []
+        own, shared = set(read_hosts(path)), read_hosts(hosts_file(None)) if project else []
         for endpoint in endpoints:
             if endpoint not in own:
                 raise _not_listed(endpoint, is_global=endpoint in shared)
         remove_hosts(path, endpoints)
-        rest = [*read_hosts(path), *shared]
+        names = {gone.host for gone in endpoints}
+        rest = [kept for kept in (*read_hosts(path), *shared) if kept.host in names or kept.host.startswith("*")]
         warnings = [
             f"{gone} is still allowed, as {kept}" for gone in endpoints for kept in rest if _overlap(kept, gone)
         ]

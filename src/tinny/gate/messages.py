@@ -142,6 +142,8 @@ class Messages:
         elif lower == b"transfer-encoding" and (lower in head.own or value.strip().lower() != b"chunked"):
             self.error = self._fault(400, "has a transfer coding other than chunked")
             raise self.error
+        elif lower == b"content-length":  # llhttp takes any number of leading zeros, and `int` does not
+            head.own[lower] = value.strip().lstrip(b"0") or b"0"
         else:
             head.own[lower] = value.strip()
 

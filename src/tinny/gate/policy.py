@@ -52,7 +52,8 @@ class Policy:
         """Returns the rules that this withdraws."""
         before, self._rules = self._rules, (*self._spec.allowed, *allowed)
         self._permits = {}
-        return [rule for rule in before if rule not in self._rules]
+        kept = set(self._rules)
+        return [rule for rule in before if rule not in kept]
 
     def permit(self, host: str, port: int) -> Permit:
         """Refuses by name alone, so that a refused name is never looked up."""

@@ -40,8 +40,9 @@ def add_hosts(path: str, hosts: list[Endpoint]) -> None:
 def remove_hosts(path: str, hosts: list[Endpoint]) -> None:
     from tinny.base.locks import Lock
 
+    gone = set(hosts)
     with Lock(state_path("locks", _NAME)):
-        _write(path, [line for line, host in _read_lines(path) if host not in hosts])
+        _write(path, [line for line, host in _read_lines(path) if host not in gone])
 
 
 def _write(path: str, lines: list[str]) -> None:
