@@ -16,6 +16,13 @@ apt_install() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends $missing >&2
 }
 
+# Install programs from conda-forge into the folder $1 of the tests' tools.
+conda_install() (
+    prefix=$tools/$1
+    shift
+    XDG_CACHE_HOME="$tools/cache" "$tools/venv/bin/python" -Im tinny.api.conda "$prefix" "$@"
+)
+
 # The system's comes first: every user can run it, and it starts fastest.
 usable_python() {
     for python in ${PYTHON:-/usr/bin/python3 python3 python3.14 python3.13 python3.12 python3.11}; do
