@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from tinny.base.detaching import spawn_in_own_session
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -28,4 +30,4 @@ def supply_tools(agents: Sequence[AgentFacts], *, needed: bool = False) -> None:
         argv += [on.backend, on.profile, on.base, on.key] if on else ["", "", "", ""]
         argv += [agent.package for agent, _ in due]
         quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-        os.waitpid(os.posix_spawn(argv[0], argv, os.environ, file_actions=quiet, setsid=True), 0)
+        os.waitpid(spawn_in_own_session(argv, os.environ, quiet), 0)

@@ -5,21 +5,33 @@ from __future__ import annotations
 import _thread
 import fcntl
 import os
-import sys
 
+from tinny.base.detaching import spawn_in_own_session
 from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import close_all, wire_pair
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 ANSWER_SECONDS = 60
 KEEPER, FILTER, INFO = 3, 4, 5  # descriptors that bwrap is started with
 
 
+def _linux(module: object, name: str) -> Callable[..., int]:
+    """That function of the module's, or our own where this Python was built without it."""
+    if not hasattr(module, name):
+        from tinny.base import libc
+
+        module = libc
+    function: Callable[..., int] = getattr(module, name)
+    return function
+
+
 def info_file() -> int:
     """For --info-fd. A pipe would break if the keeper were killed, and bwrap would leave its child waiting for ever."""
-    if sys.platform != "linux":
-        raise NotImplementedError
-    return os.memfd_create("info")
+    return _linux(os, "memfd_create")("info")
 
 
 def first_process(info: int) -> int:
@@ -58,7 +70,7 @@ class Bwrap:
                     from tinny.backends.devices import seal_devices
 
                     seal_devices()
-                pid = os.posix_spawn(command[0], command, env, file_actions=actions, setsid=True, setsigmask=())
+                pid = spawn_in_own_session(command, env, actions)
             finally:
                 close_all([*high.values(), *handed.values()])
                 launched.release()
@@ -86,14 +98,13 @@ class Bwrap:
                 raise self._failure from None
             raise explain_failure(program, output or str(self._failure or error)) from None
         pid = first_process(self._info)
-        if sys.platform == "linux":
-            self._init = os.pidfd_open(pid)
+        self._init = _linux(os, "pidfd_open")(pid)
         return pid
 
     def stop(self) -> None:
-        if sys.platform == "linux" and self._init is not None:
+        if self._init is not None:
             try:
-                signal.pidfd_send_signal(self._init, signal.SIGKILL)
+                _linux(signal, "pidfd_send_signal")(self._init, signal.SIGKILL)
             except ProcessLookupError:
                 pass
             os.close(self._init)

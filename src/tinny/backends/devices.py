@@ -6,9 +6,8 @@ file modes go. A read-only mount stops `chmod` but not reading and writing, and 
 
 import os
 
+from tinny.base import libc
 from tinny.base.problem import Problem
-
-_ctypes = __import__("_ctypes")  # `ctypes` builds far more than two calls need, which takes 1.5 ms
 
 _CLONE_NEWNS = 0x20000
 _RDONLY, _NOSUID, _REMOUNT, _BIND, _REC, _SLAVE = 1, 2, 32, 4096, 1 << 14, 1 << 19
@@ -17,19 +16,20 @@ _DEVICES = (b"/dev/null", b"/dev/zero", b"/dev/full", b"/dev/random", b"/dev/ura
 
 def seal_devices() -> None:
     """Give the calling thread, and no other, a mount table in which the device files are read-only."""
-    convention = _ctypes.FUNCFLAG_CDECL | _ctypes.FUNCFLAG_USE_ERRNO
-    function = type("function", (_ctypes.CFuncPtr,), {"_flags_": convention})  # returns an int
-    ulong = type("ulong", (_ctypes._SimpleCData,), {"_type_": "L"})
-    libc = {name: function(_ctypes.dlsym(_ctypes.dlopen(None), name)) for name in ("mount", "unshare")}
-
-    def mount(path: bytes, flags: int) -> int:
-        return int(libc["mount"](None, path, None, ulong(flags), None))
-
-    failed = libc["unshare"](_CLONE_NEWNS) or mount(b"/", _REC | _SLAVE)
-    if not failed:
+    try:
+        libc.call("unshare", _CLONE_NEWNS)
+        libc.call("mount", None, b"/", None, _REC | _SLAVE, None)
         for path in (b"/dev", *_DEVICES):  # in a rootless container each device is a mount of its own
-            mount(path, _REMOUNT | _BIND | _RDONLY | _NOSUID)
-    if failed or not all(os.statvfs(path).f_flag & os.ST_RDONLY for path in _DEVICES):
-        reason = os.strerror(_ctypes.get_errno())
-        message = f"cannot protect the host's device files from a box that root starts: {reason}"
-        raise Problem("root_unconfined", message, fix="run tinny as an ordinary user")
+            if not os.statvfs(path).f_flag & os.ST_RDONLY:
+                _make_read_only(path)
+    except OSError as error:
+        message = f"cannot protect the host's device files from a box that root starts: {error.strerror}"
+        raise Problem("root_unconfined", message, fix="run tinny as an ordinary user") from None
+
+
+def _make_read_only(path: bytes) -> None:
+    try:
+        libc.call("mount", None, path, None, _REMOUNT | _BIND | _RDONLY | _NOSUID, None)
+    except OSError:
+        if path in _DEVICES:
+            raise

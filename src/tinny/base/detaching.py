@@ -8,7 +8,18 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
+
+_SETSID = "import posix, sys; posix.setsid(); posix.execv(sys.argv[1], sys.argv[1:])"
+
+
+def spawn_in_own_session(argv: list[str], environ: Mapping[str, str], actions: Sequence[tuple[object, ...]]) -> int:
+    """Out of reach of the terminal and its signals. `actions` are those of `posix_spawn`."""
+    try:
+        return os.posix_spawn(argv[0], argv, environ, file_actions=actions, setsid=True, setsigmask=())
+    except NotImplementedError:  # the Pythons of conda and uv are built for systems that cannot
+        argv = [sys.executable, "-ISc", _SETSID, *argv]
+        return os.posix_spawn(argv[0], argv, environ, file_actions=actions, setsigmask=())
 
 
 def spawn_detached(
@@ -27,7 +38,7 @@ def spawn_detached(
     # -P, or the current folder, which a box can write, would be searched for modules.
     command = [sys.executable, "-Pc", f"from {module} import main; main()", name]
     try:
-        pid = os.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True, setsigmask=())
+        pid = spawn_in_own_session(command, environ, actions)
     finally:
         for descriptor in high.values():
             os.close(descriptor)
