@@ -26,7 +26,7 @@ def test_files_commits_and_the_way_back_are_named(machine):
     assert result.stderr.splitlines() == [
         "tinny: 3 files changed: 1 added, 1 modified, 1 deleted",
         f"tinny: 1 commit on main: {machine.git('rev-parse', 'HEAD')[:7]} Fix\\x1b[2J",
-        "tinny: check what is run unasked by a shell, on entering the folder: .envrc",
+        "tinny: check .envrc: run unasked by a shell, on entering the folder",
         "tinny: see it with `tinny diff 1`, put it back with `tinny undo 1`",
     ]
 
@@ -65,9 +65,9 @@ def test_changes_in_what_no_checkpoint_holds_are_found_whatever_their_mtime(here
     here.box("true")
     script = (
         f"echo x >> env/bin/pytest; touch -d 2001-01-01 env/bin/pytest {packages}/new.pth {packages}/module.py; "
-        "ln -s ../x web/node_modules/.bin/tsc"
+        "ln -s ../x web/node_modules/.bin/tsc; ln -s lib env/lib64; ln -s libz.so.1 env/libz.so; ln -s ../x env/lib32"
     )
-    assert host_runs(script) == ["env/bin/pytest", f"{packages}/new.pth", "web/node_modules/.bin/tsc"]
+    assert host_runs(script) == ["env/bin/pytest", f"{packages}/new.pth", "env/lib32", "web/node_modules/.bin/tsc"]
 
 
 def test_a_run_in_a_draft_ends_with_the_way_to_land_it(machine):
@@ -91,4 +91,5 @@ def test_a_run_that_destroys_installed_packages_says_that_this_cannot_be_undone(
     for path in ("node_modules/a/index.js", ".venv/pyvenv.cfg", "__pycache__/a.pyc"):
         machine.write(path, "")
     lines = machine.box(script).stderr.splitlines()
-    assert [line.rpartition(": ")[2] for line in lines if "cannot be undone" in line] == ([lost] if lost else [])
+    told = [line.partition(";")[0] for line in lines if "undo cannot" in line]
+    assert told == ([f"tinny: the run deleted or replaced {lost}"] if lost else [])

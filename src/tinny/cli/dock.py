@@ -7,6 +7,7 @@ import sys
 
 from tinny import dock
 from tinny.base.problem import GENERAL, Problem
+from tinny.base.progress import Progress
 from tinny.base.text import has_terminal, printable, say
 from tinny.cli import dock_lines
 from tinny.cli.grammar import Call, usage_problem
@@ -39,12 +40,13 @@ def spawn(call: Call) -> None:
         for notice in plan_box(call, agent).spec.notices:
             say(notice)
     settings |= {"team": call.value("team"), "max_messages": _number(call, "max-messages")}
-    shown = dock.spawn(name, agent=agent, session=call.value("session"), **settings, **box_keywords(call))
+    with Progress(f"starting {name}"):
+        shown = dock.spawn(name, agent=agent, session=call.value("session"), **settings, **box_keywords(call))
     _print(call, *_state(shown))
 
 
 def start(call: Call) -> int:
-    return _for_each(call, _names(call), lambda name: _state(dock.start(name)), lone=True)
+    return _for_each(call, "starting", _names(call), lambda name: _state(dock.start(name)), lone=True)
 
 
 def change(call: Call) -> None:
@@ -64,7 +66,7 @@ def change(call: Call) -> None:
 
 
 def stop(call: Call) -> int:
-    return _for_each(call, _names(call), lambda name: _outcome(name, dock.stop(name)))
+    return _for_each(call, "stopping", _names(call), lambda name: _outcome(name, dock.stop(name)))
 
 
 def rm(call: Call) -> int:
@@ -78,7 +80,7 @@ def rm(call: Call) -> int:
     names = list(call.words) if len(call.words) == 1 and not call.has("team") else _names(call)
     if all(map(exists, names)):
         confirm(call, f"Stop and remove {', '.join(names)}, with prompts and logs? Drafts and sessions stay.")
-    status = _for_each(call, names, remove, lone=True)
+    status = _for_each(call, "removing", names, remove, lone=True)
     for draft in () if call.json else kept:
         say(f"the draft {draft} is kept, for `tinny land {draft}` or `tinny drop {draft}`")
     return status
@@ -89,7 +91,8 @@ def send(call: Call) -> None:
     if call.has("file") == bool(words):
         raise usage_problem(call.command, "give the prompt as text or with --file" + ", not both" * bool(words))
     text = " ".join(words) if words else _prompt_in(call.values["file"][-1])
-    prompt_id = dock.send(name, text, until=call.value("until"), rounds=_number(call, "rounds"))
+    with Progress(f"waking {name}"):
+        prompt_id = dock.send(name, text, until=call.value("until"), rounds=_number(call, "rounds"))
     if not call.has("wait"):
         return _print(call, {"name": name, "id": prompt_id}, prompt_id)
     print(prompt_id, file=sys.stderr, flush=True)
@@ -134,7 +137,8 @@ def logs(call: Call) -> None:
 
 def compact(call: Call) -> None:
     name, *words = call.words
-    dock.compact(name, " ".join(words))
+    with Progress(f"compacting {name}"):
+        dock.compact(name, " ".join(words))
     _done(call, "compacted")
 
 
@@ -169,10 +173,12 @@ def skill(call: Call) -> None:
 
 def _wait(call: Call, name: str, prompt_id: str) -> None:
     def note(status: Status) -> None:
+        progress.detail = "on an earlier prompt" if status.prompt not in (None, prompt_id) else status.state
         if status.state in ("waiting", "blocked", "not-responding") and status.reason:
             say(printable(f"{name} is {status.state}: {status.reason}"))
 
-    prompt = dock.wait(name, prompt_id, on_status=note if os.isatty(2) else None)
+    with Progress(f"waiting for {name}") as progress:
+        prompt = dock.wait(name, prompt_id, on_status=note if os.isatty(2) else None)
     if call.json:
         print_json(prompt.as_dict())
         sys.stdout.flush()  # nothing does so after a problem
@@ -187,7 +193,8 @@ def _wait_team(call: Call, team: str) -> None:
     def note(at_work: str) -> None:
         say(printable(f"at work: {at_work}"))
 
-    rest = dock.wait_team(team, on_work=note if os.isatty(2) else None)
+    with Progress(f"waiting for team {team}"):
+        rest = dock.wait_team(team, on_work=note if os.isatty(2) else None)
     _print(call, rest.as_dict(), *(f"{name} {state}" for name, state in rest.states.items()))
     if rest.troubles:
         sys.stdout.flush()
@@ -240,12 +247,13 @@ def _names(call: Call) -> list[str]:
     return list(call.words)
 
 
-def _for_each(call: Call, names: list[str], act: Callable[[str], _Outcome], *, lone: bool = False) -> int:
+def _for_each(call: Call, doing: str, names: list[str], act: Callable[[str], _Outcome], *, lone: bool = False) -> int:
     """One that fails holds up no other. With `lone`, the JSON for a single NAME is no list."""
     results = []
     for name in names:
         try:
-            data, line = act(name)
+            with Progress(f"{doing} {name}"):
+                data, line = act(name)
         except Problem as problem:
             if len(call.words) == 1:
                 raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 
 from tinny.base.loading import load_directly, put_off_collecting
 from tinny.base.problem import BAD_INPUT, GENERAL, UNCONFIRMED, Problem
@@ -16,6 +17,7 @@ _WRAPPER_OPTIONS = {"pi": ("profile", "config"), "claude": ("profile", "config")
 
 
 def main() -> None:
+    began = time.time_ns()
     put_off_collecting()
     load_directly()
     _fill_closed_streams()
@@ -49,6 +51,11 @@ def main() -> None:
         from tinny.cli.output import show_problem, system_problem
 
         show_problem(system_problem(error), as_json=as_json)
+        status = GENERAL
+    except Exception:
+        if not _was_replaced(began):
+            raise
+        say("tinny was updated while this command ran, so it could not finish; your next command here tidies up")
         status = GENERAL
     os._exit(status)  # everything is closed and flushed, and Python's own clean-up takes 2 ms
 
@@ -124,6 +131,14 @@ def _finish_duties() -> None:
 def _dispatch(call: Call) -> int:
     module, function = ("help:command_help" if call.has("help") else call.command.handler).split(":")
     return getattr(__import__(f"tinny.cli.{module}", fromlist=[function]), function)(call) or 0
+
+
+def _was_replaced(since: int) -> bool:
+    """Modules are loaded as they are needed, so those of a newer version may have met ours."""
+    try:
+        return os.stat(__file__).st_ctime_ns > since
+    except FileNotFoundError:
+        return True
 
 
 def _fill_closed_streams() -> None:

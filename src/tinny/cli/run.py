@@ -134,7 +134,8 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
             say(line)
     if blocked := box.blocked:
         more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""
-        fix = "the network is off" if box.spec.network == "none" else "open one with `tinny allow HOST`"
+        fix = "open one with `tinny allow HOST`" if blocked[1:] else f"open it with `tinny allow {blocked[0]}`"
+        fix = "the network is off" if box.spec.network == "none" else fix
         say(f"blocked {', '.join(blocked[:_NAMED_HOSTS])}{more}; {fix}")
     if (spent := box.spent) and spent.requests:
         say(f"spent {spent}")

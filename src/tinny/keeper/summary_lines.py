@@ -28,10 +28,10 @@ def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
     lines += [line for outcome in summary.git for line in outcome.warnings]
     if summary.lost:
         lost = _briefly([f"{project}/{path}" for path in summary.lost], workdir)
-        lines.append(f"deleted or replaced, and in no checkpoint, so this cannot be undone: {lost}")
+        lines.append(f"the run deleted or replaced {lost}; undo cannot bring back what a tool installs or builds")
     for why in dict.fromkeys(why for _, why in summary.host_runs):
         paths = [f"{project}/{path}" for path, its in summary.host_runs if its == why]
-        lines.append(f"check what is run unasked by {why}: {_briefly(paths, workdir)}")
+        lines.append(f"check {_briefly(paths, workdir)}: run unasked by {why}")
     lines += summary.set_aside.lines(workdir)
     lines += [*summary.uncarried, *filter(None, [summary.stranded])]
     if (changed and summary.draft) or summary.draft_stays:
@@ -59,7 +59,7 @@ def _briefly(paths: list[str], workdir: str) -> str:
     names = []
     for folder, inside in folders.items():
         if len(inside) > _NAMED_PATHS // 2:
-            names.append(f"{len(inside)} in {os.path.relpath(folder, workdir)}/")
+            names.append(f"{len(inside)} files in {os.path.relpath(folder, workdir)}/")
         else:
             names += [os.path.relpath(path, workdir) for path in inside]
     return ", ".join(names[:_NAMED_PATHS]) + (f" and {len(names) - _NAMED_PATHS} more" if names[_NAMED_PATHS:] else "")

@@ -61,6 +61,8 @@ def _changed_below(root: str, folder: str, parts: list[str], since: int) -> list
                 facts = os.lstat(real := f"{root}/{folder}/{name}")
                 if parts[1:] and not os.path.islink(real):
                     changed += _changed_below(root, f"{folder}/{name}", parts[1:], since)
+                elif parts[1:] and "/" not in (target := os.readlink(real)) and _fits(target.lower(), parts[0]):
+                    continue  # as `lib64` or `libz.so`: what it leads to is looked at under its own name
                 elif changed_since(facts, since) and name != "__pycache__":
                     changed.append(f"{folder}/{name}")
     except OSError:
