@@ -57,7 +57,7 @@ def _attempt(folder, name, job, seed, backend):
             struck = SCENARIOS[name][0](trial, job)
             trial.check()
     except Exception:
-        print(f"FAILED: {name} {seed}, {job.__name__}\n{trial.said}{traceback.format_exc(-3)}", flush=True)
+        print(f"FAILED: {name} {seed}, {job.__name__}\n{trial.story()}{traceback.format_exc(-3)}", flush=True)
         return ["failed"]
     finally:
         family.end_all()

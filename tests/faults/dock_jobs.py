@@ -23,6 +23,7 @@ class Spawn:
     def __init__(self, trial):
         self.trial, self.before = trial, trial.work()
         self.dock = Residents(trial, trial.endings.enter_context(ScriptedModel()))
+        self.dock.pi.use(self.dock.model)  # which has no price, so that no cap is reached
 
     def start(self):
         return self.trial.launch(TINNY, "dock", "spawn", "--name", "w", *self.trial.box_options)

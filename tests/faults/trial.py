@@ -14,6 +14,7 @@ from support.backends import use_backend
 from support.folders import work_files
 from support.machine import TINNY, Machine, eventually
 
+PATIENCE = 40  # seconds
 FILES = {f"src/{number}/old": f"text {number}\n" * 50 * number for number in range(12)}
 
 
@@ -42,7 +43,7 @@ class Trial(Machine):
         self._mounts = _mounts_below(self.folder)
 
     def host(self, *argv, status=0, **keywords):
-        result = super().host(*argv, status=None, **keywords)
+        result = super().host(*argv, status=None, timeout=PATIENCE, **keywords)
         self.note(f"$ {' '.join(map(str, argv))[:200]} -> {result.returncode}\n{result.stderr}".rstrip())
         assert status is None or result.returncode == status, f"{argv[1:]}: {result.returncode}\n{result.stderr}"
         return result
@@ -66,7 +67,7 @@ class Trial(Machine):
     def is_busy(self):
         return any(process.poll() is None for process in self.started)
 
-    def watch(self, until, seconds=100):
+    def watch(self, until, seconds=PATIENCE):
         """What `until` gives, or None once all that was launched has ended."""
         deadline = time.monotonic() + seconds
         while self.is_busy():
@@ -79,7 +80,7 @@ class Trial(Machine):
     def wait(self):
         for process in self.started:
             try:
-                process.wait(100)
+                process.wait(PATIENCE)
             except subprocess.TimeoutExpired:
                 raise AssertionError(f"it hangs: {family.living()}") from None
 
@@ -122,9 +123,12 @@ class Trial(Machine):
         strays = [path for pattern in ("*.lock", "*tinny*") for path in self.project.rglob(pattern) if path.is_file()]
         assert not strays, f"left in the project: {strays}"
         assert _mounts_below(self.folder) == self._mounts
-        logs = [path for pattern in ("boxes-1/*.log", "dock-1/*/stderr") for path in self.state.glob(pattern)]
-        for text in (self.said, *(path.read_text(errors="replace") for path in logs)):
-            assert "Traceback" not in text, text[text.find("Traceback") :]
+        assert "Traceback" not in self.story()
+
+    def story(self):
+        """All that was said, by detached processes too."""
+        logs = (path for pattern in ("boxes-1/*.log", "dock-1/*/stderr") for path in self.state.glob(pattern))
+        return self.said + "".join(path.read_text(errors="replace") for path in logs)
 
     def one_after_another(self, *commands):
         """Launch tinny's commands from a script, which goes on after a failure."""

@@ -9,11 +9,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from tinny.guest.git_locks import first_line
 from tinny.guest.git_names import CHUNK_BYTES, PACK
-from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Side, first_line, lines
+from tinny.guest.git_side import Change, CutShortError, DestroyedError, GitError, RaceError, Side, is_no_room, lines
 from tinny.guest.wire import sized, split_fields
 
-ERRORS = {75: RaceError, 76: DestroyedError}  # by an answer's status
+ERRORS = {74: CutShortError, 75: RaceError, 76: DestroyedError}  # by an answer's status
 
 
 def main() -> None:
@@ -24,7 +25,8 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as empty:
                 status, answer = 0, _VERBS[verb](Side("git", view, view, empty, env), **json.loads(arguments)) or b""
         except (GitError, OSError) as error:
-            status = next((status for status, kind in ERRORS.items() if isinstance(error, kind)), 1)
+            kind = CutShortError if isinstance(error, OSError) and is_no_room(str(error)) else type(error)
+            status = next((status for status, each in ERRORS.items() if each is kind), 1)
             answer = str(error).encode(errors="backslashreplace")
         sys.stdout.buffer.write(bytes([status]) + sized(answer))
         sys.stdout.buffer.flush()
@@ -36,6 +38,7 @@ def _read(side: Side, abandoned: bool, borrows: bool) -> bytes:
         raise DestroyedError("the box destroyed its own git directory")
     for lock in (*view.glob("*.lock"), *view.glob("refs/**/*.lock")) if abandoned else ():
         lock.unlink()
+    side.clear_own_lock()
     answer = {
         "state": vars(side.read()),
         "lfs": {path.name: path.stat().st_size for path in view.glob(f"lfs/objects/??/??/{'?' * 64}")},

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from tinny.guest.git_locks import Locking, draft_of, first_line
 from tinny.guest.git_names import OPERATIONS
 
 STASH = "refs/stash"
@@ -19,6 +22,10 @@ _ENTRY = re.compile(r"(\d+ \w+ \d)\t([^\0]*)\0(?:.*\n){4}.*flags: (\w+)\n")
 _FLAGS = {"a": 0x8000, "i": 1 << 29, "s": 1 << 30}  # assume-unchanged, intent-to-add, skip-worktree
 _ANY_FLAG = sum(_FLAGS.values())
 _OUR_LOCK = b"tinny\n"
+_ENDED_BY = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)  # someone else, and not by a crash
+_NO_ROOM = re.compile(
+    r"No space left|quota exceeded|Out of diskspace|(?i:unable to|failed to|couldn't|could not) write"
+)
 _SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _VARIABLES = {
     **{f"GIT_{role}_NAME": "tinny" for role in ("AUTHOR", "COMMITTER")},
@@ -37,6 +44,10 @@ class GitError(Exception):
 
 class RaceError(GitError):
     """Someone else is changing the repository. Look again."""
+
+
+class CutShortError(RaceError):
+    """Git was killed, or had no room. Nothing is wrong with the repository."""
 
 
 class DestroyedError(GitError):
@@ -83,6 +94,7 @@ class Side:
         self.git_dir, self.common_dir, self.empty = git_dir, common_dir, empty
         self._command = [program, *(word for setting in _SETTINGS for word in ("-c", setting))]
         self._env = {**env, **_VARIABLES, "GIT_DIR": git_dir, "GIT_WORK_TREE": empty}
+        self._inherited: list[int] = []
 
     def git(
         self, *words: str, feed: str | IO[bytes] = "", into: IO[bytes] | None = None, check: bool = True, **env: str
@@ -96,9 +108,13 @@ class Side:
             cwd=self.empty,
             env=self._env | env,
             start_new_session=True,  # Ctrl-C is for the command in the box
+            pass_fds=self._inherited,
         )
+        if done.returncode in _ENDED_BY:
+            raise CutShortError(f"git {words[0]} was killed")
         if done.returncode and check:
-            said = done.stderr.decode(errors="replace").strip()
+            if is_no_room(said := done.stderr.decode(errors="replace").strip()):
+                raise CutShortError(said)
             raise (RaceError if "cannot lock ref" in said or ".lock'" in said else GitError)(said or f"git {words[0]}")
         return (done.stdout or b"").decode(errors="surrogateescape")
 
@@ -130,7 +146,7 @@ class Side:
 
     def set_shallow(self, commits: list[str]) -> None:
         path = Path(self.common_dir, "shallow")
-        with _holding(f"{path}.lock"):
+        with self._holding(f"{path}.lock"):
             if commits:
                 path.with_suffix(".tinny").write_text(lines(commits))
                 path.with_suffix(".tinny").replace(path)
@@ -140,33 +156,35 @@ class Side:
     def apply(self, change: Change, why: str) -> None:
         """HEAD, refs and index move under the index's lock, so that no commit is made from half of the change."""
         old, new = change.head
-        index, draft = f"{self.git_dir}/index", f"{self.git_dir}/index.tinny"
+        index, draft = f"{self.git_dir}/index", draft_of(f"{self.git_dir}/index")
         if not (change.index or old != new or old in change.refs):
             self.move_refs(change.refs, why)
             return self._change_stashes(change)
         try:
             if change.index:
                 self._draft_index(index, draft, change.index)
-            with _holding(f"{index}.lock"):
+            with self._holding(f"{index}.lock", self._witness(change)):
                 if self._index_stamp() != change.index_stamp or self.head() != old:
                     raise RaceError("the index or HEAD has just changed")
                 self.move_refs(change.refs, why)
                 if old != new and new.startswith("refs/"):
-                    self.git("symbolic-ref", "-m", f"checkout: moving from {_short(old)} to {_short(new)}", "HEAD", new)
+                    why = f"checkout: moving from {_short(old)} to {_short(new)}"
+                    self._git_on([], "symbolic-ref", "-m", why, "HEAD", new)
                 elif old != new:
-                    self.git("update-ref", "--no-deref", "--create-reflog", "-m", why, "HEAD", new)
+                    self._git_on([], "update-ref", "--no-deref", "--create-reflog", "-m", why, "HEAD", new)
                 if change.index:
                     os.replace(draft, index)
         finally:
-            Path(draft).unlink(missing_ok=True)
+            self._clear_draft()
         return self._change_stashes(change)
 
-    def move_refs(self, moves: dict[str, tuple[str, str]], why: str) -> None:
+    def move_refs(self, moves: dict[str, tuple[str, str]], why: str, *, log: bool = True) -> None:
         """Compare and swap. Deletions go first and apart, since one may make room for a new name."""
+        words = ("update-ref", "--no-deref", *["--create-reflog"] * log, "-m", why, "-z", "--stdin")
         deletions = [f"delete {name}\0{old}\0" for name, (old, new) in moves.items() if not new]
         updates = [f"update {name}\0{new}\0{old or '0' * len(new)}\0" for name, (old, new) in moves.items() if new]
         for commands in filter(None, (deletions, updates)):
-            self.git("update-ref", "--no-deref", "--create-reflog", "-m", why, "-z", "--stdin", feed="".join(commands))
+            self._git_on(moves, *words, feed="".join(commands))
 
     def edit_index(self, path: str, entries: dict[str, str]) -> None:
         rows = [(name, *line.split(" ")) for name, entry in entries.items() for line in entry.split("\n") if line]
@@ -188,10 +206,52 @@ class Side:
             with suppress(FileNotFoundError):
                 if lock.stat().st_size == len(_OUR_LOCK) and lock.read_bytes() == _OUR_LOCK:
                     lock.unlink()
-        Path(self.git_dir, "index.tinny.lock").unlink(missing_ok=True)
+        self._clear_draft()
+
+    @contextmanager
+    def _taking(self, locking: Locking) -> Iterator[None]:
+        try:
+            yield
+        except (CutShortError, KeyboardInterrupt):
+            locking.clear()
+            raise
+
+    def _git_on(self, refs: Iterable[str], *words: str, feed: str = "") -> None:
+        """A command that locks these refs, and perhaps HEAD."""
+        shared = ["packed-refs.lock", "packed-refs.new", "reftable/tables.list.lock", *(f"{ref}.lock" for ref in refs)]
+        locks = [f"{self.git_dir}/HEAD.lock", *(f"{self.common_dir}/{name}" for name in shared)]
+        with self._taking(Locking(locks, time.time())):
+            self.git(*words, feed=feed)
+
+    @contextmanager
+    def _holding(self, lock: str, witness: tuple[str, str] | None = None) -> Iterator[None]:
+        with self._taking(locking := Locking([lock], time.time(), witness)):
+            try:
+                descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+            except FileExistsError:
+                raise RaceError(f"{lock} exists") from None
+            try:
+                os.write(descriptor, _OUR_LOCK)
+                yield
+            except (CutShortError, KeyboardInterrupt):
+                locking.complete()
+                raise
+            finally:
+                os.close(descriptor)
+                os.unlink(lock)
+
+    def _witness(self, change: Change) -> tuple[str, str] | None:
+        old, new = change.head
+        if old != new:
+            return f"{self.git_dir}/HEAD", f"ref: {new}" if new.startswith("refs/") else new
+        return (f"{self.common_dir}/{new}", change.refs[new][1]) if change.refs.get(new, ("", ""))[1] else None
+
+    def _clear_draft(self) -> None:
+        for ending in ("", ".lock"):
+            Path(draft_of(f"{self.git_dir}/index") + ending).unlink(missing_ok=True)
 
     def _draft_index(self, index: str, draft: str, entries: dict[str, str]) -> None:
-        Path(draft).unlink(missing_ok=True)
+        self._clear_draft()
         before = os.stat(shutil.copy2(index, draft)) if os.path.exists(index) else None
         self.edit_index(draft, entries)
         if before:  # with a later time, git would believe entries whose files changed in the second of their staging
@@ -224,20 +284,18 @@ class Side:
     def _change_stashes(self, change: Change) -> None:
         for commit in change.drop_stashes:
             if commit in (stack := [each for each, _ in self._stashes()]):
-                self.git("stash", "drop", "-q", f"stash@{{{stack.index(commit)}}}")
+                self._git_on([STASH, f"logs/{STASH}"], "stash", "drop", "-q", f"stash@{{{stack.index(commit)}}}")
         for commit, message in change.add_stashes.items():
-            self.git("update-ref", "--create-reflog", "-m", message or "stash", STASH, f"{commit}^{{commit}}")
+            words = ("update-ref", "--create-reflog", "-m", message or "stash", STASH, f"{commit}^{{commit}}")
+            self._git_on([STASH], *words)
+
+
+def is_no_room(said: str) -> bool:
+    return bool(_NO_ROOM.search(said))
 
 
 def lines(items: Iterable[str]) -> str:
     return "".join(f"{item}\n" for item in items)
-
-
-def first_line(path: str) -> str:
-    try:
-        return Path(path).read_bytes().partition(b"\n")[0].decode(errors="surrogateescape")
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
 
 
 def rebasing(git_dir: str) -> str:
@@ -246,16 +304,3 @@ def rebasing(git_dir: str) -> str:
 
 def _short(head: str) -> str:
     return head.removeprefix("refs/heads/")
-
-
-@contextmanager
-def _holding(lock: str) -> Iterator[None]:
-    try:
-        with open(lock, "xb") as file:
-            file.write(_OUR_LOCK)
-    except FileExistsError:
-        raise RaceError(f"{lock} exists") from None
-    try:
-        yield
-    finally:
-        os.unlink(lock)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from tinny.backends.choice import backend_named
 from tinny.base.locks import Lock
@@ -14,6 +15,8 @@ from tinny.plan.spec import ON_IMAGE, BoxSpec, Mount
 from tinny.work.git.leftovers import recover_slot
 from tinny.work.git.outcome import GitOutcome
 from tinny.work.git.store import has_leftovers, slots_of
+from tinny.work.saved.checkpoints import Checkpoints
+from tinny.work.saved.late_git import counted_to_last_run
 
 
 class _BareBox:
@@ -43,10 +46,12 @@ class _BareBox:
 
 def recover_views(spec: BoxSpec) -> list[GitOutcome]:
     outcomes: list[GitOutcome] = []
-    for slot in slots_of(spec.state):
-        if (lock := Lock(f"{slot}.lock")).acquire(wait=False):
-            with lock:
-                outcomes += recover_slot(slot, lambda mounts: _BareBox(spec, mounts))
+    own = next((each for each in spec.projects if each.state == spec.state), None)
+    with counted_to_last_run(Checkpoints(own.root, own.repository, own.state)) if own else nullcontext():
+        for slot in slots_of(spec.state):
+            if (lock := Lock(f"{slot}.lock")).acquire(wait=False):
+                with lock:
+                    outcomes += recover_slot(slot, lambda mounts: _BareBox(spec, mounts))
     return outcomes
 
 
@@ -55,5 +60,5 @@ def recover_late(spec: BoxSpec) -> list[GitOutcome]:
     try:
         states = filter(has_leftovers, dict.fromkeys((spec.state, *(each.state for each in spec.projects))))
         return [outcome for state in states for outcome in recover_views(spec.replace(state=state))]
-    except Problem as problem:
+    except (OSError, Problem) as problem:
         return [GitOutcome(spec.project, unfinished=(f"the rest comes back with the next command: {problem}",))]

@@ -112,6 +112,7 @@ class SharedKeeper:
             verb, value, _ = receive(wire)
             self._started.wait()
             try:
+                self._end_if_dead()
                 if verb == "stop":
                     self._stop(wire, even_if_held=value)
                 elif verb == "join":
@@ -130,6 +131,14 @@ class SharedKeeper:
             send(wire, "ok", stopping := self.holds.over)
         if stopping:
             threading.Event().wait()  # the caller waits for the hang-up that comes with our end
+
+    def _end_if_dead(self) -> None:
+        """Its box may have been killed. The next visitor then starts another."""
+        try:
+            if not self.holds.over:
+                self._keeper.session().close()
+        except Problem:
+            self.holds.end()
 
     def _end_if_idle(self) -> bool:
         """Another command wants one of the box's drafts."""
@@ -206,6 +215,7 @@ class SharedKeeper:
                 finally:
                     self.holds.release()
         run.kept.clear()
+        self._end_if_dead()
         trim_memory()
 
     def _serve_ssh(self, wire: Wire, run: Run, tab: Tab, folder: str, env: dict[str, str] | None) -> None:

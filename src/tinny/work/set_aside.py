@@ -73,6 +73,10 @@ def writable_roots(spec: BoxSpec) -> dict[str, str]:
 
 def finish_duties() -> list[str]:
     """Do what killed boxes left undone, in any project. Returns what the user should be told."""
+    if list_folder(lock_notes_folder()):
+        from tinny.work.git.lock_notes import clear_noted
+
+        clear_noted()
     lines = []
     for name in list_folder(_duties()):
         if (lock := Lock(f"{_duties()}/{name}")).acquire(wait=False):
@@ -83,6 +87,10 @@ def finish_duties() -> list[str]:
                     roots = {}  # no box had started
             lines += _carry_out(lock, roots).lines("/")
     return lines
+
+
+def lock_notes_folder() -> str:
+    return state_path("git-locks-1", "due")
 
 
 def _duties() -> str:

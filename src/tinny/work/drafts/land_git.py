@@ -26,10 +26,14 @@ class GitLanding:
     kept: dict[str, str] = field(default_factory=dict)  # by their names in the draft, where its other refs go
     tip: str = ""  # of the branch that it makes, if it does
 
-    def reverse(self, index_stamp: str) -> Change:
-        refs = {name: (new, old) for name, (old, new) in self.change.refs.items()}
-        index = {path: (self.user.index or {}).get(path, "") for path in self.change.index}
-        return Change(self.change.head[::-1], index_stamp, refs, index)
+    def reverse(self, now: State) -> Change:
+        """Of as much as was carried out."""
+        change, was, staged = self.change, self.user.index or {}, now.index or {}
+        refs = {name: (new, old) for name, (old, new) in change.refs.items() if now.refs.get(name) == new}
+        index = {path: was.get(path, "") for path, line in change.index.items() if staged.get(path, "") == line}
+        return Change(
+            (now.head, change.head[0] if now.head == change.head[1] else now.head), now.index_stamp, refs, index
+        )
 
 
 def keep_others(name: str, history: DraftHistory, user: State) -> GitLanding:

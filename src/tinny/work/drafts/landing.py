@@ -111,9 +111,9 @@ class Landing:
             write_all(store, self._draft.root, [change for change in self.changes if change.path in self._first])
             write_all(store, self._draft.root, [change for change in self.changes if change.path not in self._first])
             for side, landing in sides:
+                way_back.callback(_take_back, side, landing)
                 with turn_at(side):
                     side.apply(landing.change, f"tinny land {self._draft.name}")
-                way_back.callback(_take_back, side, landing)
             way_back.pop_all()
 
     def _has_repository(self, folder: str) -> bool:
@@ -134,7 +134,8 @@ class Landing:
 
 
 def _take_back(side: Side, landing: GitLanding) -> None:
-    side.apply(landing.reverse(side.read().index_stamp), "tinny land: taken back")
+    with turn_at(side):
+        side.apply(landing.reverse(side.read()), "tinny land: taken back")
 
 
 def _merged(store: Store, ours: Iterable[Change], theirs: Iterable[Change]) -> Merge:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from tinny.guest.git_names import CHUNK_BYTES, OPERATIONS, PACK
 from tinny.guest.git_serve import ERRORS
-from tinny.guest.git_side import Change, GitError, State
+from tinny.guest.git_side import Change, CutShortError, GitError, State
 
 MAX_TRANSFER_BYTES = 16 << 30
 _MAX_LEFT = 100
@@ -78,7 +78,8 @@ class FarSide:
     def _ask(self, verb: str, **arguments: Any) -> bytes:
         answer = self._run((self._place, verb), json.dumps(arguments).encode())
         if answer.returncode:
-            said = answer.stderr[-400:].decode(errors="replace").strip() or "the box gave no answer"
+            if not (said := answer.stderr[-400:].decode(errors="replace").strip()):
+                raise CutShortError("the box gave no answer")
             raise ERRORS.get(answer.returncode, GitError)(said)
         return answer.stdout
 

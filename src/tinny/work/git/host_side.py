@@ -11,10 +11,23 @@ from tinny.base.digest import folder_name
 from tinny.base.files import list_folder
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
+from tinny.guest.git_locks import Locking
 from tinny.guest.git_side import Side, rebasing
 from tinny.host.git import CONFIG_VARIABLES, Repository
 from tinny.host.programs import need_program
+from tinny.work.git.lock_notes import clear_noted, noted
 from tinny.work.git.merge import BRANCHES
+
+
+class _HostSide(Side):
+    @contextmanager
+    def _taking(self, locking: Locking) -> Iterator[None]:
+        with noted(self.common_dir, locking) as note, super()._taking(locking):
+            self._inherited.append(note)
+            try:
+                yield
+            finally:
+                self._inherited.pop()
 
 
 @contextmanager
@@ -25,13 +38,14 @@ def host_side(repository: Repository) -> Iterator[Side]:
 
 def side_at(git_dir: str, common_dir: str, empty: str, **env: str) -> Side:
     env |= {name: os.environ[name] for name in CONFIG_VARIABLES if name in os.environ}
-    return Side(need_program("git", "git"), git_dir, common_dir, empty, env)
+    return _HostSide(need_program("git", "git"), git_dir, common_dir, empty, env)
 
 
 @contextmanager
 def turn_at(side: Side) -> Iterator[None]:
     """No other tinny changes the repository meanwhile."""
     with Lock(state_path("git-locks-1", folder_name(side.common_dir))):
+        clear_noted(side.common_dir)
         side.clear_own_lock()
         yield
 

@@ -33,7 +33,7 @@ def recover_slot(slot: str, start_box: StartBox) -> Iterator[GitOutcome]:
         with start_box(view.mounts) as run:
             sync = Sync(repository, view.store, view.place, run)
             sync.finish(abandoned=True)
-        if sync.failure and not sync.raced:
+        if sync.failure and not sync.will_pass:
             yield from _set_aside(store, sync.failure)
         elif sync.outcome:
             yield sync.outcome

@@ -33,16 +33,17 @@ class Sync:
         self._hold_at, self._holds = time.monotonic() + _HOLD_AFTER_SECONDS, False
         self._held = {path: os.open(path, os.O_RDONLY) for path in {repository.git_dir, repository.common_dir}}
         self.failure, self._destroyed = "", False
+        self._cut_short = self._is_retried = False  # by a kill or a full disk; in a bare box, straight after this one
 
     @property
-    def raced(self) -> bool:
-        """Whether the failure is only that something was locked."""
-        return self._races > 0
+    def will_pass(self) -> bool:
+        """Whether the failure is no fault of the view's."""
+        return self._races > 0 or self._cut_short
 
     @property
     def left_behind(self) -> bool:
         """Whether a round after the box's end would bring back more."""
-        return not self.failure and self._store.due()
+        return (self._cut_short or not self.failure) and self._store.due()
 
     def step(self, *, abandoned: bool = False, patience: float = 0) -> None:
         """Bring both sides into step, if either has changed."""
@@ -58,6 +59,7 @@ class Sync:
         """Bring back what the box has done. It is about to end."""
         if self._store.due():
             self._rounds(PATIENCE_SECONDS, to_box=False, abandoned=abandoned)
+        self._is_retried = self._cut_short and not abandoned
         while self._held:
             os.close(self._held.popitem()[1])
 
@@ -68,12 +70,12 @@ class Sync:
         outcome = self._exchange.outcome
         if self._destroyed:
             return outcome.replace(unfinished=(f"{self.failure}; yours is whole, with what was committed until then",))
-        if self.failure:
+        if self.failure and not self._is_retried:
             return outcome.replace(unfinished=(f"what the box did last has not come back: {self.failure}",))
         return outcome
 
     def _rounds(self, patience: float, *, to_box: bool, abandoned: bool) -> None:
-        from tinny.guest.git_side import DestroyedError, GitError, RaceError
+        from tinny.guest.git_side import CutShortError, DestroyedError, GitError, RaceError, is_no_room
         from tinny.work.git.exchange import Exchange
         from tinny.work.git.far_side import FarSide
 
@@ -82,7 +84,7 @@ class Sync:
         self._exchange.holds_tips = self._holds
         while True:
             host, box = signs_of(repository.git_dir, repository.common_dir), signs_of(store.folder, store.folder)
-            late, self._destroyed = time.monotonic() >= deadline, False
+            late, self._destroyed, self._cut_short = time.monotonic() >= deadline, False, False
             try:
                 if not all(os.path.samestat(os.stat(path), os.fstat(held)) for path, held in self._held.items()):
                     raise GitError("the host's git directory was replaced")  # by one that the box may be able to write
@@ -92,6 +94,7 @@ class Sync:
                 return
             except RaceError as error:
                 self.failure, self._races = str(error), self._races + 1
+                self._cut_short = isinstance(error, CutShortError)
                 if late:  # a lock can stay for as long as an editor is open
                     self._stuck = (host | box, time.monotonic() + min(0.02 * self._races**2, 2))
                     return
@@ -99,4 +102,6 @@ class Sync:
             except (GitError, OSError, Problem) as error:
                 self.failure, self._races, self._stuck = str(error), 0, (host | box, time.monotonic() + _RETRY_SECONDS)
                 self._destroyed = isinstance(error, DestroyedError)
+                has_ended = isinstance(error, Problem) and error.code == "box_ended"
+                self._cut_short = has_ended or (isinstance(error, OSError) and is_no_room(str(error)))
                 return

@@ -36,7 +36,8 @@ def compare_and_pin(checkpoints: Checkpoints, before: str, after: str, number: i
                     differs = was or restaged or old.replace(index="") != new.replace(index="")
                     if number:
                         names = _lost_tips(side, old, new) | (_staged(store, side, old) if restaged else set())
-                        side.move_refs({f"{_prefix(snapshots)}{number}/{n[:12]}": ("", n) for n in names}, _WHY)
+                        pins = {f"{_prefix(snapshots)}{number}/{name[:12]}": ("", name) for name in names}
+                        side.move_refs(pins, _WHY, log=False)  # `git gc` complains of a tree in a reflog
     return differs
 
 
