@@ -38,7 +38,8 @@ def agent(call: Call) -> int:
         from tinny.cli.pie_paths import check_paths
 
         check_paths(call.command.name, call.words, box.spec)
-    return _attach(box, box.agent_command(*call.words), call.command.name, rebuild=call.has("build"))
+    typed = (call.command.name, *call.words)
+    return _attach(box, box.agent_command(*call.words), typed, rebuild=call.has("build"))
 
 
 def open_workspace(call: Call) -> int:
@@ -103,9 +104,10 @@ def _start(box: Box, label: str, *, rebuild: bool) -> None:
         _shown("starting the box", lambda: box.start(label, previous_image=True))
 
 
-def _attach(box: Box, argv: Sequence[str], agent: str = "tinny", *, rebuild: bool = False) -> int:
+def _attach(box: Box, argv: Sequence[str], typed: Sequence[str] = (), *, rebuild: bool = False) -> int:
+    """`typed` is an agent's command as the user gave it, without what tinny adds."""
     is_shell = argv == LOGIN_SHELL
-    label = "a shell" if is_shell else " ".join(argv)
+    label = "a shell" if is_shell else " ".join(typed or argv)
 
     def work() -> int:
         return box.attach(argv, is_shell=is_shell)
@@ -113,7 +115,7 @@ def _attach(box: Box, argv: Sequence[str], agent: str = "tinny", *, rebuild: boo
     if os.environ.get("AGENT_SANDBOX_HERDR") == "1":
         from tinny.cli.herdr_report import reported
 
-        return in_box(box, label, lambda: reported(box, agent, work), rebuild=rebuild)
+        return in_box(box, label, lambda: reported(box, typed[0] if typed else "tinny", work), rebuild=rebuild)
     return in_box(box, label, work, rebuild=rebuild)
 
 

@@ -6,7 +6,7 @@ from tinny.cli.table import AGENT, COMMANDS, HERE
 WORKSPACES, DRAFTS, RESIDENTS = "Workspaces", "Drafts", "Residents"
 # By the first word of a command, in the order shown. Any other goes into the last section.
 _SECTIONS = {
-    "Boxes": "AGENT run explain allow audit trust".split(),
+    "Boxes": "AGENT run explain allow audit ports trust".split(),
     "The agent's work": "diff review undo checkpoints".split(),
     DRAFTS: "drafts land drop".split(),
     RESIDENTS: ["dock"],

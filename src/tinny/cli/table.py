@@ -20,11 +20,11 @@ BOX_OPTIONS = (
     Option("mount", "Show a host file or folder, read-only unless :rw", "SRC[:DST][:ro|rw]", None, True),
     Option("publish", "Make a port of the box answer on the host's loopback", "[HOST_PORT:]PORT", None, True),
     Option("draft", "Work in a private copy of the project, which lasts until it is landed or dropped", "NAME"),
-    Option("backend", "What makes the box", "NAME"),
+    Option("backend", "What makes the box: bubblewrap, docker, podman, apple, vm or kubernetes", "NAME"),
     Option("runtime", "The container engine's runtime, such as runsc for gVisor", "NAME"),
-    Option("container-profile", "The box's root file system", "NAME"),
+    Option("container-profile", "Use an image in place of this machine's tools", "NAME"),
     Option("build", "Build the container profile's image again first"),
-    Option("profile", "Use a separate home for the box", "NAME"),
+    Option("profile", "Use a separate home and login for the box", "NAME"),
     CONFIG,
     Option("cpus", "Limit the box to this many processors", "N"),
     Option("memory", "Limit the box's memory, such as 4g", "SIZE"),
@@ -51,7 +51,7 @@ HERE = Command(
 
 _AS_JSON = Option("json", "Print JSON")
 _TEAM = Option("team", "For this whole team, in place of NAME", "TEAM")
-_MESSAGES = Option("max-messages", "How many messages the team may send after each prompt of yours; 100", "N")
+_MESSAGES = Option("max-messages", "How many messages the team may send after each prompt of yours (default 100)", "N")
 _RESIDENT = (
     Option("model", "A model from `tinny dock models`", "PROVIDER/ID"),
     Option("thinking", "off, minimal, low, medium, high, xhigh or max", "LEVEL"),
@@ -86,7 +86,7 @@ _DOCK = (
         Option("wait", "Wait, and print the result; the id goes to stderr"),
         Option("file", "Take the prompt from a file", "PATH"),
         Option("until", "Count it as done only when this command passes in the box", "COMMAND"),
-        Option("rounds", "How many tries the agent has to make it pass", "N"),
+        Option("rounds", "How many tries the agent has to make it pass (default 5)", "N"),
     ),
     _dock("wait", "Wait for a prompt to end, and print its result; or for a team to rest", "[NAME] [ID]", _TEAM),
     _dock("start", "Wake residents that are stopped or have failed", "[NAME...]", _TEAM),
@@ -184,7 +184,7 @@ COMMANDS = (
     ),
     Command(
         "ports",
-        "Publish ports of a running box on the host's loopback; with no port, list what listens",
+        "Publish a running box's ports on localhost; with no port, list them",
         "ports:ports",
         ("[[HOST_PORT:]PORT...]",),
         (
@@ -321,14 +321,14 @@ COMMANDS = (
         "agent-profile discover",
         "Offer a profile for each agent that you use on this machine",
         "agent_profiles:discover",
-        headless="tinny agent-profile add NAME --agent AGENT",
+        headless="`tinny agent-profile add NAME --agent AGENT`",
     ),
     Command(
         "agent-profile finder",
         "Open an agent profile's folder in the file manager",
         "agent_profiles:finder",
         ("[NAME]",),
-        headless="tinny agent-profile show NAME --json",
+        headless="`tinny agent-profile show NAME --json`",
     ),
     Command("agent list", "List the agents, built-in and custom", "agents:list_all", (), (JSON,), data=True),
     Command("agent show", "Print an agent's definition", "agents:show", ("NAME",), (JSON,), only_json=True),
