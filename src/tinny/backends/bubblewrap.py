@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
     Step = tuple[str, list[str]]  # a path in the box, and the options that make it
 
-RUNS_HOST = True
-
 
 def start(spec: BoxSpec) -> BubblewrapBox:
     if sys.platform != "linux":

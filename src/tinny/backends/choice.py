@@ -16,14 +16,28 @@ if TYPE_CHECKING:
     from tinny.plan.image import Image
     from tinny.plan.spec import BoxSpec
 
-NAMES = ("bubblewrap", "docker", "podman", "apple", "vm", "kubernetes")
+_RUNS_HOST, _CARRIES_FILES = "runs host", "carries files"
+# What planning needs to know stands here, so that joining a running box loads no back end.
+_TRAITS: dict[str, tuple[str, ...]] = {
+    "bubblewrap": (_RUNS_HOST,),
+    "docker": (),
+    "podman": (),
+    "apple": (),
+    "vm": (_RUNS_HOST,),
+    "kubernetes": (_CARRIES_FILES,),
+}
+NAMES = tuple(_TRAITS)
 
 
-def _module(name: str) -> ModuleType:
+def _known(name: str) -> str:
     if name not in NAMES:
         fix = f"use one of: {', '.join(NAMES)}"
         raise Problem("backend_unknown", f"there is no back end {name!r}", fix=fix, status=BAD_INPUT, validValues=NAMES)
-    return __import__(f"tinny.backends.{name}", fromlist=["start"])
+    return name
+
+
+def _module(name: str) -> ModuleType:
+    return __import__(f"tinny.backends.{_known(name)}", fromlist=["start"])
 
 
 def backend_named(name: str) -> Backend:
@@ -44,13 +58,13 @@ def default_for(platform: str, is_installed: Callable[[str], object]) -> str:
 
 
 def runs_host(name: str) -> bool:
-    """Whether it can run the container profile `host`. One that can has `RUNS_HOST = True`; the others need images."""
-    return getattr(_module(name), "RUNS_HOST", False)
+    """Whether it can run the container profile `host`. The others need images."""
+    return _RUNS_HOST in _TRAITS[_known(name)]
 
 
 def carries_files(name: str) -> bool:
-    """Whether its boxes have copies in place of mounts, and so work on drafts. It then has `CARRIES_FILES = True`."""
-    return getattr(_module(name), "CARRIES_FILES", False)
+    """Whether its boxes have copies in place of mounts, and so work on drafts."""
+    return _CARRIES_FILES in _TRAITS[_known(name)]
 
 
 def prepare_image(name: str, image: Image, *, rebuild: bool) -> None:

@@ -36,7 +36,7 @@ class RunningBox(Protocol):
 
 
 class CarryingBox(RunningBox, Protocol):
-    """Of a back end with `CARRIES_FILES`: its mounts are copies. Each call returns what the user should know."""
+    """Of a back end that carries files: its mounts are copies. Each call returns what the user should know."""
 
     def send_files(self) -> list[str]:
         """Copy in what has changed on the host since `wait_ready` or the last call, or raise a `Problem`."""

@@ -30,7 +30,6 @@ from tinny.guest.boot import LINK_PORT, NOTES_PORT, TIME_BYTES
 from tinny.host.programs import need_program
 from tinny.plan.spec import BoxSpec
 
-RUNS_HOST = True
 _MIB = 1 << 20
 _LEAST_MIB, _EMULATED_MIB, _USUAL_MIB = 192, 2048, 8192
 _SHOWN_LOG = 2000

@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from tinny.plan.image import Image
     from tinny.plan.spec import BoxSpec
 
-CARRIES_FILES = True
-
 
 def start(spec: BoxSpec) -> PodBox:
     from tinny.backends.kubernetes.box import PodBox
