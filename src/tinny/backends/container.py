@@ -25,6 +25,7 @@ _HARDENING = (
     *("--security-opt=no-new-privileges", "--no-healthcheck", "--pull=never", "--hostname=tinny", "--workdir=/"),
     "--security-opt=label=disable",  # SELinux would otherwise need the user's files relabelled
     "--detach-keys=",  # or two bytes on the link would end it
+    "--oom-score-adj=1000",  # when memory runs out, the kernel ends the box's processes first
     "--log-driver=none",  # a log would hold all that passes the link
     "--sysctl=net.ipv4.ip_unprivileged_port_start=0",  # the gate answers for localhost:80 too
     *(f"--env={name}=" for proxy in _PROXIES for name in (proxy, proxy.upper())),

@@ -6,6 +6,7 @@ import os
 
 from tinny.backends.container import ContainerBox, usual_limit_words
 from tinny.backends.seccomp import REFUSED
+from tinny.guest.restraints import MAX_TASKS
 from tinny.plan.spec import BoxSpec
 
 
@@ -19,6 +20,7 @@ class DockerBox(ContainerBox):
     def own_words(self, *, as_root: bool) -> list[str]:
         # An older Docker takes ::1 away, where many a dev server listens.
         words = ["--sysctl=net.ipv6.conf.lo.disable_ipv6=0"] if os.path.isdir("/proc/sys/net/ipv6") else []
+        words.append(f"--pids-limit={MAX_TASKS}")
         if not as_root:
             return words
         # Docker's own filter lets the guest leave root behind only with SYS_ADMIN, which no image should get.

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from tinny.backends.container import ContainerBox, usual_limit_words
+from tinny.guest.restraints import MAX_TASKS
 from tinny.plan.spec import BoxSpec
 
 
@@ -16,7 +19,7 @@ class PodmanBox(ContainerBox):
     def own_words(self, *, as_root: bool) -> list[str]:
         return [
             *("--pid=private", "--uts=private", "--no-hosts", "--read-only-tmpfs=false", "--image-volume=ignore"),
-            *("--systemd=false", "--stop-timeout=0", "--pids-limit=-1"),
+            *("--systemd=false", "--stop-timeout=0", f"--pids-limit={-1 if os.getuid() else MAX_TASKS}"),
         ]
 
     def limit_words(self, cpus: float | None, memory: int | None) -> list[str] | None:

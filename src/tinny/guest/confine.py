@@ -7,6 +7,8 @@ import ctypes
 import os
 import sys
 
+from tinny.guest.restraints import limit_tasks, shut_out_host_sockets
+
 OWNERS_FILE = "/run/tinny/owner"  # only the host's user can read it
 FILTERS = "/run/tinny/filters"  # one for each kind of processor
 WRONG_USER = "tinny: this container's user is not the host's"
@@ -27,6 +29,7 @@ def main() -> None:
         if os.getuid() == 0:
             _stop_being_root(libc, uid, gid)
         _filter_calls(libc)
+        shut_out_host_sockets()
     except OSError as error:
         sys.exit(f"tinny: the container cannot be confined: {error}")
     for name in [name for name, value in os.environ.items() if name.lower().endswith("_proxy") and not value]:
@@ -41,6 +44,7 @@ def _stop_being_root(libc: ctypes.CDLL, uid: str, gid: str) -> None:
         if name != "setgroups" or os.path.exists("/proc/self/setgroups"):  # gVisor has none
             with open(f"/proc/self/{name}", "wb", buffering=0) as file:
                 file.write(f"{text}\n".encode())
+    limit_tasks()  # a rootless engine may have no control group that would
     # Root may change modes in /proc for the whole machine. AppArmor forbids this mount, but also that change.
     if libc.unshare(_CLONE_NEWNS) == 0:
         libc.mount(None, b"/proc", None, ctypes.c_ulong(_SEALED), None)

@@ -9,6 +9,7 @@ import _socket
 import os
 import sys
 
+from tinny.guest.restraints import limit_tasks, shut_out_host_sockets
 from tinny.guest.session import serve_session
 from tinny.guest.signals import signal
 from tinny.guest.wire import MAX_REQUEST, Wire, close_all
@@ -21,6 +22,8 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps orphans for us
     try:
         keeper.send("ok")
+        shut_out_host_sockets()  # while the keeper makes its first request
+        limit_tasks()
         while True:
             fields, descriptors = keeper.receive(MAX_REQUEST)
             try:
