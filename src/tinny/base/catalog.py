@@ -19,6 +19,21 @@ class ProviderFacts(TypedDict, total=False):
     login: list[str]  # the hosts where Pi's `/login` signs in
 
 
+class Tier(TypedDict):
+    """A faster way to be served, at Anthropic or OpenAI, for which the catalog has no price."""
+
+    field: str  # of the request that asks for it
+    values: list[str]
+    models: str  # a regular expression, found in their ids
+    factor: float  # on the model's price
+
+
+@cache
+def tiers() -> list[Tier]:
+    """The first that fits counts."""
+    return list(_read(package_path("base", "data", "tiers.json")))
+
+
 @cache
 def providers() -> dict[str, ProviderFacts]:
     return dict(_read(PROVIDERS_FILE))

@@ -6,6 +6,7 @@ import json
 import re
 from typing import Any
 
+from tinny.base.catalog import tiers
 from tinny.base.record import Record
 from tinny.base.reply_usage import Counts
 from tinny.base.usage import priced
@@ -101,12 +102,8 @@ def read_ask(path: str, data: bytes, body: dict[str, Any]) -> Ask:
 
 
 def _premium(body: dict[str, Any], model: str) -> float:
-    """The catalog has no prices for these tiers. The factors are Anthropic's and OpenAI's."""
-    if body.get("speed") == "fast":
-        return 6 if re.search(r"opus-4[-.][67]", model) else 2
-    if body.get("service_tier") in ("priority", "fast"):
-        return 2.5 if "gpt-5.5" in model else 2
-    return 6 if body.get("service_tier") == "ultrafast" else 1
+    asked = (tier for tier in tiers() if body.get(tier["field"]) in tier["values"])
+    return next((tier["factor"] for tier in asked if re.search(tier["models"], model)), 1)
 
 
 def _number(value: object) -> int | None:
