@@ -103,6 +103,23 @@ def test_an_address_with_a_credential_that_cannot_be_replaced_stays_out(user, ur
     assert "s3cret" not in repr(packages) and "`registry`" in packages.notices[0]
 
 
+@pytest.mark.parametrize(
+    ("path", "stays_out"),
+    [
+        ("/k3Xp9aQ2/", True),
+        ("/aB3d-Ef9h_K2/", True),
+        ("/token/sunshine/", True),
+        ("/deploy_key/sunshine/", True),
+        ("/Py311Wheels/", False),
+        ("/cu121-Linux-x86_64/", False),
+        ("/monkey/python3packages/", False),
+    ],
+)
+def test_a_short_or_announced_token_in_a_path_stays_out_and_a_name_does_not(user, path, stays_out):
+    packages = look_packages(user({"PIP_INDEX_URL": f"https://a.test{path}simple/"}))
+    assert (path.split("/")[-2] not in repr(packages)) == stays_out
+
+
 def test_a_token_in_an_apt_source_stays_out_and_a_snapshots_time_does_not(here):
     snapshot = "deb http://b.test/archive/20250101T000000Z stable main\n"
     here.write(here.folder / "apt/sources.list", f"deb https://a.test/aB3dE6gH9jK2mN5p/deb stable main\n{snapshot}")

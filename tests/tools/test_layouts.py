@@ -21,6 +21,15 @@ def test_prefix_brings_its_libraries_and_data_only(host):
     assert host.box("hello; ! touch $(command -v hello) 2>/dev/null") == "hi\n"
 
 
+def test_credentials_in_an_installs_packages_are_covered(host):
+    host.script("apps/node/bin/tool")
+    packages = ("node_modules/a/.env", "node_modules/@firm/b/.npmrc", "python3.11/site-packages/c/.git/config")
+    host.plant(*(f"apps/node/lib/{path}" for path in packages), content=f"url = {LOGIN}")
+    harmless = host.machine.write(host.home / "apps/node/lib/node_modules/d/.npmrc", "fund=false\n")
+    host.on_path("apps/node/bin")
+    assert host.box(f"tool; cat {harmless}") == "works\nfund=false\n"
+
+
 def test_links_and_interpreters_are_followed_out_of_local_bin(host):
     host.script(".local/share/agent/versions/2.1.0", "echo agent")
     host.link(".local/bin/agent", ".local/share/agent/versions/2.1.0")

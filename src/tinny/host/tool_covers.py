@@ -35,12 +35,17 @@ class Covers:
                 self.hide(path, "may hold credentials")
         if os.path.basename(folder) in _CODE_FOLDERS:
             return
-        for path in matching(folder, rules["suspects"], self._watch):
-            mode = mode_of(path)
-            if not stat.S_ISREG(mode) or mode & 0o111 or is_like(os.path.basename(path), rules["innocent"]):
-                continue
-            if self._reach.has(path) and (_is_private(self._watch(path)) or holds_credential(start_of(path))):
-                self.hide(path, "holds credentials")
+        deep = [
+            *rules["deep"],
+            *(f"{package}/{name}" for package in rules["packages"] for name in rules["in_packages"]),
+        ]
+        for patterns, watch in ((rules["suspects"], self._watch), (deep, str)):
+            for path in matching(folder, patterns, watch):
+                mode = mode_of(path)
+                if not stat.S_ISREG(mode) or mode & 0o111 or is_like(os.path.basename(path), rules["innocent"]):
+                    continue
+                if self._reach.has(path) and (_is_private(watch(path)) or holds_credential(start_of(path))):
+                    self.hide(self._watch(path), "holds credentials")
         if self._reach.has(f"{folder}/bin") and not folder.startswith("/usr"):
             self.search(f"{folder}/bin")
 
