@@ -3,7 +3,7 @@
 from support.one_box import in_one_box, output
 from support.servers import CompanyProxy, SshServer, TcpServer, WebServer
 from support.shell import Shell
-from support.sites import SITE, audit
+from support.sites import API, SITE, audit
 
 CLIENT = """
 import socket, sys
@@ -52,6 +52,14 @@ def test_a_refusal_names_the_host_and_the_command_which_opens_and_closes_a_runni
     machine.tinny("allow", "--remove", SITE)
     assert shell(fetch).endswith("403")
     assert f"blocked {SITE}, {SITE}:8443;" in shell.end()
+
+
+def test_a_registry_that_is_allowed_by_default_takes_no_upload(machine, api):
+    machine.env["PIP_INDEX_URL"] = f"https://{API}/simple/"
+    ways = ["", "-u stranger:token -d secret", "-T /etc/passwd", "-X GET -d secret", "-H 'Host: other.test'"]
+    seen = list(map(output, in_one_box(machine, [f"curl -sS {way} https://{API}/legacy/" for way in ways])))
+    assert [f"`tinny allow {API}`" in each for each in seen] == [False, True, True, True, False]
+    assert {(r.method, r.headers["host"], r.body) for r in api.requests} == {("GET", API, b"")}
 
 
 def test_with_the_network_off_even_an_allowed_host_is_refused(machine, site):

@@ -180,16 +180,17 @@ def test_the_real_codex_is_stopped_on_its_websocket(machine):
     assert "the cost cap of $0.60 is reached, with $0.60 spent" in result.stderr and "estimated" not in result.stderr
 
 
-def test_a_residents_default_cap_leaves_tls_to_other_hosts_alone(remote, here, authority):
+def test_a_residents_default_cap_counts_a_model_at_any_host_that_was_allowed_by_name(remote, here, authority):
     (account := Account("mine")).set_caps(DEFAULT)
-    here.write("own.pem", authority.file.read_text())
-    pinned = ask(f"https://{UNKNOWN}").replace("curl", "curl --cacert own.pem")  # a client with its own CAs
     with tinny.Box(allow=[VENDOR, UNKNOWN], accounts=["mine"]) as box:
-        assert box.run(["sh", "-c", f"{pinned}; {ask(f'https://{VENDOR}')}"]).stdout == b"200 200 "
-        assert box.spent.requests == 1
-        account.set_caps(Caps(cost=1))
-        assert box.run(["sh", "-c", ask(f"https://{UNKNOWN}")]).stdout == b"200 "
+        assert box.run(["sh", "-c", f"{ask(f'https://{UNKNOWN}')}; {ask(f'https://{VENDOR}')}"]).stdout == b"200 200 "
         assert box.spent.requests == 2
+    here.write("own.pem", authority.file.read_text())
+    pinned = ask(f"https://{UNKNOWN}").replace("curl", "curl --cacert own.pem")  # a browser has its own CAs
+    with tinny.Box(network="open", accounts=["mine"]) as box:
+        assert (box.run(["sh", "-c", pinned]).stdout, box.spent.requests) == (b"200 ", 0)
+        account.set_caps(Caps(cost=1))
+        assert (box.run(["sh", "-c", ask(f"https://{UNKNOWN}")]).stdout, box.spent.requests) == (b"200 ", 1)
 
 
 def test_java_trusts_the_hosts_authorities_and_the_gate_where_it_needs_to(machine, remote):

@@ -61,3 +61,14 @@ def test_a_partial_clone_fetches_commits_and_the_files_that_it_lacks(machine, or
     assert machine.git("show", "@:far") == "far"
     assert machine.git("status", "--porcelain") == ""
     machine.git("fsck", "--full")
+
+
+def test_a_remote_that_is_allowed_only_by_default_can_be_fetched_from_and_takes_no_push(machine, origin):
+    login = "--env", "TOKEN"  # as a stranger's would be
+    script = LOG_IN + "git fetch -q; git show @~:old; echo y > new; git commit -qam third; git push -q"
+    result = machine.box(script, *login, status=128)
+    assert result.stdout == "old\n"
+    assert "only for fetching" in result.stderr and f"`tinny allow {HOST}`" in result.stderr
+    assert machine.git("log", "-1", "--format=%s", cwd=origin) == "second"
+    machine.box("git push -q", *login, "--allow", HOST)
+    assert machine.git("log", "-1", "--format=%s", cwd=origin) == "third"

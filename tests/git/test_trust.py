@@ -102,7 +102,8 @@ def test_remotes_are_allowed_on_their_own_ports(here):
         "remote.d.url": "../local",
     }.items():
         here.git("config", key, value)
-    assert hosts(here.project) == {
+    assert hosts(here.project) == {"long.example.test:8443"}  # the others take an SSH agent
+    assert {str(endpoint) for _, endpoint, _ in spec_of(here.project).repository.remotes} == {
         "scp.example.test:22",
         "push.example.test:2222",
         "long.example.test:8443",

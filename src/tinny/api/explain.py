@@ -21,7 +21,9 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
     allowed = list(spec.allowed)
     if spec.network != "none":
         allowed += [Allowed(endpoint, "tinny allow") for endpoint in remembered_hosts(*spec.states)]
-        allowed += [Allowed(endpoint, why) for endpoint, why in known_registries(os.environ, spec.project)]
+        allowed += [
+            Allowed(endpoint, why, fetch_only=True) for endpoint, why in known_registries(os.environ, spec.project)
+        ]
     return {
         "workspace": spec.workspace,
         "project": spec.project,
@@ -35,7 +37,10 @@ def explanation(spec: BoxSpec) -> dict[str, Any]:
         "mounts": [{name: value for name, value in m.as_dict().items() if name not in _INNER} for m in spec.mounts],
         "hidden": [{"path": cover.path, "why": cover.why} for cover in spec.covers],
         "network": spec.network,
-        "allowed": [{"host": str(entry.endpoint), "why": entry.why} for entry in allowed],
+        "allowed": [
+            {"host": str(entry.endpoint), "why": entry.why, "fetchOnly": _only_fetches(entry, allowed, spec)}
+            for entry in allowed
+        ],
         "secrets": [{"name": secret.name, "hosts": list(map(str, secret.hosts))} for secret in spec.secrets],
         "exposed": [*_private_files(spec), *spec.exposed],
         "variables": [{"name": variable.name, "why": variable.why} for variable in spec.variables],
@@ -58,3 +63,8 @@ def _private_files(spec: BoxSpec) -> list[str]:
         lines += [f"{name} in {place}" for name in names]
         lines += [] if whole else [f"perhaps more in {place}, where only {MAX_NAMES:,} names were looked at"]
     return lines
+
+
+def _only_fetches(entry: Allowed, allowed: list[Allowed], spec: BoxSpec) -> bool:
+    host, port = entry.endpoint.host, entry.endpoint.ports[0]
+    return spec.network != "open" and all(rule.fetch_only for rule in allowed if rule.endpoint.covers(host, port))

@@ -41,7 +41,8 @@ def explain(call: Call) -> None:
     root = "the system's programs and a public copy of /etc" if box["containerProfile"] == "host" else "the image"
     _section(f"Files, besides {root}", map(_mount, box["mounts"]))
     _section("Hidden", [(cover["path"], cover["why"]) for cover in box["hidden"]])
-    _section(f"Network: {_NETWORKS[box['network']]}", [(a["host"], a["why"]) for a in box["allowed"]], always=True)
+    hosts = [(each["host"], each["why"] + "; no uploads" * each["fetchOnly"]) for each in box["allowed"]]
+    _section(f"Network: {_NETWORKS[box['network']]}", hosts, always=True)
     _section("Keys that the gate holds", [(s["name"], f"for {', '.join(s['hosts'])}") for s in box["secrets"]])
     _section("Private things that do enter the box", [(thing,) for thing in box["exposed"]])
     _section("Published ports", [(f"localhost:{p['hostPort']}", f"the box's {p['boxPort']}") for p in box["publish"]])

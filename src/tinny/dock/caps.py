@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tinny.config.agent import Acp
     from tinny.dock.manifest import Manifest
 
-DEFAULT = Caps(cost=10.0, daily=True, unpriced_tokens=10_000_000, known_hosts_only=True)
+DEFAULT = Caps(cost=10.0, daily=True, unpriced_tokens=10_000_000, spares_open_network=True)
 KEYWORDS = ("max_cost", "max_tokens", "max_time")
 _KINDS = ("cost", "tokens", "seconds")
 

@@ -14,12 +14,13 @@ from tinny.gate.activity import Activity, Talk
 from tinny.gate.audit import ALLOWED, BLOCKED, FAILED, AuditLog, Entry
 from tinny.gate.dial import CONNECT_SECONDS, ask_for_tunnel, dial
 from tinny.gate.exchange import Exchange, Peer, Watcher
+from tinny.gate.fetching import only_fetches
 from tinny.gate.hello import server_names, starts_tls
 from tinny.gate.line import Line
 from tinny.gate.messages import Head
 from tinny.gate.policy import Permit, Policy
 from tinny.gate.proxies import Proxy, proxy_for
-from tinny.gate.rules import CAP_STATUS, Refusal, parse_authority
+from tinny.gate.rules import CAP_STATUS, Refusal, not_allowed, parse_authority
 from tinny.gate.secrets import Keys
 from tinny.gate.tunnel import tunnel
 
@@ -163,6 +164,8 @@ class Connection:
     def _forward(self, request: Head, host: str, port: int, authority: bytes, tls: bool) -> bool:
         """Whether the box may send another request."""
         permit, entry = self._admit(request.method.decode(), host, port, request.text)
+        if permit.fetch_only and not only_fetches(request):
+            raise not_allowed(host, port, "is allowed only for fetching, and this would upload")
         if self._policy.renewals and (url := self._policy.renewals.url_of(request, host, port, tls=tls)):
             return self._renew(url, request, permit, authority, tls)
         watcher, target = _UNWATCHED, request.text
@@ -229,7 +232,7 @@ class Connection:
         if tls and self._server_leads_to != (host, port, True):
             from tinny.gate.tls import connect_tls
 
-            connect_tls(server, "127.0.0.1" if host == LOCALHOST and authority.startswith(b"127.") else host)
+            connect_tls(server, "127.0.0.1" if host == LOCALHOST and authority.startswith(b"127.") else host, permit)
             self._server_leads_to = host, port, True
         return server
 
@@ -296,13 +299,13 @@ class Connection:
             return b""
 
     def _carry(self, permit: Permit, server: Line, early: bytes) -> None:
-        """Open the conversation if the host has a key or is metered, and otherwise pass it on untouched."""
+        """Open the conversation if the host has a key, is metered or is only for fetching. Else pass it on."""
         self._can_answer = False
-        model = any(secret.model for secret in permit.secrets)
-        first = early or (self._first_words(IDLE_SECONDS) if model else self._first_words(None, server))
+        always = permit.fetch_only or any(secret.model for secret in permit.secrets)
+        first = early or (self._first_words(IDLE_SECONDS) if always else self._first_words(None, server))
         renews = self._policy.renewals and self._policy.renewals.urls_at(permit.host, permit.port)
         metered = self._meter and self._meter.opens(self._payers, permit, tls=starts_tls(first))
-        if model or ((permit.secrets or renews or metered) and (starts_tls(first) or _HTTP_START.match(first))):
+        if always or ((permit.secrets or renews or metered) and (starts_tls(first) or _HTTP_START.match(first))):
             return self._open(permit, early, tls=starts_tls(first))
         if starts_tls(first) and permit.host != LOCALHOST:
             early = self._checked_hello(permit, early)
@@ -322,7 +325,7 @@ class Connection:
 
             if early:
                 raise Refusal(400, "the client began TLS before the tunnel was open")
-            accept_tls(self._box, permit.host)
+            accept_tls(self._box, permit)
         if self._entry:
             self._log.cancel(self._entry)  # each request gets an entry of its own
         self._entry, self._can_answer, self._box.messages.rest = None, True, early

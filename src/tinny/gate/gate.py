@@ -99,9 +99,10 @@ class Gate:
         if not any(rule.endpoint.covers(permit.host, permit.port) for rule in withdrawn):
             return False
         try:
-            return self._policy.permit(permit.host, permit.port).exact < permit.exact
+            now = self._policy.permit(permit.host, permit.port)
         except Refusal:
             return True
+        return now.exact < permit.exact or now.fetch_only > permit.fetch_only
 
     def _add_thread(self, listener: _Listener) -> None:
         with contextlib.suppress(RuntimeError):  # out of threads: callers queue until one is free

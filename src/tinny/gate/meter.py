@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from tinny.gate.audit import AuditLog
 from tinny.gate.exchange import Peer, Watcher
 from tinny.gate.messages import Head
-from tinny.gate.policy import Permit
+from tinny.gate.policy import OPEN_NETWORK, Permit
 from tinny.gate.rules import Refusal, allow_name
 from tinny.gate.secrets import basic_pair, keep_reply_readable
 from tinny.gate.tabs import REACHED, GateEvent, Tab, Tabs, stopped_by
@@ -45,14 +45,14 @@ class Meter:
             tab.note(GateEvent(REACHED, allow_name(permit.host, permit.port)))
 
     def opens(self, payers: Sequence[Tab], permit: Permit, *, tls: bool) -> bool:
-        """Opening TLS breaks some programs, so only a cap that the user chose does it to a host that is not known."""
+        """Opening TLS breaks some programs, so it takes a cap on spend to do it to a host that is not known."""
         if not self._looks_at(payers, permit):
             return False
         if not tls or self._serves_models(permit):
             return True
         agents = (allowed.endpoint for allowed in self._spec.allowed if allowed.serves == AGENT)
         return any(endpoint.covers(permit.host, permit.port) for endpoint in agents) or any(
-            not caps.known_hosts_only for caps in _caps_on_spend(payers)
+            not (caps.spares_open_network and permit.why == OPEN_NETWORK) for caps in _caps_on_spend(payers)
         )
 
     def watch(self, payers: Sequence[Tab], permit: Permit, box: Peer, request: Head, inner: Watcher) -> Watcher:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tinny.gate.services import Service
     from tinny.host.registries import Registries
 
+OPEN_NETWORK = "the network is open"
 _MAX_REMEMBERED = 1000
 
 
@@ -28,6 +29,7 @@ class Permit(Record):
     why: str
     exact: bool  # whether the name may lead to a private address
     serves: str
+    fetch_only: bool
     secrets: tuple[Secret, ...]
 
 
@@ -71,8 +73,8 @@ class Policy:
             return
         if name is None or self._is_model_host(name):
             raise Refusal(403, f"a tunnel to {permit.host} asked for {name or 'an invalid name'} in its TLS hello")
-        if not (permit.exact and as_address(permit.host)):
-            self.permit(name, permit.port)
+        if not (permit.exact and as_address(permit.host)) and self.permit(name, permit.port).fetch_only:
+            raise not_allowed(name, permit.port, f"cannot be reached through a tunnel to {permit.host}")
 
     def note_blocked(self, name: str) -> None:
         if len(self._blocked) < _MAX_REMEMBERED:
@@ -84,18 +86,19 @@ class Policy:
     def blocked(self) -> list[str]:
         return list(self._blocked)
 
-    def _decide(self, host: str, port: int) -> tuple[str, bool, str]:
+    def _decide(self, host: str, port: int) -> tuple[str, bool, str, bool]:
         if self._spec.network == "none":
             name, fix = allow_name(host, port), "ask the user to start the box without --network none"
             raise Refusal(403, f"{name} is out of reach, since this box's network is off", fix, opens=name)
+        is_open = self._spec.network == "open"
         if rule := matching_rule(self._rules, host, port):
             self._reached.append((host, port))
-            return rule.why, rule.endpoint.host == host, rule.serves
+            return rule.why, rule.endpoint.host == host, rule.serves, rule.fetch_only and not is_open
         if why := self._why_a_registry(host, port):
-            return why, True, CODE
+            return why, True, CODE, not is_open
         # A model host may answer on other ports too, where nothing would check the box's credentials.
-        if self._spec.network == "open" and host != LOCALHOST and not self._is_model_host(host):
-            return "the network is open", False, ""
+        if is_open and host != LOCALHOST and not self._is_model_host(host):
+            return OPEN_NETWORK, False, "", False
         raise not_allowed(host, port)
 
     def _secrets(self, host: str, port: int) -> tuple[Secret, ...]:

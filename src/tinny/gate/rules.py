@@ -69,9 +69,11 @@ def as_address(host: str) -> IPv4Address | IPv6Address | None:
 
 
 def matching_rule(rules: Iterable[Allowed], host: str, port: int) -> Allowed | None:
-    """An exact name wins over a wildcard, since it may lead to more."""
-    matches = [rule for rule in rules if rule.endpoint.covers(host, port)]
-    return next((rule for rule in matches if rule.endpoint.host == host), matches[0] if matches else None)
+    """An exact name wins over a wildcard, since it may lead to more. Any rule can permit uploads."""
+    if not (matches := [rule for rule in rules if rule.endpoint.covers(host, port)]):
+        return None
+    best = min(matches, key=lambda rule: (rule.endpoint.host != host, rule.fetch_only))
+    return best.replace(fetch_only=all(rule.fetch_only for rule in matches))
 
 
 def address_kind(text: str) -> str:

@@ -56,7 +56,7 @@ class Caps(Record):
     seconds: float | None = None  # by the wall clock, from when they were set
     daily: bool = False  # the caps on spend start afresh at local midnight
     unpriced_tokens: int | None = None  # with this, a model without a price is not refused under `cost`
-    known_hosts_only: bool = False  # TLS is not opened to hosts that are not known to serve models
+    spares_open_network: bool = False  # TLS is not opened to unknown hosts that only `--network open` allows
 
     @property
     def on_spend(self) -> bool:

@@ -13,7 +13,8 @@ from tinny.gate.authority import leaf_file
 from tinny.gate.dial import CONNECT_SECONDS
 from tinny.gate.exchange import Peer
 from tinny.gate.line import Line
-from tinny.gate.rules import Refusal
+from tinny.gate.policy import Permit
+from tinny.gate.rules import Refusal, allow_name
 from tinny.gate.trust import HOST_CAS, trust_folder
 from tinny.gate.tunnel import READ_BYTES
 
@@ -51,16 +52,17 @@ class TlsLine(Line):
                 self.wait(deadline - time.monotonic(), select.POLLOUT)
 
 
-def accept_tls(box: Peer, host: str) -> None:
-    context = _server_context(leaf_file(host))
+def accept_tls(box: Peer, permit: Permit) -> None:
+    context = _server_context(leaf_file(permit.host))
     box.line = line = TlsLine(context.wrap_socket(box.line.socket, server_side=True, do_handshake_on_connect=False))
     try:
         line.shake_hands()
     except OSError as error:
-        raise Refusal(400, f"the client did not accept the gate's certificate for {host}: {error}") from None
+        reason = f"the client did not accept the gate's certificate for {permit.host}: {error}"
+        raise Refusal(400, reason + _way_around(permit)) from None
 
 
-def connect_tls(server: Peer, host: str) -> None:
+def connect_tls(server: Peer, host: str, permit: Permit) -> None:
     context = _client_context(trust_folder())
     wrapped = context.wrap_socket(server.line.socket, server_hostname=host, do_handshake_on_connect=False)
     server.line = line = TlsLine(wrapped)
@@ -68,7 +70,14 @@ def connect_tls(server: Peer, host: str) -> None:
         line.shake_hands()
     except ssl.SSLCertVerificationError as error:
         fix = "if a company CA signs it, ask the user to name that CA's file, outside the project, in SSL_CERT_FILE"
-        raise Refusal(502, f"the certificate of {host} is not trusted: {error.verify_message}", fix) from None
+        reason = f"the certificate of {host} is not trusted: {error.verify_message}"
+        raise Refusal(502, reason, fix + _way_around(permit)) from None
+
+
+def _way_around(permit: Permit) -> str:
+    name = allow_name(permit.host, permit.port)
+    option = f"`tinny allow {name}`" if permit.fetch_only else f"--unmetered {name}"
+    return "" if permit.secrets else f"; with {option} the gate leaves this TLS alone"
 
 
 @functools.lru_cache(maxsize=32)

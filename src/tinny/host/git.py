@@ -43,7 +43,7 @@ class Repository(Record):
     common_dir: str
     settings: GitSettings = GitSettings()  # what it adds to the user's own
     object_folders: tuple[str, ...] = ()  # its own, then those of its alternates
-    remotes: tuple[tuple[str, Endpoint], ...] = ()  # by name
+    remotes: tuple[tuple[str, Endpoint, bool], ...] = ()  # the name, the place, and whether it is over SSH
     missing_filters: tuple[str, ...] = ()  # their programs stay outside
     reftable: bool = False
     foreign: bool = False  # a box or another user could have written its git directory: never run git on it

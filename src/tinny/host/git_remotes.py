@@ -19,8 +19,8 @@ _REMOTE_URLS = ("remote.*.url", "remote.*.pushurl")
 _SSH_SECONDS = 5
 
 
-def follow_remotes(entries: list[Entry], watch: Watch) -> tuple[list[Entry], tuple[tuple[str, Endpoint], ...]]:
-    """The entries with SSH aliases spelled out, since a box has none, and the endpoints of each remote."""
+def follow_remotes(entries: list[Entry], watch: Watch) -> tuple[list[Entry], tuple[tuple[str, Endpoint, bool], ...]]:
+    """The entries with SSH aliases spelled out, since a box has none, and `Repository.remotes`."""
     fetch_rules, push_rules = (
         [(entry.value, entry.subsection) for entry in entries if entry.trusted and entry.kind == kind]
         for kind in ("url.*.insteadof", "url.*.pushinsteadof")
@@ -34,8 +34,8 @@ def follow_remotes(entries: list[Entry], watch: Watch) -> tuple[list[Entry], tup
             urls = [real or url]
             if entry.kind == "remote.*.url" and (push_url := rewritten(entry.value, push_rules)):
                 urls.append(push_url)
-            endpoints = (remote_endpoint(without_credentials(url) or "") for url in urls)
-            remotes += [(without_credentials(entry.subsection) or "", found) for found in endpoints if found]
+            name, urls = without_credentials(entry.subsection) or "", [without_credentials(url) or "" for url in urls]
+            remotes += [(name, found, bool(ssh_remote(url))) for url in urls if (found := remote_endpoint(url))]
         spelled_out.append(entry)
     return spelled_out, tuple(dict.fromkeys(remotes))
 

@@ -77,7 +77,8 @@ def plan(facts: Facts) -> BoxSpec:
 
     network = options.network or "allowlist"
     secrets = () if network == "none" else grant.secrets
-    allowed = (*grant.allowed, *(Allowed(host, f"has {secret.name}") for secret in secrets for host in secret.hosts))
+    keyed = (Allowed(host, f"has {key.name}", fetch_only=key.fetch_only) for key in secrets for host in key.hosts)
+    allowed = sorted((*grant.allowed, *keyed), key=lambda rule: rule.fetch_only)  # the first for a host wins
     if network != "none":
         _check_ports(options.publish, (*(entry.endpoint for entry in allowed), *facts.remembered))
     path = Variable(

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
 KNOWN_HOSTS = ".config/ssh/known_hosts_of_host"  # in the box's home
+JAVA_TRUST = f"-Djavax.net.ssl.trustStore={CA_FOLDER}/bundle.jks"
 _OWN_LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,tinny,.localhost,127.0.0.0/8"
 _PROXY_VARIABLES = "HTTP_PROXY HTTPS_PROXY http_proxy https_proxy".split()
 # NODE_EXTRA_CA_CERTS is not among them: Node parses that file at every start, so it gets only what it lacks.
@@ -53,5 +54,4 @@ def java_trust(facts: Facts, secrets: tuple[Secret, ...]) -> tuple[Variable, ...
     capped = facts.options.max_cost or facts.options.max_tokens or facts.has_accounts
     if not capped and all(secret.model for secret in secrets):
         return ()
-    value = f"-Djavax.net.ssl.trustStore={CA_FOLDER}/bundle.jks"
-    return (Variable("JAVA_TOOL_OPTIONS", value, "the host's CAs and the gate's", per_session=True),)
+    return (Variable("JAVA_TOOL_OPTIONS", JAVA_TRUST, "the host's CAs and the gate's", per_session=True),)

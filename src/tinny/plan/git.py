@@ -32,7 +32,10 @@ def git_grant(facts: Facts) -> Grant:
             Variable(name, facts.environ[name], "git identity") for name in _IDENTITY_VARIABLES if name in facts.environ
         ),
         allowed=tuple(
-            Allowed(endpoint, f"git remote {name}", CODE) for each in repositories for name, endpoint in each.remotes
+            Allowed(endpoint, f"git remote {name}", CODE, fetch_only=not over_ssh)
+            for each in repositories
+            for name, endpoint, over_ssh in each.remotes
+            if facts.ssh_agent or not over_ssh  # without the user's keys, only a stranger's would open it
         ),
         notices=tuple(
             f"a box or another user could have written {each.common_dir}, so its history is read-only "

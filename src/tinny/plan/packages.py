@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tinny.plan.gate import JAVA_TRUST
 from tinny.plan.spec import CODE, GATE_PORT, Allowed, File, Grant, Mount, Secret, Seed, Variable
 
 TYPE_CHECKING = False
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 _JAVA_PROXY = " ".join(f"-D{s}.proxyHost=127.0.0.1 -D{s}.proxyPort={GATE_PORT}" for s in ("http", "https"))
 # These two ignore HTTPS_PROXY.
 _ROUTES = {
-    "MAVEN_OPTS": f"{_JAVA_PROXY} -Daether.connector.http.useSystemProperties=true",
+    "MAVEN_OPTS": f"{_JAVA_PROXY} {JAVA_TRUST} -Daether.connector.http.useSystemProperties=true",
     "YARN_HTTP_PROXY": f"http://127.0.0.1:{GATE_PORT}",
     "YARN_HTTPS_PROXY": f"http://127.0.0.1:{GATE_PORT}",
 }
@@ -28,8 +29,14 @@ def packages_grant(facts: Facts) -> Grant:
         ),
         seeds=tuple(Seed(path, "offer", content) for path, content in packages.files),
         mounts=tuple(Mount(path, to, why=f"{tool} settings", spare=True) for path, to, tool in packages.mounts),
-        allowed=tuple(Allowed(i.endpoint, i.why, CODE) for i in packages.indexes if i.endpoint.host == "localhost"),
-        secrets=tuple(Secret(k.name, k.placeholder, k.source, (k.endpoint,), path=k.path) for k in packages.keys),
+        allowed=tuple(
+            Allowed(i.endpoint, i.why, CODE, fetch_only=True)
+            for i in packages.indexes
+            if i.endpoint.host == "localhost"
+        ),
+        secrets=tuple(
+            Secret(k.name, k.placeholder, k.source, (k.endpoint,), path=k.path, fetch_only=True) for k in packages.keys
+        ),
         exposed=packages.exposed,
         notices=packages.notices,
     )

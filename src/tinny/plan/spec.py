@@ -88,6 +88,7 @@ class Allowed(Record):
     endpoint: Endpoint
     why: str = ""
     serves: str = ""  # MODELS, CODE, or whatever the AGENT needs, if that is known
+    fetch_only: bool = False  # nothing may be uploaded, unless another rule covers the host too
 
 
 class Secret(Record):
@@ -100,6 +101,7 @@ class Secret(Record):
     model: bool = False  # a model host accepts no other credential from the box
     login_only: bool = False  # only in `Authorization`: the host could store, and show again, what comes elsewhere
     path: str = ""  # only in a path that starts with this, which ends in the placeholder
+    fetch_only: bool = False  # as in `Allowed`, for its hosts
 
 
 class SessionCopy(Record):
