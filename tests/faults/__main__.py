@@ -42,8 +42,10 @@ def _apart(folder, name, job, seed, backend):
     hearing, telling = context.Pipe(duplex=False)
     (process := context.Process(target=lambda: telling.send(_attempt(folder, name, job, seed, backend)))).start()
     telling.close()
-    counted = hearing.recv()
-    process.join()
+    try:
+        counted = hearing.recv()
+    finally:
+        process.join()  # after Ctrl-C too, so that it can end what it has started
     remove_tree(str(folder))
     return counted
 
@@ -57,6 +59,7 @@ def _attempt(folder, name, job, seed, backend):
             struck = SCENARIOS[name][0](trial, job)
             trial.check()
     except Exception:
+        trial.note(f"living: {[each.kind for each in family.living()]}")
         print(f"FAILED: {name} {seed}, {job.__name__}\n{trial.story()}{traceback.format_exc(-3)}", flush=True)
         return ["failed"]
     finally:

@@ -23,7 +23,7 @@ class Spawn:
     def __init__(self, trial):
         self.trial, self.before = trial, trial.work()
         self.dock = Residents(trial, trial.endings.enter_context(ScriptedModel()))
-        self.dock.pi.use(self.dock.model)  # which has no price, so that no cap is reached
+        self.dock.pi.use(self.dock.model, {"retry": {"baseDelayMs": 10}})  # with no price, so no cap is reached
 
     def start(self):
         return self.trial.launch(TINNY, "dock", "spawn", "--name", "w", *self.trial.box_options)
@@ -56,8 +56,7 @@ class Send(Spawn):
         trial = self.trial
         self.goes_on()
         states = {each["id"]: each["state"] for each in self.dock.json("show", "w", "--prompts")}
-        assert set(_PROMPT_ID.findall(trial.said)) <= states.keys(), "a prompt was lost"
-        assert set(states.values()) <= set(self.may_end), states
+        assert {states.get(each) for each in _PROMPT_ID.findall(trial.said)} <= set(self.may_end), states
         trace = "".join(path.read_text() for path in trial.state.glob("homes/*/*/trace"))
         assert len(ran := re.findall(r"^ran \d+$", trace, re.M)) == len(set(ran)), "a prompt ran twice"
         trial.note(trace)

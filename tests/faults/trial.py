@@ -15,6 +15,7 @@ from support.folders import work_files
 from support.machine import TINNY, Machine, eventually
 
 PATIENCE = 40  # seconds
+_LOGS = ("boxes-1/*.log", "dock-1/*/stderr", "dock-1/*/log/*.ndjson")
 FILES = {f"src/{number}/old": f"text {number}\n" * 50 * number for number in range(12)}
 
 
@@ -127,7 +128,7 @@ class Trial(Machine):
 
     def story(self):
         """All that was said, by detached processes too."""
-        logs = (path for pattern in ("boxes-1/*.log", "dock-1/*/stderr") for path in self.state.glob(pattern))
+        logs = (path for pattern in _LOGS for path in self.state.glob(pattern))
         return self.said + "".join(path.read_text(errors="replace") for path in logs)
 
     def one_after_another(self, *commands):

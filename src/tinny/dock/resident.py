@@ -269,6 +269,8 @@ class Resident:
                 from tinny.keeper.stopping import stop_box
 
                 stop_box(workspace, even_if_held=False)
+        except (OSError, Problem) as error:  # as on a full disk: its next start closes the records
+            problem = problem or as_problem(error)
         finally:
             self.is_over = True
             board.log(state := status.FAILED if failed else status.STOPPED, reason=reason)

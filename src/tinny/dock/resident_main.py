@@ -20,6 +20,7 @@ def main() -> None:
     from tinny.dock.resident import Resident
     from tinny.dock.status import claim_life
     from tinny.guest.wire import Wire
+    from tinny.keeper.listening import as_problem
     from tinny.keeper.opening import receive, send
 
     if os.fstat(2).st_size > _MAX_CRASH_LOG:
@@ -29,10 +30,13 @@ def main() -> None:
         new = receive(first)[1]
     except ConnectionError:
         os._exit(0)  # whoever started us has been killed
-    if life := claim_life(name):
-        Resident(name, first).live(new)
-        life.release()  # before the hang-ups that tell of our end
-    else:
-        with contextlib.suppress(ConnectionError):
-            send(first, "taken")
+    with contextlib.suppress(ConnectionError):
+        try:
+            if life := claim_life(name):
+                Resident(name, first).live(new)
+                life.release()  # before the hang-ups that tell of our end
+            else:
+                send(first, "taken")
+        except OSError as error:  # there is no room for its lock or its socket
+            send(first, "problem", as_problem(error))
     os._exit(0)

@@ -350,8 +350,15 @@ class Keeper:
 
     def close(self) -> None:
         with self._turn:
-            while self._endings:
+            self._end_from_last()
+
+    def _end_from_last(self) -> None:
+        """One that fails, as on a full disk, must not leave the box running."""
+        if self._endings:
+            try:
                 self._endings.pop()()
+            finally:
+                self._end_from_last()
 
     def _make_gate(self) -> Gate:
         from tinny.gate.gate import Gate
