@@ -20,6 +20,7 @@ def test_sessions_share_one_box_can_each_be_undone_in_each_project_and_end_with_
         said = second.stderr.replace("in the draft, ", "")
         assert f"in {app}:\n  1 file changed: 1 added\n" in said
         assert f"in {lib}:\n  1 file changed: 1 deleted\n  1 commit on main" in said
+        assert ["from that folder, see it" in part for part in said.split(f"in {lib}:")] == [False, True]
 
         machine.tinny("undo", "--force", *machine.in_draft(lib), cwd=lib)
         for project in (app, lib):

@@ -18,6 +18,13 @@ def home() -> str:
     return os.path.realpath(os.path.expanduser("~"))
 
 
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return "/"  # it has been deleted
+
+
 def _xdg(variable: str, default: str, parts: tuple[str, ...]) -> str:
     base = os.environ.get(variable, "")
     if not base.startswith("/"):  # the XDG specification says to ignore a relative value

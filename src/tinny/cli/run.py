@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.api.box import Box
-from tinny.base.paths import is_within
+from tinny.base.paths import current_folder, is_within
 from tinny.base.problem import CAPPED_STATUS, Problem
 from tinny.base.text import has_terminal, printable, say
 from tinny.cli.grammar import usage_problem
@@ -131,8 +131,11 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
     finally:
         _shown("ending the run", box.stop)
     for project, summary in _shown("comparing files", lambda: box.summaries).items():
-        lines = summary_lines(summary, project, box.workdir if is_within(box.workdir, project) else project)
-        for line in ["\n  ".join([f"in {printable(project)}:", *lines])] if lines and box.spec.members[1:] else lines:
+        elsewhere = bool(box.spec.workspace) and not is_within(current_folder(), project)
+        workdir = box.workdir if is_within(box.workdir, project) else project
+        lines = summary_lines(summary, project, workdir, elsewhere=elsewhere)
+        is_named = lines and (elsewhere or box.spec.members[1:])
+        for line in ["\n  ".join([f"in {printable(project)}:", *lines])] if is_named else lines:
             say(line)
     if blocked := box.blocked:
         more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""

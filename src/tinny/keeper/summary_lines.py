@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 _NAMED_PATHS, _NAMED_BRANCHES, _SUBJECT_LENGTH = 6, 3, 60
 
 
-def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
+def summary_lines(summary: Summary, project: str, workdir: str, *, elsewhere: bool = False) -> list[str]:
+    """`elsewhere` says that the user is in another project, where the same numbers name other runs."""
     lines = []
     kinds = {"added": summary.added, "modified": summary.modified, "deleted": summary.deleted}
     if total := sum(map(len, kinds.values())):
@@ -34,11 +35,12 @@ def summary_lines(summary: Summary, project: str, workdir: str) -> list[str]:
         lines.append(f"check {_briefly(paths, workdir)}: run unasked by {why}")
     lines += summary.set_aside.lines(workdir)
     lines += [*summary.uncarried, *filter(None, [summary.stranded])]
+    there = "from that folder, " * elsewhere
     if (changed and summary.draft) or summary.draft_stays:
-        lines.append(f"see it with `tinny diff {summary.draft}`, take it with `tinny land {summary.draft}`")
+        lines.append(f"{there}see it with `tinny diff {summary.draft}`, take it with `tinny land {summary.draft}`")
     elif changed and summary.checkpoint:
         review = f"see it with `tinny diff {summary.checkpoint}`, " if total else ""
-        lines.append(f"{review}put it back with `tinny undo {summary.checkpoint}`")
+        lines.append(f"{there}{review}put it back with `tinny undo {summary.checkpoint}`")
     return [printable(line) for line in lines]
 
 
