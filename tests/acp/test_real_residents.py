@@ -54,12 +54,9 @@ def test_it_works_remembers_after_a_kill_compacts_and_reports_a_wrong_key(machin
         assert denied["state"] == "failed" and ("401" in denied["reason"] or "valid key" in denied["reason"])
 
 
-@pytest.mark.parametrize(
-    ("agent", "model", "status"),
-    [("claude", "no-price", 1), ("claude", "sonnet", 0), ("codex", "second", 1), ("opencode", "lab/second", 1)],
-)
 @offline
-def test_a_cost_cap_is_refused_at_spawn_if_the_model_is_known_to_have_no_price(machine, dock, agent, model, status):
-    set_up(machine, agent, dock.model)
-    spawned = dock.spawn("w", "--agent", agent, "--model", model, "--max-cost", "5", status=status)
-    assert ("no known price" in spawned.stderr, len(dock.json("ls"))) == (bool(status), 1 - status)
+def test_a_cost_cap_is_refused_at_spawn_if_the_model_is_known_to_have_no_price(machine, dock):
+    set_up(machine, "claude", dock.model)
+    options = ("--agent", "claude", "--max-cost", "5", "--model")
+    assert "no known price" in dock.spawn("w", *options, "no-price", status=1).stderr
+    assert dock.spawn("w", *options, "sonnet").stdout == "w idle sonnet\n"

@@ -120,6 +120,13 @@ def test_pis_own_writes_last_in_the_box_until_the_host_changes_that_setting(here
     assert settings == {"theme": "light", "editorPaddingX": 2, "defaultProjectTrust": "always"}
 
 
+def test_what_the_user_told_the_hosts_pi_about_trust_holds_in_the_box(here):
+    pi = Pi(here)
+    for decisions, trust in (({}, "never"), ({str(here.project): True}, "always")):
+        pi.write("trust.json", {str(here.project.parent): False, **decisions})
+        assert json.loads(in_box("cat ~/.pi/agent/settings.json"))["defaultProjectTrust"] == trust
+
+
 def test_a_part_of_the_project_that_the_hosts_pi_loads_is_read_only(here):
     extension = here.write("tools/pi/guard.ts", "mine")
     Pi(here).write("settings.json", {"extensions": [str(extension)]})

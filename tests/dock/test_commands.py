@@ -69,7 +69,7 @@ def test_a_residents_life(machine, model):
     assert out(machine, "wait", "w1", prompt_id) == "2\n"
     assert out(machine, "send", "w1", "--wait", "--file", "/dev/stdin", input="SAY: piped") == "piped\n"
     assert out(machine, "start", "w1") == "w1 idle lab/m\n"
-    assert "Nothing to compact" in refusal(machine, "compact", "w1", "--help")
+    assert "Nothing to compact\n  fix: carry on" in refusal(machine, "compact", "w1", "--help")
     assert [line.split()[:2] for line in out(machine, "show", "w1", "--prompts").splitlines()][2] == [prompt_id, "done"]
     machine.tinny("dock", "rm", "w1", status=4)
     assert out(machine, "rm", "w1", "--force") == "w1 removed\n"

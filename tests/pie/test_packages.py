@@ -137,6 +137,9 @@ def test_what_a_box_installs_lasts_there_and_leaves_the_host_s_pi_alone(machine,
     assert machine.tinny("pie", "-p", "/boxed").stdout == "boxed 1.0.0\n"
     assert machine.tinny("pie", "-p", "/hosts").stdout == "hosts 1.0.0\n"
     assert "read-only here" in machine.tinny("pie", "update", "npm:hosts").stdout
+    assert "only hidden" in machine.tinny("pie", "remove", "npm:hosts").stderr and "npm:hosts" in declared(machine)
+    outside = machine.write(machine.home / "other/prompts/other.md", "x").parents[1]
+    assert "--no-box install" in machine.tinny("pie", "install", str(outside), status=3).stderr
 
 
 @pytest.mark.parametrize(

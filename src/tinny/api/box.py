@@ -87,6 +87,10 @@ class Box:
             raise Problem("box_is_preview", "a preview cannot be started", fix="leave out preview=True")
         if self._running:
             return
+        if self.spec.draft_is_unasked and not self.spec.workspace:  # or each run that is killed would leave a copy
+            from tinny.api.work_on import remove_abandoned
+
+            remove_abandoned(self._facts.project)
         if self.spec.image:
             from tinny.api.image_supply import supply_image
 

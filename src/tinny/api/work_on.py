@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tinny.api.outside import need_host
 from tinny.api.recover import recover
 from tinny.base.paths import parents
+from tinny.base.problem import Problem
 from tinny.base.text import printable, say
 from tinny.host.project import Project, find_project, state_of
 from tinny.keeper.vacating import claim_draft
-from tinny.work.drafts.record import Draft, need_draft
+from tinny.work.drafts import unasked
+from tinny.work.drafts.record import Draft, claim, need_draft, read_draft
 from tinny.work.saved.checkpoints import store_folder
 from tinny.work.set_aside import finish_duties
 
@@ -35,7 +37,18 @@ def recovered_project(folder: str | os.PathLike[str], command: str) -> Project:
         say(f"the project is {printable(project.root)}")
     for warning in (*overdue, *(line for outcome in recover(project) for line in outcome.warnings)):
         say(warning)
+    remove_abandoned(project)
     return project
+
+
+def remove_abandoned(project: Project) -> None:
+    """The drafts that killed boxes were given unasked, and in which they left no work."""
+    for name in unasked.marked(project.state):
+        with suppress(Problem), claim(project.state, name, "remove"):  # its box may still run
+            if name in unasked.marked(project.state):
+                if read_draft(project.state, name):
+                    recovered_draft(project, name)
+                unasked.remove_if_empty(project.state, name)
 
 
 def recovered_draft(project: Project, name: str) -> Draft:

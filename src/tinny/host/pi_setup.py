@@ -153,14 +153,25 @@ class _Setup:
 
     def settings_for_box(self, settings: dict[str, Any], *, trusted: bool) -> dict[str, Any]:
         copy = {name: value for name, value in settings.items() if name not in _HOST_ONLY_SETTINGS}
-        if copy.get("defaultProjectTrust") != "never":
-            copy["defaultProjectTrust"] = "always"
+        is_trusted = self._decided_trust()
+        if is_trusted is None:
+            is_trusted = copy.get("defaultProjectTrust") != "never"
+        copy["defaultProjectTrust"] = "always" if is_trusted else "never"
         for name in (*_RESOURCES, "packages"):
             if isinstance(entries := copy.get(name), list):
                 copy[name] = [self._entry(entry, trusted) for entry in entries]
         if isinstance(shell := copy.get("shellPath"), str) and shell.startswith("~/"):
             copy["shellPath"] = self._entry(shell, trusted)
         return copy
+
+    def _decided_trust(self) -> bool | None:
+        """What the user has told the host's Pi about the nearest folder. The file itself stays out of the box."""
+        try:
+            decisions, workdir = self.read("trust.json")[0], self._project.workdir
+        except Problem:
+            return None  # Pi says so on the host
+        found = (decisions.get(folder) for folder in (workdir, *parents(workdir)))
+        return next((decision for decision in found if isinstance(decision, bool)), None)
 
     def _entry(self, entry: object, trusted: bool) -> object:
         """A package, path or pattern from the settings, as it must be written in the box."""

@@ -72,7 +72,8 @@ class PiProcess:
         self._wait(lambda: self._responses[name] is not None)
         response, settled = self._responses.pop(name) or ({}, 0)
         if response.get("success") is not True:
-            raise Problem("agent_refused", text_in(response, "error") or f"{kind} failed", fix="see `tinny dock logs`")
+            message, _, fix = (text_in(response, "error") or f"{kind} failed").partition(" (fix: ")  # as pie words it
+            raise Problem("agent_refused", message, fix=fix.removesuffix(")") or "see `tinny dock logs`")
         return object_in(response, "data"), settled
 
     def _wait(self, is_over: Callable[[], bool]) -> None:

@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 
+from tinny.base.paths import in_box
 from tinny.base.problem import NOT_FOUND, Problem
 from tinny.base.text import did_you_mean, printable, say
 from tinny.pie.context.jsonfile import change_object
@@ -47,11 +48,20 @@ def _install(given: argparse.Namespace, settings: Settings) -> int:
     elif os.path.exists(origin.path):
         source = os.path.relpath(origin.path, scope.base)
     else:
-        fix = f"check the path, or write npm:{source} or git:{source}"
-        raise Problem("package_missing", f"{origin.path} does not exist", fix=fix, status=NOT_FOUND)
+        raise _missing(source, origin)
     _declare(scope, origin, source)
     print(f"Installed {printable(given.source)}")
     return 0
+
+
+def _missing(source: str, origin: Local) -> Problem:
+    message, fix = f"{origin.path} does not exist", "check the path"
+    if not source.startswith((".", "/", "~")):
+        fix += f", or write npm:{source} or git:{source}"
+    elif in_box():
+        message += " in the box"
+        fix += "; for a folder outside the project, use `tinny pie --no-box install`"
+    return Problem("package_missing", message, fix=fix, status=NOT_FOUND)
 
 
 def _remove(given: argparse.Namespace, settings: Settings) -> int:
@@ -59,6 +69,8 @@ def _remove(given: argparse.Namespace, settings: Settings) -> int:
         if not isinstance(package.origin, Local):
             discard(package.origin, package.scope.stores[0], npm_command(settings))
         _declare(package.scope, package.origin, None)
+        if package.scope.name == "user" and in_box():
+            say("it is the host's, and only hidden in this project's boxes; `tinny pie --no-box remove` removes it")
     print(f"Removed {printable(given.source)}")
     return 0
 
@@ -68,10 +80,10 @@ def _update(given: argparse.Namespace, settings: Settings) -> int:
     scopes, only = scopes_of(settings), given.source or given.extension
     packages = [package for scope in scopes for package in scope.packages(failures.append)]
     whole = {package.origin.identity() for package in packages if not package.is_delta()}
-    in_box = {package.origin.identity() for package in packages if package.scope.name == "box"}
+    boxed = {package.origin.identity() for package in packages if package.scope.name == "box"}
     for package in _matching(only, scopes, settings.cwd) if only else packages:
         identity = package.origin.identity()
-        if (package.is_delta() and identity in whole) or (package.scope.name == "user" and identity in in_box):
+        if (package.is_delta() and identity in whole) or (package.scope.name == "user" and identity in boxed):
             continue
         try:
             print(printable(f"{package.source}: {_updated(package, settings)}"), flush=True)

@@ -6,7 +6,7 @@ import os
 import stat
 import time
 
-from tinny.base.files import make_folder, remove_tree
+from tinny.base.files import make_folder, remove_file, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.progress import Progress
 from tinny.base.text import printable
@@ -17,7 +17,7 @@ from tinny.work.drafts import frozen
 from tinny.work.drafts.carry import copy_folder, open_below
 from tinny.work.drafts.private import make_private
 from tinny.work.drafts.record import Draft, all_drafts
-from tinny.work.saved.checkpoints import Checkpoints
+from tinny.work.saved.checkpoints import Checkpoints, store_folder
 from tinny.work.saved.keeping import keep, release
 from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, below
 from tinny.work.view import place_in_box
@@ -66,13 +66,19 @@ def make_draft(project: Project, name: str, *, overlay: bool) -> tuple[Draft, li
 
 def remove_draft(draft: Draft) -> None:
     """The caller has claimed it."""
-    with frozen.making_lock(draft.state):
-        os.unlink(f"{draft.folder}/record")
-        remove_tree(draft.folder)
-        remove_tree(ledger_of(draft.files))
-        forget_writable(draft.files)
-        release(Checkpoints(draft.root, None, draft.state).folder, draft.owner)
-        _remove_unused(draft.state)
+    remove_named(draft.state, draft.name)
+
+
+def remove_named(state: str, name: str) -> None:
+    """It may be half made, or half removed."""
+    folder = draft_folder(state, name)
+    with frozen.making_lock(state):
+        remove_file(f"{folder}/record")
+        remove_tree(folder)
+        remove_tree(ledger_of(files := f"{folder}/mount/files"))
+        forget_writable(files)
+        release(store_folder(state), f"draft-{name}")
+        _remove_unused(state)
 
 
 def _remove_unused(state: str) -> None:

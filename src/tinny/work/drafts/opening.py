@@ -13,6 +13,7 @@ from tinny.base.text import printable
 from tinny.host.project import Project
 from tinny.plan.draft import DRAFT_TOOLS, drafts_folder
 from tinny.plan.spec import BoxSpec, Mount
+from tinny.work.drafts import unasked
 from tinny.work.drafts.files import DraftCheckpoints
 from tinny.work.drafts.record import Draft, read_draft
 
@@ -33,6 +34,7 @@ class OpenDraft:
 
     def _open(self, spec: BoxSpec, project: Project, name: str) -> None:
         draft, folder = read_draft(project.state, name), drafts_folder(project.state)
+        unasked.mark(project.state, name, is_unasked=spec.draft_is_unasked)
         if draft is None:
             from tinny.work.drafts.making import make_draft
 
@@ -68,17 +70,7 @@ class OpenDraft:
 
     def remove_if_empty(self) -> bool:
         """The box has ended. Returns whether the draft is gone."""
-        from tinny.work.drafts.contents import Contents
-        from tinny.work.drafts.making import remove_draft
-
-        try:
-            with Lock(f"{self.checkpoints().folder}/store.lock", shared=True):
-                if Contents(self.draft).has_work:
-                    return False
-            remove_draft(self.draft)
-        except (OSError, Problem):
-            return False
-        return True
+        return unasked.remove_if_empty(self.draft.state, self.draft.name)
 
     def close(self) -> None:
         """The box has ended."""
