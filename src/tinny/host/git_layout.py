@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 _MAX_POINTER_BYTES = 1 << 16
-_MAX_FOREIGN_FILE_BYTES = 4 << 30
+_MAX_OBJECT_BYTES, _MAX_OTHER_BYTES = 4 << 30, 256 << 20
 _MAX_FOREIGN_SUBMODULES = 200
 _MAX_DEPTH = 64
 _GITLINK_MODE = "160000 "
@@ -131,13 +131,22 @@ def _inner_work_trees(work_tree: str, common_dir: str, watch: Watch) -> tuple[st
     return tuple(other for other in others if other and other != work_tree and is_within(other, work_tree))
 
 
+def is_too_large(path: str, size: int) -> bool:
+    """For a file in a git directory. The host reads or copies all but objects, and a sparse one costs a box nothing."""
+    return size > (_MAX_OBJECT_BYTES if "/objects/" in path else _MAX_OTHER_BYTES)
+
+
 def _is_plain(git_dir: str) -> bool:
     """Whether all that the host would copy or mount from a foreign git directory is what it seems, and in bounds."""
     folders = [(git_dir, 0)]
     try:
         for folder, depth in folders:  # grows on the way
             for entry in list(os.scandir(folder)):
-                if entry.is_symlink() or depth > _MAX_DEPTH or entry.stat().st_size > _MAX_FOREIGN_FILE_BYTES:
+                if (
+                    entry.is_symlink()
+                    or depth > _MAX_DEPTH
+                    or is_too_large(entry.path.removeprefix(git_dir), entry.stat().st_size)
+                ):
                     return False
                 if entry.is_dir() and not (entry.name == "hooks" and depth == 0):
                     folders.append((entry.path, depth + 1))

@@ -17,6 +17,7 @@ from tinny.config.git_keys import URL_KEYS, is_harmless
 from tinny.guest.folders import OpenFolders
 from tinny.host.git import repository_at
 from tinny.host.git_config import Entry, host_git, parse_config_bytes, render
+from tinny.host.git_layout import is_too_large
 from tinny.host.git_trust import contested, exposed_since, suspect, vouch, vouched_at
 from tinny.work.git_search import GitSearch, changed_since
 from tinny.work.saved.restore import draft_name
@@ -24,7 +25,6 @@ from tinny.work.saved.tree import below
 from tinny.work.set_aside import KEPT_DAYS
 
 MAX_READ_BYTES = 1 << 20
-MAX_VOUCHED_FILE_BYTES = 4 << 30  # a view copies some, and a sparse file costs a box nothing
 _MAX_DEPTH = 64
 _CONFIGS = ("config", "config.worktree")
 _TODOS = ("rebase-merge/git-rebase-todo", "sequencer/todo")
@@ -127,7 +127,7 @@ class _Disarming:
         for path, facts in self._all_in(git_dir):
             if not (stat.S_ISREG(facts.st_mode) or stat.S_ISDIR(facts.st_mode)):
                 self._take(path)
-            in_bounds &= facts.st_size <= MAX_VOUCHED_FILE_BYTES and path.count("/") < _MAX_DEPTH
+            in_bounds &= not is_too_large(path.removeprefix(git_dir), facts.st_size) and path.count("/") < _MAX_DEPTH
         for path in (*self._hooks(git_dir), *(below(git_dir, name) for name in _REMOVED)):
             self._take(path)
         if not self._is_own_worktree(git_dir):
