@@ -10,12 +10,15 @@ import threading
 
 import tinny
 from support.garbage import damaged, each_change
+from tinny.base.errands import Sieve, frame
 from tinny.config.agent import Acp
+from tinny.dock import manifest, prompts, status, team
 from tinny.dock.drivers import protocol
 from tinny.dock.drivers.acp_messages import table_at
 from tinny.dock.drivers.acp_updates import Updates
 from tinny.dock.drivers.pi_rpc import PiProcess
 from tinny.dock.editor_rules import FromBox
+from tinny.dock.team_post import Post
 from tinny.guest import carry_records as records
 from tinny.guest.carry_tree import Rules, Tree
 from tinny.guest.carry_unpack import unpack
@@ -57,7 +60,7 @@ def test_any_line_from_pi_leaves_its_reader_alive(here):
 
 def test_any_update_from_an_agent_is_taken_and_shows_the_editor_no_other_path():
     seen = []
-    acp = Acp(None, (), None, None, None, "", (), (), ())
+    acp = Acp(**dict.fromkeys(Acp._fields, ()))
     updates, from_box = Updates(acp, seen.append), FromBox(lambda path: path == "/in")
     for kind in ("agent_message_chunk", "tool_call", "compaction_update", "notice"):
         update = {"sessionUpdate": kind, "messageId": "m", "status": "in_progress", "title": "t"}
@@ -89,6 +92,26 @@ def test_no_batch_writes_outside_its_tree(tmp_path):
             unpack(io.BytesIO(data), [tree], only_writable=True)
         os.close(tree.top)
         assert (os.listdir(outside), os.listdir(top.parent), os.path.lexists(top / "stop")) == ([], ["top"], False)
+
+
+def test_any_team_message_is_queued_under_its_senders_name_or_refused(here):
+    for name, its_team in (("a", "t"), ("b", "t"), ("x", "other")):
+        manifest.save(manifest.Manifest(name, str(here.project), 1.0, team=its_team))
+        status.publish(name, status.Status(status.STOPPED))
+    team.save_team(team.Team("t"))
+    for request in each_change({"do": "send", "to": "b", "text": "hello"}):
+        with contextlib.suppress(tinny.Problem):
+            assert not isinstance(request, dict) or Post("a", "t").answer(request | {"sender": "x"}).isprintable()
+    assert {prompt.sender for prompt in prompts.history("b")} == {"a"}
+    assert prompts.history("a") == prompts.history("x") == []
+
+
+def test_a_damaged_errand_reads_the_same_however_it_is_cut():
+    chance = random.Random(1)
+    for _ in range(1000):
+        data, whole, cut = damaged(b"a\x1b[m" + frame("copy", "text") + b"b\n", chance), Sieve(), Sieve()
+        passed = b"".join(cut.feed(bytes([byte])) for byte in data)
+        assert (passed, cut.take()) == (whole.feed(data), whole.take())
 
 
 def test_ports_logins_and_herdrs_agents_stay_text():

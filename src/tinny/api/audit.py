@@ -29,10 +29,10 @@ def audit(
     for state in _states(os.fspath(folder)) if workspace is None else [need_workspace_state(workspace)]:
         entries = (entry for path in log_paths(state) for entry in _entries(path))
         wanted += deque((entry for entry in entries if not blocked or entry["outcome"] == BLOCKED), maxlen=tail)
-    return [
-        entry | {"time": datetime.fromtimestamp(entry["time"], UTC).isoformat(timespec="milliseconds")}
-        for entry in deque(sorted(wanted, key=lambda entry: entry["time"]), maxlen=tail)
-    ]
+    wanted = list(deque(sorted(wanted, key=lambda entry: entry["time"]), maxlen=tail))
+    for entry in wanted:
+        entry["time"] = datetime.fromtimestamp(entry["time"], UTC).isoformat(timespec="milliseconds")
+    return wanted
 
 
 def _states(folder: str) -> Iterator[str]:

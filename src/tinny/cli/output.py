@@ -13,7 +13,8 @@ from tinny.cli.grammar import Call
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    sys.stdout.writelines(json.JSONEncoder(indent=2).iterencode(value))  # joined first, it takes ten times its size
+    print()
 
 
 def print_table(rows: Iterable[Sequence[object]], *, indent: str = "") -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import select
 import threading
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from tinny.gate.rules import Refusal
 from tinny.gate.tally import ReplyReader
 
 _LARGE_BYTES = 4 << 20
+_unpacking = threading.Lock()  # one at a time, since a small request can unpack to the limit
 
 
 def pause_for(box: Line) -> Callable[[float], None]:
@@ -29,6 +31,14 @@ def pause_for(box: Line) -> Callable[[float], None]:
             raise ConnectionAbortedError("the box hung up")
 
     return pause
+
+
+def _ask_in(request: Head, path: str, sent: bytes) -> Ask:
+    try:
+        data = Decoder(request).feed(sent)
+    except ValueError as error:
+        raise Refusal(415, f"the request cannot be metered: {error}", "send it uncompressed") from None
+    return read_ask(path, data, request_body(data) or {})
 
 
 class MeteredExchange(Watcher):
@@ -53,11 +63,8 @@ class MeteredExchange(Watcher):
         too_large = Refusal(413, f"a request to a model is larger than the limit of {MAX_BODY_BYTES >> 20} MiB")
         sent = box.whole_body(request, MAX_BODY_BYTES, too_large, SILENCE_SECONDS)
         box.messages.events.extendleft((None, sent))
-        try:
-            data = Decoder(request).feed(sent)
-        except ValueError as error:
-            raise Refusal(415, f"the request cannot be metered: {error}", "send it uncompressed") from None
-        ask = read_ask(path, data, request_body(data) or {})
+        with _unpacking if request.value(b"content-encoding") else contextlib.nullcontext():
+            ask = _ask_in(request, path, sent)
         return ask if ask.model or model_host or surely_asks_model(path) else None
 
     def admit(self, charge: Charge) -> None:
