@@ -8,9 +8,13 @@ import pytest
 
 from support.garbage import each_change
 from tinny import Problem, dock
+from tinny.api.agent_definitions import custom_agents
 from tinny.api.resident_claims import resident_claims
+from tinny.base.settings import read_settings
 from tinny.cli import dock_lines
 from tinny.config.kubernetes import cluster_settings, settings_file
+from tinny.config.projectfile import parse_project_file
+from tinny.config.values import read_tokens
 from tinny.dock import events, manifest, prompts, status, team
 from tinny.dock.names import resident_path
 from tinny.gate.account import Account, Claim
@@ -69,3 +73,27 @@ def test_an_account_never_has_a_spend_that_no_cap_can_stop(here):
 def test_a_version_in_quotes_is_that_version(here):
     here.write(settings_file(), 'version: "1"\r\nnamespace: agents\r\n')
     assert cluster_settings().namespace == "agents"
+
+
+def test_a_custom_agent_has_a_version_and_a_choice_has_any_case(here):
+    text = "package: a\nbinary: a\ninstall: {method: NPM}\nversion: "
+    here.write(custom_agents.shelf.path("a"), f"{text}1")
+    assert custom_agents.shelf.load("a").native is None
+    for name, version, cause in (("b", "2", "only version 1"), ("c", "0x" + "f" * 5000, "more than 100 digits")):
+        here.write(custom_agents.shelf.path(name), text + version)
+        with pytest.raises(Problem, match=cause):
+            custom_agents.shelf.load(name)
+
+
+def test_the_limit_on_dots_is_on_one_key(here):
+    hosts = [f"{number}.example.test" for number in range(1000)]
+    assert len(parse_project_file(f"box.allow = {json.dumps(hosts)}".encode(), "/a").allow) == 1000
+    for part in ("a", " 'a' ", '"\\""'):
+        with pytest.raises(Problem, match="100 parts"):
+            read_settings(str(here.write("a.toml", ".".join([part] * 101) + " = 1")))
+
+
+def test_a_dot_between_thousands_is_not_taken_for_a_point():
+    assert read_tokens("1.5m") == read_tokens(1.5e6) == 1_500_000
+    with pytest.raises(Problem, match="not a number of tokens"):
+        read_tokens("100.000")

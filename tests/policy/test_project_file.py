@@ -70,7 +70,7 @@ def test_a_file_of_agents_sandbox_works_once_trusted(machine, content):
         ("\n[box", "not valid TOML"),
         ("[box]\n'\x9b\u202e' = 1", "\\x9b\\u202e"),
         pytest.param("a = " + "[" * 30_000, "nested too deeply", id="nested"),
-        pytest.param("a." * 30_000 + "a = 1", "dots", id="dotted"),
+        pytest.param("a." * 30_000 + "a = 1", "100 parts", id="dotted"),
         pytest.param("#" * 70_000, "64 KiB", id="large"),
         pytest.param(OPEN.encode("utf-16"), "UTF-8", id="utf-16"),
     ],

@@ -38,6 +38,9 @@ def explain_failure(bwrap: str, output: str) -> Problem:
             fix="choose another back end with --backend; or lift that profile, for every use of bwrap, with "
             "`sudo aa-disable bwrap-userns-restrict`, and run `tinny doctor --fix`",
         )
+    if "maximum number of arguments" in output:
+        fix = "mount a folder in place of what is in it, or work in a project with fewer repositories"
+        return Problem("too_many_mounts", f"bubblewrap cannot make so many mounts ({output})", fix=fix)
     if "Unknown option" in output:
         return Problem("bubblewrap_too_old", f"{bwrap} is too old ({output})", fix="install bubblewrap 0.6 or later")
     return Problem("box_failed", f"the box did not start: {output}", fix="run `tinny doctor` to find the cause")

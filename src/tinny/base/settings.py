@@ -1,6 +1,7 @@
 """Read another program's settings: TOML, or JSON that may have comments and trailing commas."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -9,6 +10,8 @@ from tinny.base.problem import BAD_INPUT, Problem
 
 MAX_SETTINGS_BYTES = 64 << 20  # ~/.claude.json also holds history, and grows to megabytes
 MAX_NESTING = 64
+MAX_KEY_PARTS = 100  # tomllib needs memory by the square of a dotted key's length
+_LONG_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
 _COMMENT = _STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)"
 _LAST_COMMA = _STRING + r"|,(?=\s*+[]}])"
@@ -19,7 +22,7 @@ def read_settings(path: str) -> dict[str, Any] | None:
     if text is None:
         return None
     try:
-        settings = _parse_toml(text) if path.endswith(".toml") else _parse_json(text)
+        settings = parse_toml(text) if path.endswith(".toml") else _parse_loose_json(text)
         if not isinstance(settings, dict):
             raise ValueError("it holds no table of settings")
         _check_nesting(settings, MAX_NESTING)
@@ -30,18 +33,31 @@ def read_settings(path: str) -> dict[str, Any] | None:
     return settings
 
 
-def _parse_toml(text: str) -> Any:
+def parse_toml(text: str) -> dict[str, Any]:
     import tomllib
 
+    if re.search(_LONG_KEY, text):
+        raise ValueError(f"a dotted key has more than the limit of {MAX_KEY_PARTS} parts")
     return tomllib.loads(text)
 
 
-def _parse_json(text: str) -> Any:
+def parse_json(text: str) -> Any:
+    """As JavaScript reads it, where 2e5 and 4096.0 are whole numbers, and NaN is none."""
+    return json.loads(text, parse_float=_number, parse_constant=_number)
+
+
+def _number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:40]} is not a number")
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _parse_loose_json(text: str) -> Any:
     try:
-        return json.loads(text)
+        return parse_json(text)
     except ValueError:
         bare = re.sub(_COMMENT, lambda found: found[1] or "\n" * found[0].count("\n"), text, flags=re.S)
-        return json.loads(re.sub(_LAST_COMMA, lambda found: found[1] or "", bare, flags=re.S)) if bare.strip() else {}
+        return parse_json(re.sub(_LAST_COMMA, lambda found: found[1] or "", bare, flags=re.S)) if bare.strip() else {}
 
 
 def _check_nesting(value: object, room: int) -> None:

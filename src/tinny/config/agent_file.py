@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 _FIELDS = (
-    "acp install_hosts title logins conversations "
+    "version acp install_hosts title logins conversations "
     "package binary dot_dirs host_mode_supported install host_mode_warning skip_permissions_flag container_env "
     "api_key_vars isolated_seed_files no_flag_with node hosts quiet_hosts key_hosts pass_env moved_by carry settings"
 ).split()
@@ -81,7 +81,7 @@ def parse(name: str, root: Field) -> Agent:
 def parse_agent(name: str, root: Field, known: dict[str, Key], *, built_in: bool = False) -> Agent:
     if not re.fullmatch(_NAME, name):
         root.refuse(f"{name!r} cannot be an agent's name", "use letters, digits, dots, - and _")
-    root.only([*_FIELDS, "adapter"] if built_in else _FIELDS)
+    root.only([*_FIELDS, "adapter"] if built_in else _FIELDS).version(1)
     keys = {variable: known.get(variable, Key(variable)) for variable in root["api_key_vars"].each(_variable)}
     for variable, hosts in root["key_hosts"].by_variable().items():
         keys[variable] = known.get(variable, Key(variable)).replace(hosts=hosts.each(_endpoint))

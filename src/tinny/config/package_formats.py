@@ -3,9 +3,10 @@
 import io
 import json
 import re
-import tomllib
 from collections.abc import Callable
 from typing import Any
+
+from tinny.base.settings import parse_toml
 
 Tree = dict[str, Any]
 MAX_NESTING = 16
@@ -138,7 +139,7 @@ _READERS: dict[str, Any] = {
     "ini": _read_ini,
     "lines": _read_lines,
     "netrc": _read_netrc,
-    "toml": tomllib.loads,
+    "toml": parse_toml,
     "xml": _read_xml,
     "yaml": lambda text: _yaml().load(text),
     "yarnrc": _read_yarnrc,

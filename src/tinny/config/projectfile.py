@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from tinny.base.files import as_text
 from tinny.base.problem import Problem
+from tinny.base.settings import parse_toml
 from tinny.base.text import did_you_mean, printable
 from tinny.config import values
 from tinny.config.options import BoxOptions, MountOption
@@ -17,7 +17,6 @@ from tinny.config.values import bad_value
 
 VERSION = 1
 MAX_MOUNTS = 100
-MAX_DOTS = 500  # on one line: tomllib needs memory by the square of a dotted key's length
 
 _TABLES = {
     "project": ("state_scope",),
@@ -51,11 +50,8 @@ def parse_project_file(content: bytes, path: str) -> BoxOptions:
 
 
 def _load(text: str) -> dict[str, Any]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.count(".") > MAX_DOTS:
-            raise bad_value(f"line {number} has more than {MAX_DOTS} dots", "spread it over several lines")
     try:
-        return tomllib.loads(text)
+        return parse_toml(text)
     except RecursionError:
         raise bad_value("its values are nested too deeply", "write each as a plain value or list") from None
     except ValueError as error:

@@ -111,7 +111,7 @@ def read_tokens(value: object) -> int:
     text = _spelled(value).lower().replace("_", "")
     scale = {"k": 1_000, "m": 1_000_000}.get(text[-1:], 1)
     tokens = (_decimal(text[:-1] if scale > 1 else text) or 0) * scale
-    if not 1 <= tokens <= MAX_CAP:
+    if not 1 <= tokens <= MAX_CAP or (scale == 1 and isinstance(value, str) and "." in text):  # as in 100.000
         raise bad_value(f"{value!r} is not a number of tokens", "write a number above 0, such as 50000, 500k or 2m")
     return round(tokens)
 

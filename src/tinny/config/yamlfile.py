@@ -16,6 +16,7 @@ from tinny.base.problem import BAD_INPUT, Problem
 
 MAX_BYTES = 256 << 10
 MAX_NESTING = 32
+MAX_DIGITS = 100
 MAX_VALUES = 20_000  # with every alias written out
 
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
@@ -30,6 +31,14 @@ class _Constructor(SafeConstructor):
     """Only what JSON can hold, so that `show` can print it. As in YAML 1.2, a date is text."""
 
 
+def _whole_number(constructor: SafeConstructor, node: Any) -> Any:
+    """Python cannot print one of thousands of digits."""
+    if len(node.value) > MAX_DIGITS:
+        raise ValueError(f"line {node.start_mark.line + 1}: a number has more than {MAX_DIGITS} digits")
+    return constructor.construct_yaml_int(node)
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:int", _whole_number)
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 for _tag in ("binary", "set", "omap", "pairs"):
     _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_undefined)
@@ -52,7 +61,7 @@ def parse_yaml(text: str, origin: str) -> Field:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         # A duplicate key's message goes on to quote both values, which may be private.
         whole.refuse(f"{line}{str(error.problem).partition(' with value')[0]}", "correct the YAML")
-    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:  # its constructors let these out
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:  # it lets these out
         whole.refuse(str(error).partition("\n")[0], "correct the YAML")
 
 
@@ -133,7 +142,7 @@ class Field:
         return self.value
 
     def choice(self, *choices: str) -> str:
-        return self.text("|".join(map(re.escape, choices)), " or ".join(choices))
+        return self.text("(?ai)" + "|".join(map(re.escape, choices)), " or ".join(choices)).lower()
 
     def flag(self, default: bool) -> bool:
         if not isinstance(self.value, bool | None):

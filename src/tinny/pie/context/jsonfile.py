@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from tinny.base.files import make_folder, read_text, write_atomic
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.settings import parse_json
 from tinny.pie.messages import Json
 
 STALE_SECONDS = 10  # Pi takes over a lock of this age, too
@@ -18,7 +19,7 @@ def read_object(path: str) -> Json:
     """Empty if the file is missing or blank."""
     text = read_text(path) or ""
     try:
-        value = json.loads(text) if text.strip() else {}
+        value = parse_json(text) if text.strip() else {}
     except (ValueError, RecursionError) as error:
         raise Problem("bad_json", f"{path} is not valid JSON: {error}", fix="correct it", status=BAD_INPUT) from None
     if not isinstance(value, dict):

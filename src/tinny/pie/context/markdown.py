@@ -7,12 +7,12 @@ from tinny.base.cache import cached_each
 from tinny.base.files import read_bytes
 from tinny.base.problem import Problem
 
-MAX_BYTES = 8 << 20
+MAX_BYTES, MAX_FIELDS = 8 << 20, 64 << 10
 Fields = dict[str, str | bool]
 
 
 def read_markdown(path: str) -> str:
-    return (read_bytes(path, MAX_BYTES) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return re.sub(r"\r\n?", "\n", (read_bytes(path, MAX_BYTES) or b"").decode("utf-8-sig", "replace"))
 
 
 def split_fields(text: str) -> tuple[str, str]:
@@ -36,12 +36,13 @@ def _fields(path: str) -> Fields | str:
         return problem.message
     if not source.strip():
         return {}
+    if len(source) > MAX_FIELDS:
+        return f"{path} starts with more than the limit of {MAX_FIELDS >> 10} KiB of YAML"
     from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
 
     try:
         fields = YAML(typ="safe", pure=True).load(source)
-    except (YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # its constructors let many kinds out
         return f"{path} starts with invalid YAML: " + re.sub(r"\s+", " ", str(error))
     items = fields.items() if isinstance(fields, dict) else ()
     return {str(name): value for name, value in items if isinstance(value, str | bool)}
