@@ -73,10 +73,7 @@ class Pruning(Run):
         return self.trial.launch(*self.trial.run_argv("rm -r src/4"))
 
     def check(self):
-        self.trial.box("true")
-        for each in self.trial.json("checkpoints"):
-            if each["changed"] and each["id"] > 1:
-                self.trial.tinny("undo", "--force", each["id"])
+        self.trial.undo_all(after=1)
         self.trial.is_as(self.before)
 
 
@@ -95,7 +92,7 @@ class Undo:
         return self.trial.launch(TINNY, "undo", "--force", "1")
 
     def check(self):
-        self.trial.tinny("undo", "--force", "1")
+        self.trial.undo(1)
         self.trial.is_as(self.before)
         self.trial.git("gc", "-q", "--prune=now")
         self.trial.has_every_commit("--all")
@@ -135,7 +132,7 @@ class Land:
 
     def is_landed(self):
         trial = self.trial
-        if any(each["name"] == "work" for each in trial.json("drafts")):
+        if trial.has_draft("work"):
             trial.tinny("land", "--force", "work")
         trial.has_every_commit()
         assert trial.git("status", "--short", "edited", "new1", "staged", "src/1", "src/3", "src/long").split("\n") == [

@@ -35,7 +35,7 @@ class RunUndo(RunRun):
 
     def check(self):
         trial = self.trial
-        trial.tinny("undo", "--force", "1")
+        trial.undo(1)
         trial.has_every_commit()
         back = {path: facts for path, facts in self.before.items() if path.startswith((".env", "src/4", "src/9"))}
         assert back.items() <= trial.work().items()
@@ -58,7 +58,7 @@ class LandAnother(jobs.Land):
         return self.trial.launch(TINNY, "land", "--force", "other")
 
     def check(self):
-        if any(each["name"] == "other" for each in self.trial.json("drafts")):
+        if self.trial.has_draft("other"):
             self.trial.tinny("land", "--force", "other")
         super().check()
 

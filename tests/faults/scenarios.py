@@ -14,7 +14,7 @@ JOBS += JOBS[:6]  # these have the most moments
 _SIGNALS = [signal.SIGKILL] * 4 + [signal.SIGTERM, signal.SIGHUP, signal.SIGSTOP]
 _FOLDERS = {"state": ".local/state", "cache": ".cache", "project": "dev", "home": ""}
 _HELD_SECONDS = 0.6
-_TRIES = (1, 2, 3, 4)  # the job is begun again at once, so a later fault strikes the recovery from an earlier one
+_TRIES = (1, 3, 4, 6)  # the job is begun again at once, so a later fault strikes the recovery from an earlier one
 _SHARES = {"command": 0.3, "git in the box": 0.3, "bwrap": 0.8, "guest": 0.8, "sync helper": 0.8}  # of a job, they live
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -9,6 +10,8 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import tinny.api.drafts  # once, before each trial is forked
+import tinny.api.undo
 from faults import family
 from support.backends import use_backend
 from support.folders import work_files
@@ -37,6 +40,9 @@ class Trial(Machine):
         self.link(".local/state/tinny/gate", store / "gate")  # a CA takes long to make
         folders = SimpleNamespace(getbasetemp=lambda: store, mktemp=lambda name: Path(tempfile.mkdtemp(dir=store)))
         use_backend(self, self._backend, folders)
+        os.environ.clear()  # the checks use the Python API, which costs no process
+        os.environ.update(self.env)
+        os.dup2(os.open(self._transcript, os.O_WRONLY | os.O_APPEND), 2)
         self.repository(files={**FILES, "staged": "1\n", "edited": "1\n", ".gitignore": ".env\n"})
         for name in ("staged", "edited", ".env"):
             self.write(name, "the user's\n")
@@ -98,14 +104,21 @@ class Trial(Machine):
         names = (now.keys() | wanted.keys()) - (set() if git else {"git", "index"})
         assert not (wrong := sorted(name for name in names if now.get(name) != wanted.get(name))), f"differ: {wrong}"
 
-    def undo_all(self, *, commits_on=None):
-        checkpoints = self.json("checkpoints")  # as any command, it brings back what a killed box left
+    def undo_all(self, *, commits_on=None, after=0):
+        checkpoints = tinny.checkpoints(self.project)  # as any command, it brings back what a killed box left
         if commits_on:
             self.has_every_commit(commits_on)
         for each in checkpoints:
-            assert each["state"] != "running"
-            if each["changed"] or each["git_changed"]:
-                self.tinny("undo", "--force", each["id"])
+            assert each.state != "running"
+            if each.id > after and (each.changed or each.git_changed):
+                self.undo(each.id)
+
+    def undo(self, number):
+        done = tinny.undo(self.project, number)
+        self.note(f"undid {number}, and left {done.changed_later} {done.failed} {[each.left for each in done.git]}")
+
+    def has_draft(self, name):
+        return any(each.name == name for each in tinny.drafts(self.project))
 
     def has_every_commit(self, where="main"):
         made = set(re.findall(r"committed ([0-9a-f]{40})", self.said))

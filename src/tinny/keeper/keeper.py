@@ -61,6 +61,7 @@ class Keeper:
         self._summaries: dict[str, Summary] | None = None
         self._views: GitViews | None = None
         self._git: GitSession | None = None
+        self._behind: list[Checkpoints] = []  # whose last run ended with its commits still in the box
         self.tabs: Tabs | None = None  # set before the first command, if at all
         self._endings: list[Callable[[], object]] = []
         self._exchanges: list[Callable[[], object]] = []  # of conversations and logins with the host
@@ -141,7 +142,7 @@ class Keeper:
             fix = f"repair or remove that path; the box's home is {spec.home}"
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
         views.follow(self._run_for_git, self._halt)
-        self._endings += [self._close_git, views.finish, self._fetch_last]
+        self._endings += [self._close_git, views.finish, self._catch_up, self._fetch_last]
         self.notices += notices_of(spec.backend) + clock_notices(self._box.clock_lag())
         self._gateway.listen(GATE_PORT)
         self._gateway.reload()
@@ -220,6 +221,7 @@ class Keeper:
         with self._turn:
             if not self._endings:
                 raise Problem("box_ended", "the box has been stopped", fix="open it again")
+            self._catch_up()
             self.sync_git()
             run = Run(self._run_spec, label, self._checkpoints())
             run.git_before = self.git_outcomes
@@ -246,6 +248,20 @@ class Keeper:
                     if self._carried:
                         self._carried.report_to([run])
                     run.end(self.git_outcomes)
+                    is_behind = self._views and self._views.failing
+                    self._behind = [kept.checkpoints for kept in run.kept.values()] if is_behind else []
+
+    def _catch_up(self) -> None:
+        """Bring back the commits for which the last run's end found no room."""
+        if self._behind:
+            from contextlib import ExitStack
+
+            from tinny.work.saved.late_git import counted_to_last_run
+
+            with ExitStack() as counting:
+                while self._behind:
+                    counting.enter_context(counted_to_last_run(self._behind.pop()))
+                self.sync_git()
 
     def next_run(self, label: str) -> tuple[list[str], dict[str, int]]:
         """For the one user of a box that is not shared, after `rest`: the run's notices and checkpoints."""

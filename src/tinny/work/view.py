@@ -212,6 +212,10 @@ class GitViews:
         return [*(sync.outcome for sync in self._syncs if sync.outcome), *self._refused, *self.late]
 
     @property
+    def failing(self) -> bool:
+        return any(sync.failure for sync in self._syncs)
+
+    @property
     def left_behind(self) -> bool:
         return any(sync.left_behind for sync in self._syncs)
 
