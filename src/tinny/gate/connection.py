@@ -23,11 +23,12 @@ from tinny.gate.proxies import Proxy, proxy_for
 from tinny.gate.rules import CAP_STATUS, Refusal, not_allowed, parse_authority
 from tinny.gate.secrets import Keys
 from tinny.gate.tunnel import tunnel
+from tinny.plan.spec import GATE_PORT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.gate.meter import Meter
-    from tinny.gate.tabs import Tab
+    from tinny.gate.tabs import Caller
 
 IDLE_SECONDS = 600
 _FIRST_BYTES = 256
@@ -62,7 +63,8 @@ class Connection:
         self._policy, self._keys, self._log = policy, keys, log
         self._activity, self._meter = activity, meter
         self._login = b""  # by which a session of a shared box names itself
-        self._payers: list[Tab] = []
+        self._caller: Caller | None = None
+        self._port, self._source = GATE_PORT, 0  # in the box. A link does not tell the second
         self._box = Peer(Line(accepted), requests=True)
         self._server: Peer | None = None
         self._server_leads_to: tuple[str, int, bool] | None = None  # host, port, and whether TLS is on
@@ -74,6 +76,9 @@ class Connection:
 
     def serve(self, local_port: int | None) -> None:
         try:
+            self._port = local_port or GATE_PORT
+            if self._meter and self._box.line.socket.family != socket.AF_UNIX:
+                self._source = self._box.line.socket.getpeername()[1]
             if local_port is None:
                 self._serve_requests(None, tls=False)
             else:
@@ -102,11 +107,11 @@ class Connection:
 
     def _admit(self, method: str, host: str, port: int, target: bytes = b"") -> tuple[Permit, Entry]:
         self._entry = entry = self._log.begin(method, host, port, target)
-        self._payers = self._meter.payers(self._login) if self._meter else []
+        self._caller = caller = self._meter.caller(self._login, self._port, self._source) if self._meter else None
         self.permit = permit = self._policy.permit(host, port)
         entry.why = permit.why
-        if self._meter:
-            self._meter.admit(self._payers, permit)
+        if self._meter and caller:
+            self._meter.admit(caller.likely, permit)
         return permit, entry
 
     def _passed(self, status: int | None = None) -> None:
@@ -117,7 +122,7 @@ class Connection:
     def _refuse(self, refusal: Refusal) -> None:
         if refusal.opens:
             self._policy.note_blocked(refusal.opens)
-            for tab in self._payers:
+            for tab in self._caller.likely if self._caller else ():
                 tab.note_blocked(refusal.opens)
         if self._entry:
             self._entry.why = refusal.reason
@@ -172,8 +177,8 @@ class Connection:
         if permit.secrets:
             watcher = keyed = self._keys.apply(request, permit.secrets, host, port, tls=tls)
             entry.secrets = keyed.names
-        if self._meter:
-            watcher = self._meter.watch(self._payers, permit, self._box, request, watcher)
+        if self._meter and self._caller:
+            watcher = self._meter.watch(self._caller, permit, self._box, request, watcher)
         talk = None
         if request.method == b"POST" or request.upgrade:
             talk = self._activity.begin(host, port, target, is_request=not request.upgrade)
@@ -304,7 +309,7 @@ class Connection:
         always = permit.fetch_only or any(secret.model for secret in permit.secrets)
         first = early or (self._first_words(IDLE_SECONDS) if always else self._first_words(None, server))
         renews = self._policy.renewals and self._policy.renewals.urls_at(permit.host, permit.port)
-        metered = self._meter and self._meter.opens(self._payers, permit, tls=starts_tls(first))
+        metered = self._meter and self._caller and self._meter.opens(self._caller, permit, tls=starts_tls(first))
         if always or ((permit.secrets or renews or metered) and (starts_tls(first) or _HTTP_START.match(first))):
             return self._open(permit, early, tls=starts_tls(first))
         if starts_tls(first) and permit.host != LOCALHOST:

@@ -12,7 +12,7 @@ from tinny.gate.messages import Head
 from tinny.gate.policy import OPEN_NETWORK, Permit
 from tinny.gate.rules import Refusal, allow_name
 from tinny.gate.secrets import basic_pair, keep_reply_readable
-from tinny.gate.tabs import REACHED, GateEvent, Tab, Tabs, stopped_by
+from tinny.gate.tabs import REACHED, Caller, GateEvent, Tab, Tabs, stopped_by
 from tinny.plan.spec import AGENT, CODE, BoxSpec
 
 TYPE_CHECKING = False
@@ -33,9 +33,9 @@ class Meter:
         self._charges: Charges | None = None
         self._turn, self._large = threading.Lock(), threading.Semaphore(_LARGE_AT_ONCE)
 
-    def payers(self, login: bytes) -> list[Tab]:
+    def caller(self, login: bytes, port: int, source: int) -> Caller:
         """`login` is the Proxy-Authorization that came with the connection."""
-        return self._tabs.payers(basic_pair(login).partition(b":")[2].decode("latin-1"))
+        return Caller(self._tabs, basic_pair(login).partition(b":")[2].decode("latin-1"), port, source)
 
     def admit(self, payers: Sequence[Tab], permit: Permit) -> None:
         for tab in payers:
@@ -44,20 +44,20 @@ class Meter:
         for tab in payers:
             tab.note(GateEvent(REACHED, allow_name(permit.host, permit.port)))
 
-    def opens(self, payers: Sequence[Tab], permit: Permit, *, tls: bool) -> bool:
+    def opens(self, caller: Caller, permit: Permit, *, tls: bool) -> bool:
         """Opening TLS breaks some programs, so it takes a cap on spend to do it to a host that is not known."""
-        if not self._looks_at(payers, permit):
+        if not self._looks_at(caller.suspects, permit):
             return False
         if not tls or self._serves_models(permit):
             return True
         agents = (allowed.endpoint for allowed in self._spec.allowed if allowed.serves == AGENT)
         return any(endpoint.covers(permit.host, permit.port) for endpoint in agents) or any(
-            not (caps.spares_open_network and permit.why == OPEN_NETWORK) for caps in _caps_on_spend(payers)
+            not (caps.spares_open_network and permit.why == OPEN_NETWORK) for caps in _caps_on_spend(caller.payers)
         )
 
-    def watch(self, payers: Sequence[Tab], permit: Permit, box: Peer, request: Head, inner: Watcher) -> Watcher:
+    def watch(self, caller: Caller, permit: Permit, box: Peer, request: Head, inner: Watcher) -> Watcher:
         """Returns once the request may start. The caller closes what it gets."""
-        if (request.method in _HARMLESS and not request.upgrade) or not self._looks_at(payers, permit):
+        if (request.method in _HARMLESS and not request.upgrade) or not self._looks_at(caller.suspects, permit):
             return inner
         from tinny.gate.model_paths import is_free, is_uncountable, may_ask_model, path_of
 
@@ -65,8 +65,10 @@ class Meter:
         if not (path.lower().endswith("/responses") if request.upgrade else may_ask_model(path)):
             # Vendors keep adding ways to spend, so tinny's key goes only to those that are known to be free.
             keyed = any(secret.model for secret in permit.secrets) and not is_free(request.text)
-            if (keyed or (model_host and (request.upgrade or is_uncountable(path)))) and _caps_on_spend(payers):
+            if (keyed or (model_host and (request.upgrade or is_uncountable(path)))) and _caps_on_spend(caller.payers):
                 raise _unmeterable(permit, f"{permit.host}{path[-60:]}")
+            return inner
+        if not self._looks_at(payers := caller.payers, permit):
             return inner
         from tinny.gate.charge import Charge
         from tinny.gate.metered import MeteredExchange, pause_for

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 import time
@@ -103,9 +104,10 @@ def stopped_by(caps: Mapping[Account, Reached], payers: Sequence[Tab]) -> Refusa
 
 
 class Tabs:
-    """Those of one box."""
+    """Those of one box. `trace` gives the tokens of whoever is connected to a port of the box from another, or 0."""
 
-    def __init__(self) -> None:
+    def __init__(self, trace: Callable[[int, int], list[str]] | None = None) -> None:
+        self._trace, self._tracing = trace, threading.Lock()
         self.box = os.urandom(8).hex()
         self._tabs: dict[str, Tab] = {}
         self._turn = threading.Lock()
@@ -130,3 +132,27 @@ class Tabs:
             return [own] if own.terms else []
         suspects = [tab for tab in tabs.values() if tab.is_open] or ([] if own else list(tabs.values()))
         return [tab for tab in (own, *suspects) if tab and tab.terms]
+
+    def suspects(self, token: str) -> list[Tab]:
+        """Those that `traced_payers` may give."""
+        return self.payers(token) if token else [tab for tab in self._tabs.values() if tab.terms]
+
+    def traced_payers(self, token: str, port: int, source: int) -> list[Tab]:
+        """For a connection without a token the box is asked, which takes as long as a command there."""
+        if token or not self._trace or len(self._tabs) == 1:
+            return self.payers(token)
+        with self._tracing:
+            tokens = self._trace(port, source)
+        return list({tab: None for each in tokens for tab in self.payers(each)}) if tokens else self.suspects("")
+
+
+class Caller:
+    """Whoever in the box has made one connection, from its port `source` to the gate's `port`."""
+
+    def __init__(self, tabs: Tabs, token: str, port: int, source: int) -> None:
+        self._tabs, self._who = tabs, (token, port, source)
+        self.likely, self.suspects = tabs.payers(token), tabs.suspects(token)
+
+    @functools.cached_property
+    def payers(self) -> list[Tab]:
+        return self._tabs.traced_payers(*self._who)

@@ -16,6 +16,7 @@ from tinny.config.workspace import WORKSPACES
 from tinny.gate.tabs import GateEvent, Tab, Tabs
 from tinny.guest.signals import signal
 from tinny.guest.wire import Wire, wire_pair
+from tinny.keeper.callers import trace
 from tinny.keeper.detached import Detached
 from tinny.keeper.holds import Holds
 from tinny.keeper.keeper import Keeper
@@ -65,7 +66,7 @@ class SharedKeeper:
         self._detached: Detached
         self._started = threading.Event()
         self._told: set[str] = set()  # git's warnings that a visitor has had
-        self._tabs = Tabs()
+        self._tabs = Tabs(lambda port, source: trace(self._keeper.session, port, source))
         self._defined = _defined(presence.key)
         self.holds = Holds(self._publish)
 
