@@ -133,6 +133,14 @@ def test_the_box_has_no_privileges(result):
     assert {"CapEff:", "CapPrm:", "CapBnd:"} <= status.keys()
 
 
+@after("cat /proc/self/oom_score_adj; python3 -c 'import resource as r; print(r.getrlimit(r.RLIMIT_NPROC)[1])'")
+def test_the_box_gives_way_when_memory_or_processes_run_out(backend, result):
+    if backend in ("bubblewrap", "bubblewrap-image", "docker", "podman"):  # which share the host's tables
+        score, processes = map(int, output(result).split())
+        assert score == 1000
+        assert 0 < processes <= 8192 or backend == "docker"  # whose control group counts them
+
+
 @after("unshare --user --map-root-user id -u || echo refused")
 def test_the_box_makes_no_user_namespace(result):
     assert output(result) == "refused\n"

@@ -34,6 +34,14 @@ def test_a_run_names_its_draft_which_lands_and_one_that_changes_nothing_leaves_n
     assert (machine.git("log", "--format=%s"), machine.git("status", "--short")) == ("second\nfirst", "?? b")
 
 
+def test_runs_that_overlap_have_a_home_each(machine):
+    first = Shell(machine)
+    first("echo first > ~/database")
+    machine.box("test ! -e ~/database; echo second > ~/database")
+    first.end()
+    assert machine.box("cat ~/database").stdout == "first\n"
+
+
 def test_a_run_that_loses_its_pod_says_so_and_keeps_what_had_come_back(machine):
     shell = Shell(machine)
     shell("echo one > early")

@@ -120,6 +120,15 @@ def seccomp_rules(machine: str, *, for_root: bool) -> bytes:
     return cached("seccomp", (machine, for_root), assemble)
 
 
+def _expend_first(pid: int) -> None:
+    """When memory runs out, the kernel is to end the box's processes before the user's."""
+    try:
+        with open(f"/proc/{pid}/oom_score_adj", "wb", buffering=0) as score:
+            score.write(b"1000")
+    except OSError:
+        pass  # as in some containers
+
+
 class BubblewrapBox:
     def __init__(self, spec: BoxSpec) -> None:
         self._spec, for_root = spec, os.getuid() == 0
@@ -149,6 +158,7 @@ class BubblewrapBox:
             targets = [*(m.target for m in mounts), *(c.path for c in spec.covers), *(link.path for link in spec.links)]
             self._early.remember(self._launch, [*(mount.source for mount in mounts), *mount_points(mounts, targets)])
         pid = self._bwrap.wait_ready(self._program)
+        _expend_first(pid)
         if self._limits:
             self._limits.confine(pid)
         check_mounts(spec, f"/proc/{pid}/root")

@@ -74,6 +74,12 @@ class Keeper:
     def _start(self, label: str) -> None:
         spec = self.spec
         start_box = backend_named(spec.backend)
+        if spec.draft and not self._shared and carries_files(spec.backend):
+            from tinny.keeper.vacant_home import in_vacant_home
+
+            spec, lock = in_vacant_home(spec)
+            self.spec = spec
+            self._endings.append(lock.release)
         if not self._shared:
             (presence := Presence()).claim(status_of(spec))
             self._endings.append(presence.close)
