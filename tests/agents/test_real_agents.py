@@ -166,6 +166,20 @@ def test_a_key_alone_is_enough_and_reaches_its_vendor_over_tls(user, agent, vari
 
 
 @offline
+def test_an_agent_that_was_typed_at_ends_with_the_way_to_resume_in_a_box(user):
+    with ScriptedModel(key=KEY) as model:
+        set_up(user, "claude", model)
+        with Terminal(user, [TINNY, "claude", "--version"]) as terminal:
+            assert terminal.wait(90) == 0 and "resume" not in terminal.seen
+        with Terminal(user, [TINNY, "claude", "--draft", "idea"], rows=40) as terminal:
+            terminal.expect("bypass", 90)
+            terminal.type("\x1b[200~/exit\x1b[201~")
+            terminal.expect("/exit")
+            terminal.type("\r")
+            terminal.expect("to resume in a box, begin the command with `tinny claude --draft idea`", 60)
+
+
+@offline
 def test_codex_with_only_a_key_asks_for_no_login_and_starts_no_server_for_other_boxes(user):
     user.env["OPENAI_API_KEY"] = KEY
     with Terminal(user, [TINNY, "codex"], rows=40) as terminal:

@@ -51,7 +51,14 @@ def test_a_refusal_names_the_host_and_the_command_which_opens_and_closes_a_runni
     assert shell(fetch) == "hello\n200"
     machine.tinny("allow", "--remove", SITE)
     assert shell(fetch).endswith("403")
-    assert f"blocked {SITE}, {SITE}:8443;" in shell.end()
+    assert f"blocked {SITE}:8443, {SITE};" in shell.end()
+
+
+def test_a_host_that_was_allowed_meanwhile_is_not_named_as_blocked(machine, site):
+    shell = Shell(machine)
+    shell(f"curl -s http://{SITE}/ http://{SITE}:8080/")
+    machine.tinny("allow", SITE)
+    assert f"blocked {SITE}:8080; open it with `tinny allow {SITE}:8080`" in shell.end()
 
 
 def test_a_registry_that_is_allowed_by_default_takes_no_upload(machine, api):

@@ -25,7 +25,7 @@ def test_a_draft_has_what_the_project_needs_as_it_was_and_says_what_it_lacks(
         machine.write(path, "old\n")
     first = drafting.run("ls build 2>/dev/null || stat -f -c %T .")
     assert (first.stdout == "overlayfs\n") == (either_kind == "overlay")
-    assert "left out of the draft, being made again by a tool: build\n" in first.stderr
+    assert "the draft lacks build: build output is not copied\n" in first.stderr
     for path in (*needed, "src/d"):
         machine.write(path, "new\n")
     script = f"cat {' '.join(needed)} src/d; touch .venv/installed web/node_modules/installed"

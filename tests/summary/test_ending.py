@@ -31,6 +31,15 @@ def test_files_commits_and_the_way_back_are_named(machine):
     ]
 
 
+def test_a_switch_of_branch_is_named(machine):
+    machine.repository()
+    assert machine.box("git switch -qc idea").stderr.splitlines() == [
+        "tinny: your checkout went from main to idea",
+        "tinny: put it back with `tinny undo 1`",
+    ]
+    assert f"from idea to commit {machine.git('rev-parse', 'HEAD')[:7]}\n" in machine.box("git switch -qd").stderr
+
+
 def test_the_summary_is_a_value_once_the_box_has_ended(here):
     here.write("old", "")
     with tinny.Box() as box:

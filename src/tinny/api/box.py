@@ -76,6 +76,7 @@ class Box:
         self._running = False
         self._accounts, self._observer = (accounts,) if isinstance(accounts, str) else tuple(accounts), observer
         self._limits: Limits | None = None
+        self._attached: Session | None = None
 
     def start(self, label: str = "tinny.Box", *, rebuild: bool = False, previous_image: bool = False) -> None:
         """`label` stands for this run in the list of checkpoints.
@@ -166,12 +167,17 @@ class Box:
         providers = None
         if pi := next((found for found in self._facts.agents if found.definition.adapter == "pi"), None):
             providers = () if pi.isolated else vars(pi.adapted[0])["providers"]
-        session = self._live().session()
+        session = self._attached = self._live().session()
         if not self._limits:
             return attach(session, argv, is_shell=is_shell, providers=providers)
         with self._limits.over(session, is_shell=is_shell) as command:
             status = attach(session, argv, is_shell=is_shell, providers=providers)
         return command.status(status)
+
+    @property
+    def was_typed_at(self) -> bool:
+        """Whether the last command of `attach` showed a prompt of its own."""
+        return bool(self._attached and self._attached.was_typed_at)
 
     def reread_caps(self) -> None:
         """Take up a change to an account's time cap now, and not at the next model request."""

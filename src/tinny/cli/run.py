@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _NAMED_HOSTS = 5
+_HOME_OPTIONS = ("workspace", "profile", "backend", "container-profile", "draft")  # they choose its history and files
 LOGIN_SHELL = ("sh", "-c", 'exec "$(command -v "${SHELL:-bash}" || command -v bash || echo sh)" -l')
 
 # Problems that a person at a terminal can clear on the spot, and the function that offers to.
@@ -39,7 +40,20 @@ def agent(call: Call) -> int:
 
         check_paths(call.command.name, call.words, box.spec)
     typed = (call.command.name, *call.words)
-    return _attach(box, box.agent_command(*call.words), typed, rebuild=call.has("build"))
+    status = _attach(box, box.agent_command(*call.words), typed, rebuild=call.has("build"))
+    if box.was_typed_at:
+        _say_how_to_resume(call)
+    return status
+
+
+def _say_how_to_resume(call: Call) -> None:
+    """An agent ends by printing a command that would run it on the host, some with every prompt off."""
+    import shlex
+
+    words = ["tinny", call.command.name]
+    words += [word for name in _HOME_OPTIONS for value in call.values.get(name, ()) for word in (f"--{name}", value)]
+    if words != ["tinny", "pie"]:  # which says so itself
+        say(f"to resume in a box, begin the command with `{shlex.join(words)}`")
 
 
 def open_workspace(call: Call) -> int:

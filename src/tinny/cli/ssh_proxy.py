@@ -9,6 +9,7 @@ import _socket
 import os
 import sys
 
+from tinny.base.paths import current_folder
 from tinny.base.problem import Problem
 from tinny.base.text import say
 from tinny.host.ssh_settings import refuse_leaks
@@ -52,22 +53,15 @@ def _join(name: str) -> int | None:
     if agent := os.environ.get("SSH_AUTH_SOCK"):
         send(wire, "ssh-agent", agent)
         receive(wire)
-    send(wire, "ssh", (landing(_here(), joined.folders), None))
+    send(wire, "ssh", (landing(current_folder(), joined.folders), None))
     return receive(wire)[2][0]
 
 
 def _open(name: str) -> int:
     from tinny.api.box import Box
 
-    box = Box(_here(), workspace=name)
+    box = Box(current_folder(), workspace=name)
     box.start(_LABEL)
     for notice in (*box.spec.notices, *box.notices):
         say(notice)
     return box.hand_to_ssh()
-
-
-def _here() -> str:
-    try:
-        return os.getcwd()
-    except OSError:
-        return "/"

@@ -6,10 +6,11 @@ import os
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from tinny.base.problem import Problem
 from tinny.base.record import Record
-from tinny.config.endpoint import LOCALHOST
+from tinny.config.endpoint import LOCALHOST, parse_endpoint
 from tinny.gate.rules import Refusal, allow_name, as_address, canonical_host, matching_rule, not_allowed
 from tinny.plan.spec import CODE, Allowed, BoxSpec, Secret
 
@@ -55,6 +56,12 @@ class Policy:
         before, self._rules = self._rules, (*self._spec.allowed, *allowed)
         self._permits = {}
         kept = set(self._rules)
+        added = kept.difference(before)
+        for name in self.blocked() if added else ():  # the user has seen to those
+            with suppress(Problem):
+                refused = parse_endpoint(name)
+                if matching_rule(added, refused.host, refused.ports[-1]):
+                    self._blocked.pop(name, None)
         return [rule for rule in before if rule not in kept]
 
     def permit(self, host: str, port: int) -> Permit:

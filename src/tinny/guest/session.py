@@ -109,7 +109,9 @@ def _become_command(fields: list[bytes], descriptors: list[int], terminal: int |
         _execute(argv, env)
     except OSError as error:
         missing = isinstance(error, FileNotFoundError) and subject is not cwd
-        reason = "command not found in the box" if missing else error.strerror
+        reason = "command not found in the box" if missing else str(error.strerror)
+        if missing and b" " in argv[0] and not argv[1:]:
+            reason += "; leave out the quotes, or put `sh -c` before them"
         os.write(2, f"tinny: {os.fsdecode(subject)!r}: {reason}\n".encode(errors="replace"))
         os._exit(NOT_FOUND if missing else NOT_EXECUTABLE)
 

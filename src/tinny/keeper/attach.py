@@ -71,6 +71,7 @@ class _Attachment:
             status = self._relay(woken)
             for flow in self._flows:
                 flow.finish()
+            self._session.was_typed_at = bool(self._sieve) and self._modes.took_pastes
             if self._lost:  # the command wrote to a pipe, and may have seen no error
                 message = f"the command's output is incomplete: {self._lost.strerror}"
                 raise Problem("output_lost", message, fix="free some space, or send the output elsewhere")

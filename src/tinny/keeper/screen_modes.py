@@ -29,6 +29,11 @@ class ScreenModes:
         """Which the question has wiped."""
         return self._settings.get(_OTHER_SCREEN, b"").endswith(b"h")
 
+    @property
+    def took_pastes(self) -> bool:
+        """As a program does at which a person types."""
+        return b"2004" in self._settings
+
     def again(self) -> bytes:
         order = (*_MODES[0 if self.on_other_screen else 1 :], b"u", b"m")  # each screen has its own keyboard
         return b"".join(b"\x1b[" + self._settings[kind] for kind in order if kind in self._settings)

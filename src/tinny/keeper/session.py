@@ -21,6 +21,7 @@ _ANSWER_SECONDS = 60
 class Session:
     def __init__(self, descriptor: int, env: Mapping[str, str], workdir: str) -> None:
         self._wire, self.env, self.workdir = Wire(descriptor), dict(env), workdir
+        self.was_typed_at = False  # it showed a prompt of its own on a terminal
         self.started = False  # only then can it be sent a signal
         self._wire.socket.settimeout(_ANSWER_SECONDS)
 

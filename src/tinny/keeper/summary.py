@@ -33,6 +33,7 @@ class Summary(Record):
     uncarried: tuple[str, ...] = ()  # lines on paths that did not travel to or from a box that has copies
     stranded: str = ""  # why such a box's last changes did not come back
     draft_stays: bool = False  # the user named none, and it has work
+    switched: tuple[str, ...] = ()  # the project's HEAD before and after, if it changed: a branch, or a commit
 
 
 def summarise(run: Run) -> dict[str, Summary]:
@@ -57,12 +58,28 @@ def _of_project(run: Run, root: str, summary: Summary) -> Summary:
         return summary.replace(unknown=str(error))
 
 
+def _switched(safekeeping: Safekeeping) -> tuple[str, ...]:
+    after = safekeeping.ended and safekeeping.ended.after
+    if not after or after.git == safekeeping.began.before.git:
+        return ()
+    from tinny.work.saved.git_marks import read_marks
+    from tinny.work.saved.store import Store
+
+    with Store(safekeeping.checkpoints.folder) as store:
+        old, new = (read_marks(store, moment.git).get("") for moment in (safekeeping.began.before, after))
+    if not (old and new) or old.head == new.head or not (old.head.startswith("refs/") or new.head.startswith("refs/")):
+        return ()
+    return tuple(
+        head.removeprefix("refs/heads/") if "/" in head else f"commit {head[:7]}" for head in (old.head, new.head)
+    )
+
+
 def _with_files(summary: Summary, safekeeping: Safekeeping, project: str) -> Summary:
     before, after, root = safekeeping.before, safekeeping.after, safekeeping.checkpoints.snapshots.root
     if after is None:
         return summary.replace(unknown="they could not be saved; is the disk full?")
     if not summary.draft:
-        summary = summary.replace(lost=safekeeping.lost())
+        summary = summary.replace(lost=safekeeping.lost(), switched=_switched(safekeeping))
     host_runs: dict[str, str] = {}
     if rebuilt := [path for path, why in after.left_out.items() if why == REBUILT]:
         from tinny.work.host_runs import among_rebuilt

@@ -24,6 +24,8 @@ def summary_lines(summary: Summary, project: str, workdir: str, *, elsewhere: bo
     elif summary.unknown:
         lines.append(f"cannot tell which files changed: {summary.unknown}")
     lines += [_commits(outcome, project) for outcome in summary.git if outcome.commits]
+    if summary.switched:
+        lines.append("your checkout went from {} to {}".format(*summary.switched))
     changed = bool(lines)
     lines = [f"in the draft, {line}" if summary.draft else line for line in lines]
     lines += [line for outcome in summary.git for line in outcome.warnings]

@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 
 _NAMED = 5
 _LEFT_OUT = {
-    REBUILT: "being made again by a tool",
-    LARGE: "being too large to copy (`--mount PATH:/mnt/NAME` shows one)",
-    UNREADABLE: "being unreadable, in whole or in part",
+    REBUILT: "build output is not copied",
+    LARGE: "too large to copy; `--mount PATH:/mnt/NAME` shows it",
+    UNREADABLE: "unreadable, in whole or in part",
 }
 
 
@@ -103,7 +103,9 @@ def _fill(draft: Draft, layers: list[str]) -> None:
 def _notices(left_out: dict[str, str]) -> list[str]:
     notices = []
     for why, reason in _LEFT_OUT.items():
-        if paths := sorted(p for p, its in left_out.items() if its == why and not p.endswith("__pycache__")):
+        if paths := sorted(
+            p for p, its in left_out.items() if its == why and (why != REBUILT or "cache" not in os.path.basename(p))
+        ):
             more = f" and {len(paths) - _NAMED} more" if paths[_NAMED:] else ""
-            notices.append(f"left out of the draft, {reason}: {', '.join(map(printable, paths[:_NAMED]))}{more}")
+            notices.append(f"the draft lacks {', '.join(map(printable, paths[:_NAMED]))}{more}: {reason}")
     return notices
