@@ -1,5 +1,7 @@
 """What a box with no options sees and leaves. One box runs the scripts of all these tests, and has ended by then."""
 
+import contextlib
+import ctypes
 import json
 import os
 import socket
@@ -44,7 +46,10 @@ def default_box(backend, tmp_path_factory):
     (machine.project / "link").symlink_to(machine.write(machine.home / "diary", "private"))
     (machine.home / "victim").mkdir()
     left_open = os.open(machine.home, os.O_RDONLY)
-    with WebServer() as machine.web, socket.socket(socket.AF_UNIX) as abstract:
+    with WebServer() as machine.web, socket.socket(socket.AF_UNIX) as abstract, socket.socket(socket.AF_UNIX) as unseen:
+        with contextlib.chdir(machine.project):
+            unseen.bind("unseen.sock")  # by a relative path tinny cannot find it, as if it came later
+        unseen.listen()
         abstract.bind("\0" + (name := f"tinny-test-{os.getpid()}"))
         abstract.listen()
         machine.write("probe.py", LOOPBACK.format(port=machine.web.port, name=name))
@@ -121,6 +126,22 @@ def test_the_user_has_a_name_and_a_home(result):
 def test_the_box_has_only_its_own_loopback(machine, result):
     assert output(result) == f"{[*machine.pods.interfaces] if machine.pods else []}\nTrue\nTrue\n"
     assert machine.web.connections == 0
+
+
+@after("""python3 -c "
+from socket import *
+(own := socket(AF_UNIX)).bind('/tmp/own'); own.listen()
+print(*(socket(AF_UNIX).connect_ex(path) == 0 for path in ('/tmp/own', 'unseen.sock')))
+" && mkdir from to && touch from/file && python3 -c 'import os; os.rename("from/file", "to/file")' """)
+def test_the_box_reaches_its_own_sockets_and_none_that_the_host_binds_in_the_project(result):
+    own, hosts = output(result).split()
+    assert own == "True"
+    assert hosts == "False" or ctypes.CDLL(None).syscall(444, 0, 0, 1) < 9  # the kernel's version of Landlock
+
+
+@after("awk '/^nameserver/ {print $2}' /etc/resolv.conf; true")
+def test_the_box_knows_no_name_server(result):
+    assert set(output(result).split()) <= {"127.0.0.1"}
 
 
 @after(

@@ -1,11 +1,9 @@
 """Promise 1: the box sees its project and read-only tools, and nothing else. More is in test_default_box.py."""
 
-import ctypes
 import socket
 import stat
 
 from support.one_box import in_one_box, output
-from support.shell import Shell
 
 
 def test_mounts_may_have_any_name_and_are_read_only_unless_asked(machine):
@@ -53,16 +51,3 @@ def test_a_host_socket_in_the_project_cannot_be_reached(machine, tmp_path_factor
             said = machine.box(script, cwd=project, status=1).stderr
             assert said.splitlines()[-1].startswith(("ConnectionRefusedError", "PermissionError", "FileNotFoundError"))
     assert stat.S_ISSOCK((project / "db.sock").stat().st_mode)
-
-
-def test_nor_can_a_socket_that_appears_later_but_the_boxs_own_can(machine, tmp_path_factory):
-    project = tmp_path_factory.mktemp("s")
-    shell = Shell(machine, cwd=project)
-    shell("mkdir a b; touch a/file; ln a/file b")
-    own = "(own := socket(AF_UNIX)).bind('/tmp/own'); own.listen(); socket(AF_UNIX).connect('/tmp/own')"
-    with socket.socket(socket.AF_UNIX) as server:
-        server.bind(str(project / "late.sock"))
-        server.listen()
-        failed = shell(f"python3 -c \"from socket import *; {own}; print(socket(AF_UNIX).connect_ex('late.sock'))\"")
-    assert failed != "0" or ctypes.CDLL(None).syscall(444, 0, 0, 1) < 9  # the kernel's version of Landlock
-    shell.end()
