@@ -11,7 +11,7 @@ from tinny.base.record import Record
 from tinny.base.text import count
 from tinny.dock import caps, prompts, team_budget
 from tinny.dock.roster import stop
-from tinny.dock.status import FAILED, IDLE, Status, read_status
+from tinny.dock.status import FAILED, IDLE, RUNNING, Status, read_status
 from tinny.dock.team import known_members, load_team, team_lock
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
@@ -88,7 +88,7 @@ def _is_at_work(pending: int, status: Status) -> bool:
 
 
 def _doing(name: str, status: Status) -> str:
-    return f"{name} ({status.state}: {status.reason})" if status.reason else name
+    return f"{name} ({status.state}: {status.reason})" if status.reason and status.state != RUNNING else name
 
 
 def _next_step(team: str, now: dict[str, tuple[int, Status]]) -> str:

@@ -82,7 +82,8 @@ def _on_resident(resident: Resident) -> Iterator[Note]:
         if number > sum(each.check == check and not each.check.passed for each in its if each.check):
             verb = "failed" if state == prompts.FAILED else f"{'was' if number == 1 else 'were'} {state}"
             level = STOP if its and its[0] is ended[0] else LOOK
-            yield Note(level, f"{count(number, 'prompt')} {verb}", (its[0].reason or its[0].text) if its else "")
+            text = f"{count(number, 'prompt')} {verb}" + ". The last" * (number > 1 and bool(its))
+            yield Note(level, text, (its[0].reason or its[0].text) if its else "")
     if (queued := resident.states.get(prompts.QUEUED)) and not resident.is_on:
         yield Note(LOOK, f"Is off, with {count(queued, 'prompt')} still queued")
     if resident.blocked:
