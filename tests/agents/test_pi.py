@@ -85,7 +85,8 @@ def test_the_first_screen_is_the_prompt_and_nothing_is_blocked(machine):
             terminal.type("\x11")
             assert terminal.wait() == 0
     assert "needs_trust" in json.dumps(model.requests[0].body)
-    assert not [word for word in ("tinny:", "Trust", "What's New") if word in terminal.seen]
+    assert not [word for word in ("Trust", "What's New") if word in terminal.seen]
+    assert terminal.seen.split("tinny: ")[1:] == ["to resume in a box, begin the command with `tinny pi`\r\n"]
 
 
 def test_the_box_changes_nothing_that_the_hosts_pi_loads(here):
