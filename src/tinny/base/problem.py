@@ -13,3 +13,13 @@ class Problem(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} (fix: {self.fix})"
+
+
+def as_problem(error: Problem | OSError) -> Problem:
+    import errno
+
+    if isinstance(error, Problem):
+        return error
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Problem("disk_full", str(error), fix="free some disk space and try again")
+    return Problem("system_error", str(error), fix="check that path and try again, or run `tinny doctor`")

@@ -7,7 +7,7 @@ import sys
 import time
 
 from tinny.base.loading import load_directly, put_off_collecting
-from tinny.base.problem import BAD_INPUT, GENERAL, UNCONFIRMED, Problem
+from tinny.base.problem import BAD_INPUT, GENERAL, UNCONFIRMED, Problem, as_problem
 from tinny.base.text import did_you_mean, has_terminal, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
 from tinny.cli.table import AGENT, ATTACH_MODES, COMMANDS, GUIDE, HERE
@@ -48,9 +48,9 @@ def main() -> None:
     except BrokenPipeError:
         status = _BROKEN_PIPE
     except OSError as error:
-        from tinny.cli.output import show_problem, system_problem
+        from tinny.cli.output import show_problem
 
-        show_problem(system_problem(error), as_json=as_json)
+        show_problem(as_problem(error), as_json=as_json)
         status = GENERAL
     except Exception:
         if not _was_replaced(began):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import json
 import sys
 from collections.abc import Iterable, Sequence
@@ -31,12 +30,6 @@ def show_problem(problem: Problem, *, as_json: bool) -> None:
         print(json.dumps({"error": error}), file=sys.stderr, flush=True)
     else:
         say(f"{problem.message}\n  fix: {problem.fix}")
-
-
-def system_problem(error: OSError) -> Problem:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    fix = "free some disk space and try again" if full else "check that path and try again, or run `tinny doctor`"
-    return Problem("disk_full" if full else "system_error", str(error), fix=fix)
 
 
 def ask(question: str, *, default: bool = False) -> bool:

@@ -10,7 +10,7 @@ import os
 import sys
 
 from tinny.base.paths import current_folder
-from tinny.base.problem import Problem
+from tinny.base.problem import Problem, as_problem
 from tinny.base.text import say
 from tinny.host.ssh_settings import refuse_leaks
 from tinny.keeper.opening import call, landing, receive, send
@@ -27,9 +27,9 @@ def main() -> None:
         rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, connection.to_bytes(4, sys.byteorder))
         _socket.socket(fileno=1).sendmsg([b"\0"], [rights])
     except (Problem, OSError) as error:
-        from tinny.cli.output import show_problem, system_problem
+        from tinny.cli.output import show_problem
 
-        show_problem(error if isinstance(error, Problem) else system_problem(error), as_json=False)
+        show_problem(as_problem(error), as_json=False)
         os._exit(1)
     except KeyboardInterrupt:
         os._exit(1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from tinny.base.problem import Problem
+from tinny.base.problem import Problem, as_problem
 from tinny.dock import manifest as manifests
 from tinny.dock import prompts, status
 from tinny.dock.caps import account_of, check_price
@@ -20,7 +20,7 @@ from tinny.dock.resident_gate import stop_at
 from tinny.dock.resident_line import Line
 from tinny.dock.resident_work import Cut, Work, end_run, label_of, supervise
 from tinny.guest.signals import signal
-from tinny.keeper.listening import as_problem, in_background, one_heap, trim_memory
+from tinny.keeper.listening import in_background, one_heap, trim_memory
 from tinny.keeper.opening import send
 
 TYPE_CHECKING = False

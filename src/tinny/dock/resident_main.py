@@ -8,6 +8,7 @@ import sys
 
 from tinny.base.detaching import detach
 from tinny.base.loading import load_directly, put_off_collecting
+from tinny.base.problem import as_problem
 
 _MAX_CRASH_LOG = 1 << 20
 
@@ -20,7 +21,6 @@ def main() -> None:
     from tinny.dock.resident import Resident
     from tinny.dock.status import claim_life
     from tinny.guest.wire import Wire
-    from tinny.keeper.listening import as_problem
     from tinny.keeper.opening import receive, send
 
     if os.fstat(2).st_size > _MAX_CRASH_LOG:

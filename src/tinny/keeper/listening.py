@@ -8,7 +8,6 @@ import time
 
 from tinny.base.address import Address
 from tinny.base.files import remove_file
-from tinny.base.problem import Problem
 from tinny.guest.wire import Wire
 
 TYPE_CHECKING = False
@@ -38,10 +37,6 @@ def serve_calls(listener: _socket.socket, answer: Callable[[Wire], None]) -> Non
 
 def in_background(work: Callable[..., object], *arguments: object) -> None:
     threading.Thread(target=work, args=arguments, daemon=True).start()
-
-
-def as_problem(error: Problem | OSError) -> Problem:
-    return error if isinstance(error, Problem) else Problem("system_error", str(error), fix="run `tinny doctor`")
 
 
 def one_heap() -> None:

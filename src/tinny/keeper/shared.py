@@ -11,7 +11,7 @@ from typing import Any
 
 from tinny.base.detaching import detach
 from tinny.base.files import read_bytes, read_text, write_atomic
-from tinny.base.problem import Problem
+from tinny.base.problem import Problem, as_problem
 from tinny.config.workspace import WORKSPACES
 from tinny.gate.tabs import GateEvent, Tab, Tabs
 from tinny.guest.signals import signal
@@ -20,7 +20,7 @@ from tinny.keeper.callers import trace
 from tinny.keeper.detached import Detached
 from tinny.keeper.holds import Holds
 from tinny.keeper.keeper import Keeper
-from tinny.keeper.listening import as_problem, in_background, listen_at, one_heap, serve_calls, trim_memory
+from tinny.keeper.listening import in_background, listen_at, one_heap, serve_calls, trim_memory
 from tinny.keeper.opening import (
     JOIN,
     JOIN_STALE,
