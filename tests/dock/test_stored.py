@@ -154,3 +154,10 @@ def test_a_damaged_prompt_fails_aloud_is_kept_and_holds_up_no_other(here, w1, da
     record = dock.wait(w1, lost.id)
     assert (event["id"], event["reason"], Path(record.damaged).read_bytes()) == (lost.id, record.reason, left)
     assert record in dock.history(w1) and record.damaged in record.reason
+
+
+def test_a_damaged_account_is_begun_again_only_by_a_new_cap(here, w1):
+    here.write(here.home / ".local/state/tinny/accounts-1/resident-w1.json", "{")
+    assert "--max-cost" in here.tinny("dock", "set", w1, "--max-time", "1h", status=1).stderr
+    assert "the count starts again" in here.tinny("dock", "set", w1, "--max-cost", "3").stderr
+    assert dock.show(w1)["caps"]["cost"] == 3

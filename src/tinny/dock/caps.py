@@ -6,6 +6,7 @@ import os
 from fnmatch import fnmatchcase
 
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import say
 from tinny.config.options import parse_options
 from tinny.dock.status import STOPPED, claim_life, publish, read_status
 from tinny.gate.account import Account
@@ -66,7 +67,15 @@ def merged(old: Caps, given: Caps) -> Caps:
 
 def give(account: Account, given: Caps) -> None:
     """A time that is given runs from now."""
-    account.set_caps(merged(account.standing().caps, given), restart_clock=given.seconds is not None)
+    try:
+        old = account.standing().caps
+    except Problem as problem:
+        if problem.code != "account_damaged" or not given.on_spend:  # only the user can say how much more is allowed
+            raise
+        say(f"{problem.message}; the count starts again, with only the caps given now")
+        account.remove()
+        old = Caps()
+    account.set_caps(merged(old, given), restart_clock=given.seconds is not None)
 
 
 def note_raised(manifest: Manifest) -> None:

@@ -75,7 +75,7 @@ class Account:
         try:
             return _Page(self.name, json.loads(b"{}" if (data := read_bytes(self._path)) is None else data)).checked()
         except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-            fix = "remove that file, and set the caps again"
+            fix = "give --max-cost or --max-tokens to `tinny dock set`, which starts the count again"
             raise Problem("account_damaged", f"{self._path} is damaged, so its spend is unknown", fix=fix) from None
 
 
