@@ -9,6 +9,7 @@ import pytest
 from prompt_toolkit.input.vt100_parser import Vt100Parser
 
 from support.garbage import damaged, each_change
+from support.pie_runs import PIE
 from tinny.pie.context.markdown import fields_of
 from tinny.pie.context.settings import Settings
 from tinny.pie.mcp.config import read_servers
@@ -85,3 +86,8 @@ def test_a_whole_number_may_be_written_in_any_way(here):
     here.write("settings.json", '{"retry": {"maxRetries": 5.0}}')
     model, settings = Registry(".", pytest.fail).find("a", "m"), Settings(".", ".")
     assert json.dumps([model["contextWindow"], model["maxTokens"], settings["retry.maxRetries"]]) == "[200000, 4096, 5]"
+
+
+def test_endless_input_is_refused(machine):
+    result = machine.host("sh", "-c", 'yes | "$@" -p', "sh", *PIE, status=2)
+    assert "stdin is larger than the limit of 64 MiB" in result.stderr

@@ -56,7 +56,8 @@ def read_bytes(
         raise _unreadable(path, "it is not a regular file", "replace it with a plain file")
     with open(descriptor, "rb") as file:
         if facts.st_size > limit:
-            raise _unreadable(path, f"it is larger than the limit of {limit >> 10} KiB", "make it smaller")
+            size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+            raise _unreadable(path, f"it is larger than the limit of {size}", "make it smaller")
         return file.read(facts.st_size or limit)
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tinny.pie.arguments import Arguments
 
 _COMMANDS = {"mcp": "mcp", **dict.fromkeys("install remove uninstall update list".split(), "packages")}
+_MAX_PIPED = 64 << 20
 _ONLY_IN_PI = {
     "auth": "run `pi auth`, whose logins pie uses, or save an API key with /login",
     "config": "run `pi config`, or edit settings.json",
@@ -96,7 +97,13 @@ def _listing(arguments: Arguments) -> str:
 def _piped() -> str:
     from tinny.base.files import as_text
 
-    return "" if sys.stdin is None or sys.stdin.isatty() else as_text(sys.stdin.buffer.read(), "stdin").strip()
+    data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(_MAX_PIPED + 1)
+    if len(data) > _MAX_PIPED:
+        message = f"stdin is larger than the limit of {_MAX_PIPED >> 20} MiB"
+        raise Problem(
+            "prompt_too_large", message, fix="save it in a file, and name that in the prompt", status=BAD_INPUT
+        )
+    return as_text(data, "stdin").strip()
 
 
 async def _headless(arguments: Arguments, mode: str, piped: str) -> int:
