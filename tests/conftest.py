@@ -8,8 +8,10 @@ from support.machine import Machine
 
 pytest_plugins = ["support.residents", "support.sites"]
 
-# A shell's background job ignores Ctrl-C, and so would every program that the tests start.
+# A shell's background job and `nohup` ignore these, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+for ignored in (signal.SIGHUP, signal.SIGQUIT):
+    signal.signal(ignored, signal.SIG_DFL)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")

@@ -23,7 +23,7 @@ def _check(agent: Agent, root: Field) -> None:
     )
 
 
-custom_agents = Definitions(Shelf("agent", "agents", "agent_file"), DEFAULTS, _check)
+custom_agents = Definitions(Shelf("agent", "agents", "agent_file", "tinny agent apply NAME"), DEFAULTS, _check)
 
 
 def list_agents() -> list[dict[str, Any]]:

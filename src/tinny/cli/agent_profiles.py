@@ -18,7 +18,7 @@ from tinny.host.opener import find_opener
 
 def add(call: Call) -> None:
     if not call.has("agent"):
-        raise usage_problem(call.command, "--agent is needed")
+        raise usage_problem(call.command, "name the agent that it is for, as in `--agent claude`")
     added = profiles.add_profile(call.words[0], call.values["agent"][-1], host=call.has("host"))
     if call.json:
         print_json(added)

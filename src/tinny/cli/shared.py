@@ -65,7 +65,7 @@ def delete(call: Call) -> None:
     parts = [*(["its running box"] if result["status"] == "running" else []), *parts]
 
     def what() -> str:
-        return f"{name}: {', '.join([*parts, *map(_named, result['images'])])}"
+        return f"the workspace {name}: {', '.join([*parts, *map(_named, result['images'])])}"
 
     if not call.has("dry-run"):
         if result["sessions"]:

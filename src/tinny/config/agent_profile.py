@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
 ISOLATED, HOST = "isolated", "host"
-PROFILES = Shelf("agent profile", "agent-profiles", "agent_profile_file")
+PROFILES = Shelf("agent profile", "agent-profiles", "agent_profile_file", "tinny agent-profile add NAME --agent AGENT")
 
 
 class AgentProfile(Record):

@@ -6,7 +6,7 @@ from tinny.base.record import Record
 from tinny.config.named import Shelf
 
 HOST = "host"  # the machine's own tools: it has no file
-PROFILES = Shelf("container profile", "profiles", "container_profile_file")
+PROFILES = Shelf("container profile", "profiles", "container_profile_file", "tinny container-profile apply NAME")
 
 
 class ContainerProfile(Record):

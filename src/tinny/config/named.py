@@ -32,6 +32,7 @@ class Shelf(Record):
     noun: str  # what its files define
     folder_name: str  # in the config folder
     parser: str  # a module of tinny.config with `parse(name, Field)`
+    maker: str  # the command that makes one
 
     @property
     def folder(self) -> str:
@@ -73,7 +74,9 @@ class Shelf(Record):
     def not_found(self, name: str, names: Iterable[str]) -> Problem:
         valid = sorted(names)
         message = f"there is no {self.noun} {name!r}{did_you_mean(name, valid)}"
-        fix = f"use one of: {', '.join(map(printable, valid))}" if valid else f"create the {self.noun} first"
+        fix = f"create it with `{self.maker.replace('NAME', printable(name))}`"
+        if valid:
+            fix = f"use one of {', '.join(map(printable, valid))}, or {fix}"
         return Problem("not_found", message, fix=fix, status=NOT_FOUND, badInput=name, validValues=valid)
 
     def parse(self, name: str, field: Any) -> Any:

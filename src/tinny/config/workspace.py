@@ -6,7 +6,7 @@ from tinny.base.record import Record
 from tinny.config.named import Fault, Shelf
 from tinny.config.options import BoxOptions, MountOption
 
-WORKSPACES = Shelf("workspace", "workspaces", "workspace_file")
+WORKSPACES = Shelf("workspace", "workspaces", "workspace_file", "tinny create NAME")
 
 
 class Tool(Record):

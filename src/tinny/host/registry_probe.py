@@ -164,7 +164,10 @@ _PROTOCOLS: dict[str, Callable[[Probe], None]] = {"simple": _simple, "links": _l
 
 def _trust(packages: Packages) -> ssl.SSLContext:
     named = [os.environ.pop(name, "") for name in _CA_VARIABLES]  # or OpenSSL would read them unchecked
-    context = ssl.create_default_context()
+    # Not `create_default_context`: from Python 3.13 it refuses many company CAs that package managers accept.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.load_default_certs()
     for path in filter(beyond_boxes, dict.fromkeys((*named, *packages.authorities))):
         with suppress(OSError):
             context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))

@@ -82,6 +82,8 @@ def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
         fix = f"mend the container profile or the network, and try again; all of the output is in {log}"
         if any("short-name" in line for line in last):
             fix = "write `base_image` with its registry, or set unqualified-search-registries in registries.conf"
+        elif not step:
+            fix = f"check the image's name, and that `{engine.name} pull {image.base}` works; the output is in {log}"
         raise Problem("build_failed", "\n  ".join([cause, *last]), fix=fix, log=log)
 
 

@@ -10,8 +10,9 @@ post_install:
   # The distribution's Node is too old for some agents, and its npm runs on no other.
   - npm install --global --prefix /usr/local node@24 npm@11
 post_setup:
-  - git clone --depth 1 https://github.com/ohmyzsh/ohmyzsh.git ~/.oh-my-zsh
-  - printf '%s\n' 'ZSH=~/.oh-my-zsh ZSH_THEME=robbyrussell DISABLE_AUTO_UPDATE=true' 'plugins=(git zoxide)' '. $ZSH/oh-my-zsh.sh' > ~/.zshrc
+  # A network that has only package mirrors gets a plain zsh.
+  - timeout 120 git clone --depth 1 https://github.com/ohmyzsh/ohmyzsh.git ~/.oh-my-zsh || rm -rf ~/.oh-my-zsh
+  - printf '%s\n' 'HISTFILE=~/.zsh_history HISTSIZE=10000 SAVEHIST=10000' 'ZSH=~/.oh-my-zsh ZSH_THEME=robbyrussell DISABLE_AUTO_UPDATE=true' 'plugins=(git)' '[ ! -d $ZSH ] || . $ZSH/oh-my-zsh.sh' 'eval "$(zoxide init zsh)"' > ~/.zshrc
 env:
   LANG: C.UTF-8
   LC_ALL: C.UTF-8
