@@ -1,7 +1,14 @@
 # Shared by the scripts beside it: system packages, and a Python that tinny runs on.
 
 as_root() {
-    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+    if [ "$(id -u)" = 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "There is no sudo. Run this as root, then try again: $*" >&2
+        return 1
+    fi
 }
 
 # Install those of the named Debian packages that are missing.

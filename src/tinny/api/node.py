@@ -1,6 +1,5 @@
 """Install Node from conda-forge, which has a current build for every distribution and needs no root."""
 
-import importlib.util
 import subprocess
 import sys
 
@@ -14,14 +13,13 @@ _WANTED = "nodejs=24"
 
 
 def install_node() -> None:
-    by_hand = f"install Node {'.'.join(map(str, NODE_VERSION))} or later yourself"
-    if importlib.util.find_spec("rattler") is None:
-        raise Problem("extra_missing", "tinny was installed without its `node` extra", fix=f"add it, or {by_hand}")
     prefix = own_node_prefix()
     say(f"installing Node from conda-forge into {prefix}")
     with Lock(f"{prefix}.lock"):
         # In a process of its own, since the library's threads must not outlive the job.
-        argv = [sys.executable, "-Im", "tinny.api.conda", make_folder(prefix), _WANTED]
+        argv = [sys.executable, "-Pm", "tinny.api.conda", make_folder(prefix), _WANTED]
         if subprocess.run(argv, stdout=sys.stderr).returncode:
-            raise Problem("install_failed", "Node could not be installed", fix=f"check the network, or {by_hand}")
+            message = "Node could not be installed; only agents from npm need it"
+            fix = f"check the network, or put Node {'.'.join(map(str, NODE_VERSION))} or later on PATH yourself"
+            raise Problem("install_failed", message, fix=fix)
         write_atomic(f"{prefix}/.complete", _WANTED)
