@@ -140,3 +140,18 @@ def test_a_repository_at_any_depth_is_guarded(machine):
     deep = machine.repository(machine.project / "a/b/c/d")
     machine.box("rm -rf a; true")
     assert machine.git("log", "--format=%s", cwd=deep) == "first"
+
+
+def test_a_project_that_several_cores_look_at_is_seen_exactly(tmp_path):
+    (root := tmp_path / "root").mkdir()
+    paths = [root / ("huge" if number % 2 else f"d{number // 100}") / str(number) for number in range(6500)]
+    for path in paths:
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    time.sleep(0.025)
+    before = snapshots(root, tmp_path / "state").take().top
+    for path in paths[::211]:
+        path.write_text("new")
+    after = snapshots(root, tmp_path / "state").take().top
+    with Store(str(tmp_path / "state")) as store:
+        assert {root / change.path for change in changes(store, before, after)} == {*paths[::211]}

@@ -6,32 +6,36 @@ import os
 import stat
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Literal
 
 from tinny.api.runs import KILLED, RUNNING, Run, find_run, paths_in, runs
 from tinny.api.work_on import claimed_draft, recovered_draft, recovered_project
 from tinny.base.locks import Lock
 from tinny.base.problem import NOT_FOUND, Problem
 from tinny.base.progress import Progress
+from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.host.project import Project
 from tinny.work.drafts.record import Draft
 from tinny.work.drafts.writing import writing_in
 from tinny.work.on_behalf import on_behalf_of_a_box
 from tinny.work.saved.git_marks import read_marks
-from tinny.work.saved.git_undoing import GitUndo, undo_git
+from tinny.work.saved.git_undone import GitUndo
 from tinny.work.saved.restore import open_up, restore
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import Change, Entry, changes, entry_at
 from tinny.work.saved.undoing import FilePlan
 
-Action = Literal["restore", "recreate", "remove"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from datetime import UTC, datetime
+    from typing import Literal
+
+    Action = Literal["restore", "recreate", "remove"]
+else:  # the same two, without first defining all of them in Python
+    from _datetime import UTC, datetime
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(Record):
     id: int
     time: datetime
     label: str  # what ran after it was taken
@@ -40,8 +44,7 @@ class Checkpoint:
     git_changed: bool
 
 
-@dataclass
-class Undone:
+class Undone(Record):
     """What an undo did, or would do. Paths are from the top of the project, and a folder's ends in `/`."""
 
     checkpoint: Checkpoint
@@ -50,7 +53,7 @@ class Undone:
     cannot: dict[str, str]  # why: no checkpoint holds them
     git: list[GitUndo]
     failed: dict[str, str]  # why: they were to be put back, and could not be
-    set_aside: list[str] = field(default_factory=list)  # lines about repositories that were made harmless
+    set_aside: list[str]  # lines about repositories that were made harmless
     saved_as: int | None = None  # the checkpoint that was taken first; None if nothing was done
 
     @property
@@ -65,7 +68,7 @@ def checkpoints(folder: str | os.PathLike[str] = ".", *, draft: str | None = Non
     if not found:
         return []
     with Progress("reading checkpoints"), Store(found[0].checkpoints.folder) as store:
-        return [_describe(store, run) for run in found]
+        return [_describe(run, sum(1 for _ in changes(store, run.before.top, run.after.top))) for run in found]
 
 
 def undo(
@@ -99,7 +102,7 @@ def _undo(undoing: _Undoing, confirm: Callable[[Undone], object] | None, *, dry_
     if confirm:
         confirm(plan)
     with Progress("undoing"), Lock(f"{undoing.run.checkpoints.folder}/undo.lock"):
-        return undoing.act(plan.checkpoint)
+        return undoing.act()
 
 
 class _Undoing:
@@ -111,36 +114,41 @@ class _Undoing:
                 if not (entry_at(store, run.before.top, path) or entry_at(store, run.after.top, path)):
                     message = f"checkpoint {run.checkpoint.id} has no {printable(path)}, and its run made none"
                     raise Problem("path_not_found", message, fix="see `tinny diff --stat`", status=NOT_FOUND)
-        self._checkpoints = run.checkpoints
-        self._checkpoints.snapshots.focus = paths
-        tries = [each for each in self._checkpoints.all() if each.undoes == run.checkpoint.id]
+            changed = [change.path for change in changes(store, run.before.top, run.after.top)]
+        self._described = _describe(run, len(changed))
+        self._checkpoints = checkpoints = run.checkpoints
+        # Nothing else plays a part in the plan, but a repository is put back whole or not at all.
+        checkpoints.snapshots.focus = paths or {*map(_up_to_git, changed)}
+        later = map(checkpoints.read, (number for number in checkpoints.ids() if number > run.checkpoint.id))
+        tries = [each for each in later if each and each.undoes == run.checkpoint.id]
         self._resuming = bool(tries) and tries[-1].after is None
 
     def preview(self) -> Undone:
         now = self._checkpoints.snapshots.take().top
         with Store(self._checkpoints.folder) as store:
             files = self._plan(store, now)
-            return _result(_describe(store, self.run), files, self._git(store, act=False), {})
+            return _result(self._described, files, self._git(store, act=False), {})
 
-    def act(self, described: Checkpoint) -> Undone:
+    def act(self) -> Undone:
         self._open_up()
         number = self.run.checkpoint.id
-        self._checkpoints.snapshots.focus = []  # a checkpoint is of everything: it may be a killed run's end
+        self._checkpoints.snapshots.focus = ()  # a checkpoint is of everything: it may be a killed run's end
         began, snapshot = self._checkpoints.begin(" ".join(["tinny undo", str(number), *self._paths]), undoes=number)
-        self._checkpoints.snapshots.focus = self._paths
         told: list[str] = []
         writing = writing_in(self._draft) if self._draft else on_behalf_of_a_box(self._project, snapshot, told)
         try:
             with writing as root, Store(self._checkpoints.folder) as store:
                 files = self._plan(store, snapshot.top)
+                self._checkpoints.snapshots.focus = [change.path for change in files.changes]
                 failed = restore(store, root, files.changes)
-                result = _result(described, files, self._git(store, act=True), failed)
+                result = _result(self._described, files, self._git(store, act=True), failed)
         except BaseException:
             self._checkpoints.abandon(began)  # which tells the next try that it is resuming
             raise
+        if told:  # more has changed than was put back
+            self._checkpoints.snapshots.focus = ()
         self._checkpoints.end(began)
-        result.saved_as, result.set_aside = began.id, told
-        return result
+        return result.replace(saved_as=began.id, set_aside=told)
 
     def _plan(self, store: Store, now: Entry) -> FilePlan:
         plan = FilePlan(store, self._paths, self._is_newer, resuming=self._resuming)
@@ -149,10 +157,13 @@ class _Undoing:
         return plan
 
     def _git(self, store: Store, *, act: bool) -> list[GitUndo]:
-        if self._paths:
+        if self._paths or self.run.before.git == self.run.after.git:
             return []
         before, after = (read_marks(store, moment.git) for moment in (self.run.before, self.run.after))
-        moved = (folder for folder in before if before[folder] != after.get(folder))
+        if not (moved := [folder for folder in before if before[folder] != after.get(folder)]):
+            return []
+        from tinny.work.saved.git_undoing import undo_git
+
         own = self._checkpoints.own_repository
         undone = (undo_git(store, own(each), each, before[each], after.get(each), act=act) for each in moved)
         return [each for each in undone if each.moves or each.left]
@@ -177,16 +188,20 @@ class _Undoing:
         return self.run.state != KILLED and min(facts.st_mtime_ns, facts.st_ctime_ns) > self.run.after.time_ns
 
 
-def _describe(store: Store, run: Run) -> Checkpoint:
+def _up_to_git(path: str) -> str:
+    above, dot_git, _ = f"/{path}/".partition("/.git/")
+    return (above + dot_git).strip("/")
+
+
+def _describe(run: Run, changed: int) -> Checkpoint:
     time = datetime.fromtimestamp(run.before.time_ns / 1e9, UTC)
-    changed = sum(1 for _ in changes(store, run.before.top, run.after.top))
     git_changed = run.before.git != run.after.git
     return Checkpoint(run.checkpoint.id, time, run.checkpoint.label, run.state, changed, git_changed)
 
 
 def _result(checkpoint: Checkpoint, files: FilePlan, git: list[GitUndo], failed: dict[str, str]) -> Undone:
     done = {_name(change): _action(change) for change in files.changes if change.path not in failed}
-    return Undone(checkpoint, done, files.changed_later, files.cannot, git, failed)
+    return Undone(checkpoint, done, files.changed_later, files.cannot, git, failed, [])
 
 
 def _name(change: Change) -> str:

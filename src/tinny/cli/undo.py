@@ -1,15 +1,12 @@
 """`tinny checkpoints` and `tinny undo`."""
 
-from dataclasses import asdict
-from typing import Any
-
 from tinny.api import undo as api
 from tinny.api.runs import ENDED, KILLED
 from tinny.base.problem import GENERAL
 from tinny.base.text import count, has_terminal, printable, say
 from tinny.cli.grammar import Call
 from tinny.cli.output import confirm, print_json, print_table
-from tinny.work.saved.git_undoing import GitUndo
+from tinny.work.saved.git_undone import GitUndo
 
 _SHOWN = 30
 _MAX_DIGITS = 18
@@ -54,12 +51,12 @@ def undo(call: Call) -> int:
     return GENERAL if result.failed else 0
 
 
-def _plain(checkpoint: api.Checkpoint) -> dict[str, Any]:
-    return asdict(checkpoint) | {"time": checkpoint.time.isoformat(timespec="milliseconds")}
+def _plain(checkpoint: api.Checkpoint) -> dict[str, object]:
+    return checkpoint.as_dict() | {"time": checkpoint.time.isoformat(timespec="milliseconds")}
 
 
-def _document(result: api.Undone) -> dict[str, Any]:
-    return vars(result) | {"checkpoint": _plain(result.checkpoint), "git": [vars(each) for each in result.git]}
+def _document(result: api.Undone) -> dict[str, object]:
+    return result.as_dict() | {"checkpoint": _plain(result.checkpoint), "git": [each.as_dict() for each in result.git]}
 
 
 def _row(checkpoint: api.Checkpoint) -> tuple[object, ...]:

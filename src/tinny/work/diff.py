@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import stat
 
-from tinny.work.saved.tree import REBUILT, Change, Entry, below, children
+from tinny.work.saved.tree import REBUILT, Change, Entry, below, differing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def changed_files(store: Store, old: Entry | None, new: Entry | None, paths: Seq
                 yield Change(path, old, new)
             return
         old, new = (None if each and each.left_out == REBUILT else each for each in (old, new))
-        before, after = children(store, old), children(store, new)
+        before, after = differing(store, old, new)
         if old and new and old.is_folder and new.is_folder:
             own = Change(path, old, new) if old.mode != new.mode else None
         elif old and new and stat.S_ISDIR(old.mode) and stat.S_ISDIR(new.mode):  # one of them was not saved

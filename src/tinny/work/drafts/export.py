@@ -11,9 +11,9 @@ from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.work.drafts.trees import without
 from tinny.work.saved.restore import restore
-from tinny.work.saved.snapshot import Snapshot, Snapshots, stamp
+from tinny.work.saved.snapshot import Snapshot, Snapshots, file_stamps, stamp
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, changes
+from tinny.work.saved.tree import Change, Entry, below, changes
 
 
 def export_snapshot(snapshots: Snapshots, snapshot: Snapshot, pointers: dict[str, str], folder: str) -> Entry:
@@ -33,8 +33,9 @@ def write_all(store: Store, folder: str, wanted: Iterable[Change]) -> None:
 
 def _keep_times(snapshots: Snapshots, folder: str) -> None:
     """Git and build tools go by them. A file that has changed since it was saved keeps the time of its copy."""
-    for _, _, paths, stamps, *_ in snapshots.folders.values():
-        for path, saved in list(zip(os.fsdecode(paths).split("\0"), stamps, strict=True))[1:]:
+    for above, (_, _, blocks, *_) in snapshots.folders.items():
+        for name, saved in file_stamps(blocks):
+            path = below(above, name)
             with suppress(OSError):
                 if stamp(facts := os.lstat(f"{snapshots.root}/{path}")) == saved:
                     os.utime(f"{folder}/{path}", ns=(facts.st_atime_ns, facts.st_mtime_ns), follow_symlinks=False)

@@ -13,9 +13,8 @@ from tinny.host.writable import beyond_boxes
 from tinny.work.drafts.export import write_all
 from tinny.work.drafts.history import Bridge, DraftHistory
 from tinny.work.drafts.land_git import GitLanding, keep_others
-from tinny.work.drafts.trees import folders_above
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, below, children, entry_at
+from tinny.work.saved.tree import Change, Entry, below, children, entry_at, folders_above
 
 GITLINK = 0o160000
 _RULES = (".gitignore", ".gitattributes")

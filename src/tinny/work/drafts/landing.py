@@ -19,13 +19,12 @@ from tinny.work.drafts.land_git import GitLanding, plan_git
 from tinny.work.drafts.merge import Merge, merge
 from tinny.work.drafts.merge_renames import find_renames
 from tinny.work.drafts.merge_text import MAX_MERGED_BYTES, merge_text
-from tinny.work.drafts.trees import folders_above
 from tinny.work.drafts.withheld import withheld
 from tinny.work.git.host_side import host_side, turn_at
 from tinny.work.saved.git_marks import own_repository
 from tinny.work.saved.restore import restore
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, below, changes, entry_at
+from tinny.work.saved.tree import Change, Entry, below, changes, entry_at, folders_above
 
 _NO_REPOSITORY = "the repository is gone, or a box could have written it"
 

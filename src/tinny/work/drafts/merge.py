@@ -6,8 +6,7 @@ import stat
 from collections.abc import Callable, Iterable
 
 from tinny.base.record import Record
-from tinny.work.drafts.trees import folders_above
-from tinny.work.saved.tree import Change, Entry
+from tinny.work.saved.tree import Change, Entry, folders_above
 
 # Takes the base, ours and theirs, all regular files. Returns one with their merged content, or None on a conflict.
 MergeContent = Callable[[Entry, Entry, Entry], Entry | None]

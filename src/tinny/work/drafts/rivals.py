@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from tinny.work.drafts.landing import Landing
-from tinny.work.drafts.trees import folders_above
+from tinny.work.saved.tree import folders_above
 
 MAX_PAIRS = 1000
 

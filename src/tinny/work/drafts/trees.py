@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from tinny.work.saved.tree import Entry, below, children, listing
+from tinny.work.saved.tree import Entry, below, children, folders_above, listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
     from tinny.work.saved.store import Store
-
-
-def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, and without the top."""
-    while path := path.rpartition("/")[0]:
-        yield path
 
 
 def without(store: Store, top: Entry, paths: Iterable[str]) -> Entry:

@@ -6,9 +6,8 @@ import stat
 from collections.abc import Iterable
 from functools import cache
 
-from tinny.work.drafts.trees import folders_above
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, children, entry_at
+from tinny.work.saved.tree import Change, Entry, children, entry_at, folders_above
 
 _NEVER = frozenset("config config.worktree commondir hooks rebase-merge rebase-apply sequencer".split())
 _ALTERNATES = ("objects/info/alternates", "objects/info/http-alternates")

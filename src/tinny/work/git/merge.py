@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from tinny.guest.git_side import Change, State
+from tinny.work.saved.tree import folders_above
 
 BRANCHES, REMOTES, KEPT = "refs/heads/", "refs/remotes/", "refs/tinny/conflicts/"
 # No others come back: refs/replace, for one, would change what the host's history seems to be.
@@ -146,10 +147,5 @@ def _merge_stashes(result: Merge, base: Agreed, host: State, box: State) -> None
 
 def _clashing(names: Iterable[str], others: Collection[str]) -> set[str]:
     """The names that would be a folder above one of `others`, or lie below one."""
-    folders = {folder for other in others for folder in _folders(other)}
-    return {name for name in names if name in folders or any(folder in others for folder in _folders(name))}
-
-
-def _folders(name: str) -> Iterable[str]:
-    while name := name.rpartition("/")[0]:
-        yield name
+    folders = {folder for other in others for folder in folders_above(other)}
+    return {name for name in names if name in folders or any(folder in others for folder in folders_above(name))}

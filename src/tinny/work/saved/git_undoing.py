@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
 from tinny.base.problem import Problem
 from tinny.guest.git_side import Change, GitError, Side, State, lines
 from tinny.host.git import Repository
@@ -11,40 +9,26 @@ from tinny.work.git.host_side import checked_out_elsewhere, host_side, turn_at
 from tinny.work.git.merge import BRANCHES
 from tinny.work.saved.git_marks import Mark
 from tinny.work.saved.git_pins import GITLINK, saved_index
+from tinny.work.saved.git_undone import GitUndo
 from tinny.work.saved.store import Store
 
 _LATER = "it changed after the run"
-
-
-@dataclass
-class GitUndo:
-    folder: str  # of the repository, in the project
-    head: tuple[str, str] | None = None  # from and to: a branch's name or a commit
-    branches: dict[str, tuple[str, str]] = field(default_factory=dict)  # from and to; empty for no such branch
-    index: list[str] = field(default_factory=list)  # the paths whose entries change
-    left: dict[str, str] = field(default_factory=dict)  # what stays as it is, and why
-
-    @property
-    def moves(self) -> bool:
-        return bool(self.head or self.branches or self.index)
 
 
 def undo_git(
     store: Store, repository: Repository | None, folder: str, before: Mark, after: Mark | None, *, act: bool
 ) -> GitUndo:
     if repository is None or after is None:
-        return GitUndo(folder, left={"the repository": "it is gone, or a box could have written it"})
+        return _left(folder, "it is gone, or a box could have written it")
     try:
         with host_side(repository) as side, turn_at(side):
             now = side.read()
             indexes = [_entries(store, side, mark) if before.index != after.index else {} for mark in (before, after)]
             change, left = plan_git(before, after, now, checked_out_elsewhere(side), *indexes)
             if change and now.operation:
-                return GitUndo(
-                    folder, left={"the repository": f"a {now.operation} is under way: end it, and try again"}
-                )
+                return _left(folder, f"a {now.operation} is under way: end it, and try again")
             if change and not _has_objects(side, change):
-                return GitUndo(folder, left={"the repository": "git no longer has all that the checkpoint names"})
+                return _left(folder, "git no longer has all that the checkpoint names")
             if act and change:
                 side.apply(change, "tinny undo")
     except GitError as error:
@@ -96,6 +80,10 @@ def plan_git(
         else:
             change.index[path] = old_index.get(path, "")
     return change, left
+
+
+def _left(folder: str, why: str) -> GitUndo:
+    return GitUndo(folder, None, {}, [], {"the repository": why})
 
 
 def _entries(store: Store, side: Side, mark: Mark) -> dict[str, str]:

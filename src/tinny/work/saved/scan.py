@@ -10,7 +10,7 @@ import time
 from tinny.base.cache import SETTLE_NS
 from tinny.base.progress import Progress
 from tinny.work.saved.leaving import MAX_DEPTH, Leaving, open_folder
-from tinny.work.saved.snapshot import stamp
+from tinny.work.saved.snapshot import as_blocks, file_stamps, stamp
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import GIT, LARGE, SPECIAL, UNREADABLE, Entry, below, children, listing
 
@@ -58,29 +58,27 @@ class _Scan:
         own = os.fstat(descriptor)
         known = self._known(path)
         entries: dict[str, Entry] = {}
-        stamps = {path or ".": self._settled_stamp(own)}
+        stamps = {".": self._settled_stamp(own)}
         for name in sorted(os.listdir(descriptor)):
-            inner = below(path, name)
-            if found := self._entry(descriptor, name, inner, known.get(inner)):
+            if found := self._entry(descriptor, name, below(path, name), known.get(name)):
                 facts, entries[name] = found
                 if entries[name].left_out in (LARGE, UNREADABLE) or not (
                     entries[name].left_out or entries[name].is_folder
                 ):
-                    stamps[inner] = self._settled_stamp(facts)
+                    stamps[name] = self._settled_stamp(facts)
         key = self._store.put(listing(entries))
         left_out = {below(path, name): entry.left_out for name, entry in entries.items() if entry.left_out}
         saved_git = ".git" in entries and entries[".git"].left_out != GIT
-        self._read[path] = (own.st_mode, key, os.fsencode("\0".join(stamps)), [*stamps.values()], left_out, saved_git)
+        self._read[path] = (own.st_mode, key, as_blocks(stamps), left_out, saved_git)
         return Entry(own.st_mode, key)
 
     def _known(self, path: str) -> dict[str, tuple[int, Entry]]:
-        """By path, the stamp and entry that the files of this folder had."""
+        """By name, the stamp and entry that the files of this folder had."""
         if path not in self._before:
             return {}
-        mode, key, paths, stamps, _, _ = self._before[path]
+        mode, key, blocks, _, _ = self._before[path]
         entries = children(self._store, Entry(mode, key))
-        pairs = zip(os.fsdecode(paths).split("\0")[1:], stamps[1:], strict=True)
-        return {inner: (then, entries[inner.rpartition("/")[2]]) for inner, then in pairs}
+        return {name: (then, entries[name]) for name, then in file_stamps(blocks)}
 
     def _entry(
         self, folder: int, name: str, path: str, known: tuple[int, Entry] | None

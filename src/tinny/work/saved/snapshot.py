@@ -4,21 +4,32 @@ from __future__ import annotations
 
 import marshal
 import os
+import sys
 
 from tinny.base.files import write_atomic
 from tinny.base.locks import Lock
 from tinny.base.record import Record
 from tinny.host.git import repository_at
-from tinny.work.saved.tree import GIT, Entry, is_in
+from tinny.work.saved.tree import GIT, Entry, folders_above
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Sequence
+
     from tinny.host.git import Repository
     from tinny.work.saved.store import Store
 
-    # By its path from the top: a folder's mode and key, then its own and its files' paths, joined by NUL, their
-    # stamps, what it holds that was left out and why, and whether it holds a `.git` that was saved.
-    Folders = dict[str, tuple[int, str, bytes, list[int], dict[str, str], bool]]
+    # Names in a folder, joined by NUL, and eight bytes for the stamp of each. Its own is under ".".
+    Block = tuple[bytes, bytes]
+    # By its path from the top: a folder's mode and key, its stamps, what it holds that was left out and why, and
+    # whether it holds a `.git` that was saved.
+    Folders = dict[str, tuple[int, str, list[Block], dict[str, str], bool]]
+
+_INDEX_VERSION = 2
+_STAMP_BYTES = 8
+_BLOCK_NAMES = 500  # so that several cores can look at one huge folder
+_WORTH_A_PROCESS = 3000  # calls of `lstat`
+_FOLDER = os.O_DIRECTORY | getattr(os, "O_PATH", os.O_RDONLY)
 
 
 class Snapshot(Record):
@@ -31,13 +42,26 @@ def stamp(facts: os.stat_result) -> int:
     return hash((facts.st_ctime_ns, facts.st_mtime_ns, facts.st_ino, facts.st_size))
 
 
+def as_blocks(stamps: dict[str, int]) -> list[Block]:
+    names, values = [*stamps], [each.to_bytes(_STAMP_BYTES, sys.byteorder, signed=True) for each in stamps.values()]
+    pieces = (slice(at, at + _BLOCK_NAMES) for at in range(0, len(names), _BLOCK_NAMES))
+    return [(os.fsencode("\0".join(names[piece])), b"".join(values[piece])) for piece in pieces]
+
+
+def file_stamps(blocks: list[Block]) -> Iterator[tuple[str, int]]:
+    for names, stamps in blocks:
+        pairs = zip(os.fsdecode(names).split("\0"), memoryview(stamps).cast("q"), strict=True)
+        yield from (pair for pair in pairs if pair[0] != ".")
+
+
 def read_index(path: str) -> Folders:
     try:
         with open(path, "rb", buffering=0) as file:
-            folders: Folders = marshal.loads(file.read())
+            stored: tuple[int, Folders] = marshal.loads(file.read())
+        version, folders = stored
     except (OSError, EOFError, ValueError):
         return {}
-    return folders
+    return folders if version == _INDEX_VERSION else {}
 
 
 class Snapshots:
@@ -47,7 +71,7 @@ class Snapshots:
         self.root, self.store_folder = root, store_folder
         self._repository, self._index = repository, index
         self.folders: Folders = {}
-        self.focus: list[str] = []  # if any, what is not in or above these paths is taken to be as it last was
+        self.focus: Collection[str] = ()  # if any, what is not in or above these is taken to be as it last was
 
     def take(self, *, afresh: bool = True) -> Snapshot:
         """`afresh=False` goes on from this object's last snapshot, which the caller has kept from pruning."""
@@ -61,9 +85,9 @@ class Snapshots:
             from tinny.work.saved.scan import rescan
 
             self.folders = rescan(self, changed)
-            write_atomic(self._index, marshal.dumps(self.folders), durable=False)
-        left_out = {path: why for folder in self.folders.values() for path, why in folder[4].items()}
-        saved_git = tuple(path for path, folder in self.folders.items() if folder[5])
+            write_atomic(self._index, marshal.dumps((_INDEX_VERSION, self.folders)), durable=False)
+        left_out = {path: why for folder in self.folders.values() for path, why in folder[3].items()}
+        saved_git = tuple(path for path, folder in self.folders.items() if folder[4])
         return Snapshot(Entry(*self.folders[""][:2]), left_out, saved_git)
 
     def repository_in(self, folder: str) -> Repository | None:
@@ -75,18 +99,41 @@ class Snapshots:
         return None
 
     def _changed_folders(self) -> set[str]:
+        folders = self._in_focus() if self.focus else self.folders
+        blocks = [(path, block) for path, folder in folders.items() for block in folder[2]]
+        processes = sum([len(block[1]) for _, block in blocks]) // (_STAMP_BYTES * _WORTH_A_PROCESS)
+        if processes > 1:
+            from tinny.base.forking import spread
+
+            changed = set().union(*spread(self._changed_among, blocks, processes))
+        else:
+            changed = self._changed_among(blocks)
+        for path, (_, _, _, left_out, saved_git) in folders.items():
+            if (saved_git or (left_out and GIT in left_out.values())) and saved_git == bool(self.repository_in(path)):
+                changed.add(path)
+        return changed
+
+    def _in_focus(self) -> Folders:
+        wanted = {"", *self.focus}
+        wanted.update(folder for path in self.focus for folder in folders_above(path))
+        if whole := self.folders.keys() & self.focus:
+            wanted.update(path for path in self.folders if "" in whole or not whole.isdisjoint(folders_above(path)))
+        return {path: self.folders[path] for path in wanted if path in self.folders}
+
+    def _changed_among(self, blocks: Sequence[tuple[str, Block]]) -> set[str]:
         changed, lstat = set(), os.lstat
         top = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            for path, (_, _, paths, stamps, left_out, saved_git) in self.folders.items():
-                if self.focus and not any(is_in(path, each) or is_in(each, path) for each in self.focus):
-                    continue
+            for path, (names, stamps) in blocks:
                 try:
-                    if [stamp(lstat(each, dir_fd=top)) for each in paths.split(b"\0")] != stamps:
-                        changed.add(path)
+                    folder = os.open(path or ".", _FOLDER, dir_fd=top)
+                    try:
+                        now = [stamp(lstat(name, dir_fd=folder)) for name in names.split(b"\0")]
+                    finally:
+                        os.close(folder)
                 except OSError:
-                    changed.add(path)
-                if (saved_git or GIT in left_out.values()) and saved_git == bool(self.repository_in(path)):
+                    now = []
+                if now != memoryview(stamps).cast("q").tolist():
                     changed.add(path)
         finally:
             os.close(top)

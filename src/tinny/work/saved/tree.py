@@ -23,6 +23,10 @@ class Entry(Record):
     size: int = 0  # of a file
     left_out: str = ""
 
+    def __init__(self, mode: int, key: str = "", size: int = 0, left_out: str = "") -> None:
+        """There is one for each file, and this is several times as quick as a record's own."""
+        self.__dict__.update(mode=mode, key=key, size=size, left_out=left_out)
+
     @property
     def is_folder(self) -> bool:
         """Whether it is a folder whose content was saved."""
@@ -42,9 +46,23 @@ def listing(entries: Mapping[str, Entry]) -> bytes:
 
 def children(store: Store, entry: Entry | None) -> dict[str, Entry]:
     """What a saved folder holds. Anything else holds nothing."""
-    if entry is None or not entry.is_folder:
-        return {}
-    rows = (line.split(" ", 4) for line in os.fsdecode(store.read(entry.key)).split("\0")[:-1])
+    return _parsed(_lines(store, entry))
+
+
+def differing(store: Store, old: Entry | None, new: Entry | None) -> tuple[dict[str, Entry], dict[str, Entry]]:
+    """The children of each, less those that are the same in both."""
+    before, after = _lines(store, old), _lines(store, new)
+    if before and after:
+        before, after = [*{*before}.difference(after)], [*{*after}.difference(before)]
+    return _parsed(before), _parsed(after)
+
+
+def _lines(store: Store, entry: Entry | None) -> list[str]:
+    return os.fsdecode(store.read(entry.key)).split("\0")[:-1] if entry and entry.is_folder else []
+
+
+def _parsed(lines: list[str]) -> dict[str, Entry]:
+    rows = (line.split(" ", 4) for line in lines)
     return {name: Entry(int(mode, 8), key, int(size), left_out) for mode, key, size, left_out, name in rows}
 
 
@@ -61,13 +79,19 @@ def changes(store: Store, old: Entry | None, new: Entry | None, path: str = "") 
         return
     if not (old and new and old.is_folder and new.is_folder and old.mode == new.mode):
         yield Change(path, old, new)
-    before, after = children(store, old), children(store, new)
+    before, after = differing(store, old, new)
     for name in sorted(before.keys() | after.keys()):
         yield from changes(store, before.get(name), after.get(name), below(path, name))
 
 
 def below(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first, and without the top."""
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def is_in(path: str, folder: str) -> bool:
