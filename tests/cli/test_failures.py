@@ -70,3 +70,9 @@ def test_a_box_inside_a_box_is_not_blamed_on_the_machine(machine):
     fake = machine.write(machine.folder / "fake/bwrap", "#!/bin/sh\necho 'bwrap: new namespace' >&2\nexit 1\n", 0o755)
     complaint = machine.box("true", env={"PATH": f"{fake.parent}:{machine.env['PATH']}", "TINNY": "1"}, status=1).stderr
     assert "already a box" in complaint and "sysctl" not in complaint
+
+
+def test_a_bubblewrap_that_is_killed_as_it_starts_takes_its_child_along(machine):
+    fake = machine.write(machine.folder / "fake/bwrap", "#!/bin/sh\nsleep 600 &\nkill -9 $$\n", 0o755)
+    # The child holds the line to the keeper, which would wait on it for a minute.
+    machine.box("true", env={"PATH": f"{fake.parent}:{machine.env['PATH']}"}, status=1, timeout=50)

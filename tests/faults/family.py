@@ -93,7 +93,7 @@ def _kind(line, in_box):
     if program == "git":
         return "git in the box" if in_box else "git on the host"
     if in_box:
-        return "guest" if program.startswith("python") else "command"
+        return "guest" if b"tinny.guest" in line else "command"
     if os.fsencode(TINNY) in words[:2]:
         return "joiner" if b"-w" in words else "keeper" if words[2] == b"run" else "cli"
     return "user's shell" if program == "sh" else "other child"

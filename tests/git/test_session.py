@@ -13,3 +13,12 @@ def test_one_process_serves_every_round_and_is_replaced_when_the_box_kills_or_st
         servers.append(shell("pgrep -nf git_serv[e]"))
     assert servers[0] == servers[1] and len(set(servers)) == 3
     assert "4 commits on main" in shell.end()
+
+
+def test_the_lock_of_a_git_that_was_killed_in_the_box_goes(machine):
+    machine.repository()
+    shell = Shell(machine)
+    shell("GIT_EDITOR='kill -9 $PPID #' git commit -a --allow-empty", status=137)
+    eventually(lambda: shell("git commit -qam after --allow-empty 2>/dev/null && echo made", status=None) == "made")
+    shell.end()
+    assert machine.git("log", "-1", "--format=%s") == "after"

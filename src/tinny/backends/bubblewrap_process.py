@@ -74,6 +74,8 @@ class Bwrap:
             finally:
                 close_all([*high.values(), *handed.values()])
                 launched.release()
+            _linux(os, "waitid")(os.P_PID, pid, os.WEXITED | os.WNOWAIT)  # so that the number stays ours
+            os.killpg(pid, signal.SIGKILL)  # if bwrap was killed as it started, its child would wait for ever
             os.waitpid(pid, 0)
         except ChildProcessError:
             pass  # the program around `tinny.Box` reaps its children itself

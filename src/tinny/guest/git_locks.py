@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_CLOCK_SLACK, _TAKEN_WITHIN, _NO_GIT_HOLDS_LONGER = 0.05, 10, 1  # seconds
+_CLOCK_SLACK, _TAKEN_WITHIN, _NONE_IS_HELD_LONGER = 0.05, 10, 1  # seconds
 
 
 @dataclass
@@ -21,14 +22,14 @@ class Locking:
 
     def clear(self) -> None:
         """The step was cut short, and no git of it runs."""
-        found = {lock: facts for lock in self.locks if (facts := self._ours(lock))}
-        if found:
-            newest = max(facts.st_mtime for facts in found.values())
-            time.sleep(min(max(newest + _NO_GIT_HOLDS_LONGER - time.time(), 0), _NO_GIT_HOLDS_LONGER))
-        for lock, facts in found.items():
-            if (now := self._ours(lock)) and (now.st_ino, now.st_ctime_ns) == (facts.st_ino, facts.st_ctime_ns):
-                self.complete()
-                Path(lock).unlink(missing_ok=True)
+        ours = {
+            lock: facts
+            for lock, facts in _present(self.locks).items()
+            if -_CLOCK_SLACK < facts.st_mtime - self.began < _TAKEN_WITHIN
+        }
+        for lock in _staying(ours):
+            self.complete()
+            Path(lock).unlink(missing_ok=True)
 
     def complete(self) -> None:
         """Or the user's next commit would take back the one that has just arrived."""
@@ -37,11 +38,36 @@ class Locking:
             with suppress(FileNotFoundError):
                 os.replace(draft_of(index), index)
 
-    def _ours(self, lock: str) -> os.stat_result | None:
+
+def clear_orphans(view: Path, *, abandoned: bool) -> None:
+    """In a box, where every process is in sight. An agent's time limit can kill its git."""
+    locks = _present(map(str, (*view.glob("*.lock"), *view.glob("refs/**/*.lock"))))
+    if locks and (abandoned or not _is_git_running()):
+        for lock in locks if abandoned else _staying(locks):
+            Path(lock).unlink(missing_ok=True)
+
+
+def _is_git_running() -> bool:
+    for name in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError):
-            if -_CLOCK_SLACK < (facts := os.lstat(lock)).st_mtime - self.began < _TAKEN_WITHIN:
-                return facts
-        return None
+            if first_line(f"/proc/{name}/comm").startswith("git"):
+                return True
+    return False
+
+
+def _present(locks: Iterable[str]) -> dict[str, os.stat_result]:
+    found = {}
+    for lock in locks:
+        with suppress(OSError):
+            found[lock] = os.lstat(lock)
+    return found
+
+
+def _staying(locks: dict[str, os.stat_result]) -> list[str]:
+    """Those that are still the same once they are too old to be anyone's."""
+    newest = max((facts.st_mtime for facts in locks.values()), default=0)
+    time.sleep(min(max(newest + _NONE_IS_HELD_LONGER - time.time(), 0), _NONE_IS_HELD_LONGER))
+    return [lock for lock, now in _present(locks).items() if now.st_ctime_ns == locks[lock].st_ctime_ns]
 
 
 def draft_of(index: str) -> str:

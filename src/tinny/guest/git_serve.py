@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from tinny.guest.git_locks import first_line
+from tinny.guest.git_locks import clear_orphans, first_line
 from tinny.guest.git_names import CHUNK_BYTES, PACK
 from tinny.guest.git_side import Change, CutShortError, DestroyedError, GitError, RaceError, Side, is_no_room, lines
 from tinny.guest.wire import sized, split_fields
@@ -36,9 +36,8 @@ def _read(side: Side, abandoned: bool, borrows: bool) -> bytes:
     view = Path(side.git_dir)
     if borrows and not (view / "objects/info/alternates").exists():
         raise DestroyedError("the box destroyed its own git directory")
-    for lock in (*view.glob("*.lock"), *view.glob("refs/**/*.lock")) if abandoned else ():
-        lock.unlink()
     side.clear_own_lock()
+    clear_orphans(view, abandoned=abandoned)
     answer = {
         "state": vars(side.read()),
         "lfs": {path.name: path.stat().st_size for path in view.glob(f"lfs/objects/??/??/{'?' * 64}")},

@@ -52,7 +52,8 @@ class Sync:
             return
         begins_to_hold = not self._holds and time.monotonic() >= self._hold_at
         self._holds |= begins_to_hold
-        if abandoned or begins_to_hold or self._store.box_changed() or self._store.host_changed():
+        is_locked = os.path.lexists(f"{self._store.folder}/index.lock")  # a round clears what a killed git has left
+        if abandoned or begins_to_hold or is_locked or self._store.box_changed() or self._store.host_changed():
             self._rounds(patience, to_box=True, abandoned=abandoned)
 
     def finish(self, *, abandoned: bool = False) -> None:
