@@ -101,7 +101,10 @@ def close_all(descriptors: Sequence[int]) -> None:
 def input_pipe() -> tuple[int, int]:
     """For a command's stdin. What it wrote to /dev/stdin would upset the count of what it has read."""
     ends = os.pipe()
-    os.fchmod(ends[0], 0o400)
+    try:
+        os.fchmod(ends[0], 0o400)
+    except OSError:
+        pass  # gVisor has no modes for pipes
     return ends
 
 
