@@ -74,12 +74,30 @@ def _copy(folder: int, name: str, target: str, progress: Progress, depth: int) -
             if stat.S_ISDIR((facts := os.fstat(source)).st_mode):
                 return depth <= MAX_DEPTH and copy_folder(source, target, progress, depth + 1)
             with open(target, "xb", buffering=0) as copy:
-                _copy_bytes(source, copy.fileno(), facts.st_size)
+                is_sparse = facts.st_size > max(facts.st_blocks * 512, _BLOCK_BYTES)
+                (_copy_around_holes if is_sparse else _copy_bytes)(source, copy.fileno(), facts.st_size)
             _take_over(facts, target)
             progress.advance(files=1, size=facts.st_size)
         finally:
             os.close(source)
     return True
+
+
+def _copy_around_holes(source: int, target: int, size: int) -> None:
+    """Written out, a sparse file could fill any disk."""
+    end = 0
+    while end < size:
+        try:
+            start = os.lseek(source, end, os.SEEK_DATA)
+            end = min(os.lseek(source, start, os.SEEK_HOLE), size)
+        except OSError as error:
+            if error.errno != errno.ENXIO:  # there is no more data
+                raise
+            break
+        for descriptor in (source, target):
+            os.lseek(descriptor, start, os.SEEK_SET)
+        _copy_bytes(source, target, max(end - start, 0))
+    os.ftruncate(target, size)
 
 
 def _copy_bytes(source: int, target: int, size: int) -> None:
