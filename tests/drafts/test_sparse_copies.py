@@ -12,8 +12,9 @@ def test_holes_stay_holes(machine):
         file.truncate(256 << 20)
         for place in places:
             os.pwrite(file.fileno(), b"data", place)
+    source = open_below(str(machine.project), "")
     with Progress("copying") as progress:
-        assert copy_folder(source := open_below(str(machine.project), ""), str(copy), progress)
+        assert copy_folder(source, str(copy), progress)
     os.close(source)
     machine.host("cmp", "disk", copy / "disk")
     assert (copy / "disk").stat().st_blocks * 512 < 16 << 20

@@ -14,7 +14,7 @@ from tinny.base.progress import Progress
 from tinny.base.text import printable
 from tinny.guest.folders import OpenFolders, chmod_in
 from tinny.work.saved.discarding import Discarding
-from tinny.work.saved.store import Store
+from tinny.work.saved.store import HOLE, Store
 from tinny.work.saved.tree import SPECIAL, Change, Entry
 
 NOT_SAVED = "its content was not saved"
@@ -125,6 +125,9 @@ def _write(store: Store, folder: int, name: str, entry: Entry) -> None:
     descriptor = os.open(name, _NEW_FILE, 0o600, dir_fd=folder)
     try:
         for piece in store.pieces(entry.key):
+            if piece is HOLE:
+                os.ftruncate(descriptor, os.lseek(descriptor, len(HOLE), os.SEEK_CUR))
+                continue
             while piece:
                 piece = piece[os.write(descriptor, piece) :]
         os.fchmod(descriptor, stat.S_IMODE(entry.mode))

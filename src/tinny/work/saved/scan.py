@@ -11,7 +11,7 @@ from tinny.base.cache import SETTLE_NS
 from tinny.base.progress import Progress
 from tinny.work.saved.leaving import MAX_DEPTH, Leaving, open_folder
 from tinny.work.saved.snapshot import as_blocks, file_stamps, stamp
-from tinny.work.saved.store import Store
+from tinny.work.saved.store import HOLE, Store
 from tinny.work.saved.tree import GIT, LARGE, SPECIAL, UNREADABLE, Entry, below, children, listing
 
 TYPE_CHECKING = False
@@ -134,7 +134,8 @@ class _Scan:
 
             def read(limit: int) -> bytes:
                 nonlocal left
-                data = b""
+                data = HOLE if left >= limit == len(HOLE) and _skip_hole(descriptor, facts.st_size - left) else b""
+                left -= len(data)
                 while len(data) < limit and left and (more := os.read(descriptor, min(limit - len(data), left))):
                     data += more
                     left -= len(more)
@@ -150,3 +151,13 @@ class _Scan:
         """What changed this lately could change again and keep its stamp, so it gets one that matches nothing."""
         margin = SETTLE_NS if facts.st_ctime_ns % _SECOND else 2 * _SECOND
         return stamp(facts) if facts.st_ctime_ns < self._began - margin else 0
+
+
+def _skip_hole(descriptor: int, at: int) -> bool:
+    """Move past the piece at `at` if it takes no room. A sparse file of terabytes costs a box nothing."""
+    try:
+        is_hole = os.lseek(descriptor, at, os.SEEK_DATA) >= at + len(HOLE)
+    except OSError as error:
+        is_hole = error.errno == errno.ENXIO  # there is no data after it
+    os.lseek(descriptor, at + len(HOLE) * is_hole, os.SEEK_SET)
+    return is_hole

@@ -19,6 +19,8 @@ else:  # any edit between two runs puts this on the start path, and the package 
 
 PIECE_BYTES = 4 << 20
 _KEY_BYTES = 20
+HOLE = bytes(PIECE_BYTES)  # this very object stands for a piece that takes no room in its file
+_HOLE_KEY = "4d00a72cbfa3b2f4a231b85d8e17057393d07e03"
 
 # What fits in one piece is the row (key, 0). Anything larger is the row (key, 1), which lists the keys of its pieces,
 # so a large file that changed a little costs a little.
@@ -71,10 +73,12 @@ class Store:
         keys: list[str] = []
         size = 0
         while (piece := read(PIECE_BYTES)) or not keys:
-            keys.append(self._add(digest(piece, _KEY_BYTES), False, piece))
+            keys.append(_HOLE_KEY if piece is HOLE else self._add(digest(piece, _KEY_BYTES), False, piece))
             size += len(piece)
             if len(piece) < PIECE_BYTES:
                 break
+        if _HOLE_KEY in keys:
+            self._add(_HOLE_KEY, False, HOLE)
         if len(keys) == 1:
             return keys[0], size
         listed = " ".join(keys).encode()
@@ -86,7 +90,7 @@ class Store:
             raise sqlite3.DatabaseError(f"{key} is missing")
         if row[0]:
             for piece in row[1].decode().split():
-                yield from self.pieces(piece)
+                yield from [HOLE] if piece == _HOLE_KEY else self.pieces(piece)
         else:
             yield row[1]
 
