@@ -17,6 +17,7 @@ from tinny.work.git.far_side import Report
 from tinny.work.git.host_side import side_at
 
 MAX_OFFSPRING = 100
+_UNBORN = "refs/heads/tinny-new"
 _PLAIN_NAME = re.compile(r"\w[\w.+@ -]{0,99}")
 
 
@@ -36,7 +37,7 @@ def make_offspring(
     for name, dot_git in list(report.worktrees.items())[:MAX_OFFSPRING]:
         work_tree, place = os.path.dirname(dot_git), f"worktrees/{name}"
         if _PLAIN_NAME.fullmatch(name) and _is_waiting(parent, work_tree, place, abandoned):
-            child = _add_worktree(parent, work_tree, name)
+            child = _add_worktree(parent, work_tree, name, side.empty)
             yield place, child
             _tie(parent, child, side.empty)
     listing = (report.state.index or {}).get(".gitmodules", "").split(" ")[1:2]  # the host has that blob by now
@@ -72,13 +73,18 @@ def _is_waiting(parent: Repository, work_tree: str, place: str, abandoned: bool)
     return pointer.endswith(os.fsencode(f"/{place}\n")) and repository_at(work_tree) is None
 
 
-def _add_worktree(parent: Repository, work_tree: str, name: str) -> Repository:
+def _add_worktree(parent: Repository, work_tree: str, name: str, empty: str) -> Repository:
     folders = (Path(parent.common_dir, "worktrees", f"{name}{number or ''}") for number in count())
     folder = next(each for each in folders if not each.exists())
     folder.mkdir(parents=True)
     (folder / "commondir").write_text("../..\n")
-    (folder / "HEAD").write_text("ref: refs/heads/tinny-new\n")
-    return Repository(work_tree, str(folder), parent.common_dir)
+    if parent.reftable:  # its HEAD is in tables of its own
+        (folder / "reftable").mkdir()
+        (folder / "HEAD").write_text("ref: refs/heads/.invalid\n")
+        side_at(str(folder), parent.common_dir, empty).git("symbolic-ref", "HEAD", _UNBORN)
+    else:
+        (folder / "HEAD").write_text(f"ref: {_UNBORN}\n")
+    return Repository(work_tree, str(folder), parent.common_dir, reftable=parent.reftable)
 
 
 def _add_module(parent: Side, work_tree: str, name: str) -> Repository | None:
