@@ -36,11 +36,12 @@ def show_diff(call: Call, files: Iterator[FileDiff]) -> None:
         _print_json(files, with_patch=not call.has("stat"))
         return
     with Progress("comparing files"):
-        first = next(files, None)
-    if first is None:
+        # Totals need them all, and that must not be waited for behind a pager.
+        known = [file.replace(patch=b"") for file in files] if call.has("stat") else list(itertools.islice(files, 1))
+    if not known:
         say("no file differs")
         return
-    files = itertools.chain([first], files)
+    files = itertools.chain(known, files)
     if os.isatty(1):
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         page(_stat(files, colour) if call.has("stat") else _lines(files, colour))
@@ -73,7 +74,7 @@ def _lines(files: Iterable[FileDiff], colour: bool) -> Iterator[str]:
 
 
 def _stat(files: Iterable[FileDiff], colour: bool) -> Iterator[str]:
-    rows = [file.replace(path=printable(file.path or "."), patch=b"") for file in files]
+    rows = [file.replace(path=printable(file.path or ".")) for file in files]
     width = min(max(len(row.path) for row in rows), _NAME_COLUMN)
     for row in rows:
         facts = (_counts(row.insertions, row.deletions, colour), row.note)

@@ -58,7 +58,7 @@ class FilePlan:
             return self.changes.append(Change(path, now, before))
         elif now and now.left_out and now.left_out != SPECIAL:
             then = "move it away, and undo again" if before else "remove it yourself"
-            self.cannot[path] = f"what is there now is {_WHAT[now.left_out]}, so it could not be brought back: {then}"
+            self.cannot[path] = f"it is {_WHAT[now.left_out]}, and undo removes only what it has saved: {then}"
             return
         elif chosen or (before and before.is_folder):
             return self._add_replacement(Change(path, now, before), after, blind)
