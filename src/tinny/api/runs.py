@@ -42,7 +42,7 @@ def runs(project: Project, draft: Draft | None = None) -> Iterator[Run]:
         if after is None:
             after = now = now or checkpoints.now()[0]
         if state != ENDED:
-            after = checkpoints.compared(checkpoint.before, after)
+            after = checkpoints.compared(checkpoint.before, after, pin_for=checkpoint.id if state == KILLED else None)
         yield Run(checkpoints, checkpoint, state, after)
         following = checkpoint.before
 

@@ -36,8 +36,7 @@ def compare_and_pin(checkpoints: Checkpoints, before: str, after: str, number: i
                     differs = was or restaged or old.replace(index="") != new.replace(index="")
                     if number:
                         names = _lost_tips(side, old, new) | (_staged(store, side, old) if restaged else set())
-                        pins = {f"{_prefix(snapshots)}{number}/{name[:12]}": ("", name) for name in names}
-                        side.move_refs(pins, _WHY, log=False)  # `git gc` complains of a tree in a reflog
+                        _pin(side, f"{_prefix(snapshots)}{number}/", names)
     return differs
 
 
@@ -58,6 +57,13 @@ def saved_index(store: Store, mark: Mark) -> Iterator[str]:
         if mark.index:
             Path(folder, "index").write_bytes(store.read(mark.index))
         yield f"{folder}/index"
+
+
+def _pin(side: Side, folder: str, names: set[str]) -> None:
+    """A killed run is pinned by whoever looks at it, and so more than once."""
+    if names := names and names.difference(side.git("for-each-ref", "--format=%(objectname)", folder).split()):
+        pins = {folder + name[:12]: ("", name) for name in names}
+        side.move_refs(pins, _WHY, log=False)  # `git gc` complains of a tree in a reflog
 
 
 def _prefix(snapshots: Snapshots) -> str:
