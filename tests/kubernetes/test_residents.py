@@ -63,6 +63,9 @@ def test_no_copy_of_a_residents_home_is_in_another_pod(dock):
     dock.spawn("other")
     count = "RUN: ls ~ | grep -c database; :\nECHO"
     assert [dock.ask(name, count)["result"].strip() for name in ("w", "other")] == ["1", "0"]
+    assert len([*dock.folder.parent.glob("homes/*/*/database")]) == 1
+    dock("rm", "--force", "w")
+    assert [*dock.folder.parent.glob("homes/*/*/database")] == []
 
 
 def test_a_pod_that_is_deleted_under_a_prompt_costs_only_that_prompt(dock, machine):

@@ -52,6 +52,17 @@ def test_a_run_that_loses_its_pod_says_so_and_keeps_what_had_come_back(machine):
     assert "latest changes have not come back" in said and "tinny land run-" in said
 
 
+def test_a_run_that_is_killed_leaves_its_draft_only_if_that_has_work(machine):
+    busy, idle = Shell(machine), Shell(machine)
+    busy("echo one > early")
+    idle("true")
+    eventually(lambda: sorted(drafts(machine).values()) == [([], 0), (["early"], 0)])
+    for shell in (busy, idle):
+        shell.kill()
+    eventually(lambda: [*drafts(machine).values()] == [(["early"], 0)])
+    machine.pods.delete()
+
+
 def test_a_residents_draft_has_its_name_and_undoes_a_prompt_and_goes_with_it_if_empty(dock, machine):
     dock.spawn("w")
     record = dock.ask("w", "RUN: echo one > a")
