@@ -17,7 +17,7 @@ from tinny.cli.table import AGENT, BOX_OPTIONS, COMMANDS, HERE
 from tinny.pie import arguments
 
 # Options of other programs, or made up for an example, which tinny's source has no cause to name.
-FOREIGN = {"--abort", "--device-auth", "--no-sandbox", "--reference", "--shared", "--KEY"}
+FOREIGN = {"--abort", "--device-auth", "--job", "--no-sandbox", "--reference", "--shared", "--KEY"}
 OPTION = r"(?<![\w-])--?[a-zA-Z][\w-]*"
 
 pytestmark = pytest.mark.usefixtures("here")  # the custom agents of whoever runs the tests do not count

@@ -31,7 +31,7 @@ NOT_RUN = {
     "it needs a program that no registry has": r"^pi-dock|HERDR|THAT_",
     "it goes on until a person ends it": (
         r"^(claude|tinny|tinny tmux|tinny open \w+|tinny dock attach \w+|(ssh|sftp) (-L \S+ )?tinny-\w+)$"
-        r"|tinny create|tinny opencode|tinny codex login"
+        r"|tinny create|tinny add|tinny opencode|tinny codex login"
     ),
 }
 STATUSES = {r"--max-cost 1 ": 124}
