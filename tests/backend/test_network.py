@@ -3,7 +3,7 @@
 from support.one_box import in_one_box, output
 from support.servers import CompanyProxy, SshServer, TcpServer, WebServer
 from support.shell import Shell
-from support.sites import API, SITE, audit
+from support.sites import SITE, audit
 
 CLIENT = """
 import socket, sys
@@ -59,14 +59,6 @@ def test_a_host_that_was_allowed_meanwhile_is_not_named_as_blocked(machine, site
     shell(f"curl -s http://{SITE}/ http://{SITE}:8080/")
     machine.tinny("allow", SITE)
     assert f"blocked {SITE}:8080; open it with `tinny allow {SITE}:8080`" in shell.end()
-
-
-def test_a_registry_that_is_allowed_by_default_takes_no_upload(machine, api):
-    machine.env["PIP_INDEX_URL"] = f"https://{API}/simple/"
-    ways = ["", "-u stranger:token -d secret", "-T /etc/passwd", "-X GET -d secret", "-H 'Host: other.test'"]
-    seen = list(map(output, in_one_box(machine, [f"curl -sS {way} https://{API}/legacy/" for way in ways])))
-    assert [f"`tinny allow {API}`" in each for each in seen] == [False, True, True, True, False]
-    assert {(r.method, r.headers["host"], r.body) for r in api.requests} == {("GET", API, b"")}
 
 
 def test_with_the_network_off_even_an_allowed_host_is_refused(machine, site):

@@ -8,6 +8,8 @@ import pytest
 
 from support.machine import eventually, need
 from support.mirror import basic
+from support.one_box import in_one_box, output
+from support.sites import API
 
 INDEX, FILES = "http://mirror.test:8001/simple", "http://files.test:8002"
 PIP = "python3 pip.whl/pip install -q --disable-pip-version-check --retries 0 --target lib greeting"
@@ -143,3 +145,11 @@ def test_a_manager_that_hangs_ends_with_the_box(machine, mirror):
     eventually(is_held)
     box.communicate("\n")
     eventually(lambda: not is_held(), seconds=10)
+
+
+def test_a_registry_that_is_allowed_by_default_takes_no_upload(machine, api):
+    machine.env["PIP_INDEX_URL"] = f"https://{API}/simple/"
+    ways = ["", "-u stranger:token -d secret", "-T /etc/passwd", "-X GET -d secret", "-H 'Host: other.test'"]
+    seen = list(map(output, in_one_box(machine, [f"curl -sS {way} https://{API}/legacy/" for way in ways])))
+    assert [f"`tinny allow {API}`" in each for each in seen] == [False, True, True, True, False]
+    assert {(r.method, r.headers["host"], r.body) for r in api.requests} == {("GET", API, b"")}
