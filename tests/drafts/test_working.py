@@ -152,3 +152,11 @@ def test_undo_in_a_draft_puts_back_what_a_run_made_unreadable(machine, drafting,
     drafting.run(f"echo second | tee a src/d src/new; {closing}")
     machine.tinny("undo", "--draft", "work", "--force")
     assert drafting.run(look).stdout == before
+
+
+def test_a_draft_is_an_exact_copy_whether_its_files_come_from_the_project_or_the_store(machine, drafting):
+    for number in range(300):
+        machine.write(f"d{number % 7}/{number}", str(number) * number, 0o400 + number % 0o100)
+    drafting.sh("ln -s d0/0 link; mkdir empty; mkfifo d1/pipe; chmod 555 d2; chmod 751 d3; sleep 0.05")
+    look = "find . ! -type p -printf '%p %m %l\n' | sort; find . -type f | sort | xargs cksum"
+    assert drafting.run(look).stdout == drafting.sh(look)

@@ -86,6 +86,8 @@ def _fork(results: Iterator[tuple[int, Result]], tickets: int) -> tuple[int, int
 def _close_all_but(*kept: int) -> None:
     for descriptor in {*map(int, os.listdir("/dev/fd"))}.difference(kept):
         os.closerange(descriptor, descriptor + 1)  # which does not mind that the listing's own has gone
+    for _ in range(3):  # so that what it prints goes nowhere, and never into a file that it has opened
+        os.open(os.devnull, os.O_RDWR)
 
 
 def _collect(child: int, answer: int) -> list[tuple[int, Result]]:

@@ -15,7 +15,7 @@ from tinny.work.saved.tree import below
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     # A folder's ctime and inode, the paths of its folders, whether it may be a git directory, whether it holds a
     # `.git` that is no folder, and whether it holds a link.
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     _Index = dict[str, _Row]
 
 MAX_FOLDERS = 200_000
+_WORTH_A_PROCESS = 2000  # folders
 _SECOND = 10**9
 
 
@@ -55,7 +56,7 @@ class GitSearch:
 
     def _walk(self, known: _Index) -> _Index:
         found: _Index = {}
-        paths, prefix = [""], f"{self._root}/"
+        paths, prefix, changed = [""], f"{self._root}/", self._changed(known)
         for path in paths:  # grows on the way
             if path[-4:] == ".git" and os.path.basename(path) == ".git" and not self._exposed(prefix + path):
                 continue
@@ -63,10 +64,8 @@ class GitSearch:
                 self.complete = False
                 break
             try:
-                facts = os.lstat(prefix + path)
-                row = known.get(path)
-                if row is None or row[0] != (facts.st_ctime_ns, facts.st_ino):
-                    row = self._list(path, facts)
+                if (row := known.get(path)) is None or path in changed:
+                    row = self._list(path, os.lstat(prefix + path))
             except PermissionError:
                 row = self._list_closed(path)
             except OSError:
@@ -80,6 +79,29 @@ class GitSearch:
             if row[4]:
                 self.with_links.append(path)
         return found
+
+    def _changed(self, known: _Index) -> set[str]:
+        def among(paths: Sequence[str]) -> set[str]:
+            changed = set()
+            try:
+                top = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+            except OSError:
+                return {*paths}
+            for path in paths:
+                try:
+                    facts = os.lstat(path or ".", dir_fd=top)
+                    if known[path][0] != (facts.st_ctime_ns, facts.st_ino):
+                        changed.add(path)
+                except OSError:
+                    changed.add(path)
+            os.close(top)
+            return changed
+
+        if len(known) < 2 * _WORTH_A_PROCESS:
+            return among([*known])
+        from tinny.base.forking import spread
+
+        return set().union(*spread(among, [*known], len(known) // _WORTH_A_PROCESS))
 
     def _list(self, path: str, facts: os.stat_result, descriptor: int | None = None) -> _Row:
         if not stat.S_ISDIR(facts.st_mode):

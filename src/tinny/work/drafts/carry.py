@@ -73,14 +73,22 @@ def _copy(folder: int, name: str, target: str, progress: Progress, depth: int) -
         try:
             if stat.S_ISDIR((facts := os.fstat(source)).st_mode):
                 return depth <= MAX_DEPTH and copy_folder(source, target, progress, depth + 1)
-            with open(target, "xb", buffering=0) as copy:
-                is_sparse = facts.st_size > max(facts.st_blocks * 512, _BLOCK_BYTES)
-                (_copy_around_holes if is_sparse else _copy_bytes)(source, copy.fileno(), facts.st_size)
-            _take_over(facts, target)
+            copy_file(source, facts, target)
             progress.advance(files=1, size=facts.st_size)
         finally:
             os.close(source)
     return True
+
+
+def copy_file(source: int, facts: os.stat_result, target: str, folder: int | None = None) -> None:
+    """With its mode and times, to a name that is new."""
+    copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+    try:
+        is_sparse = facts.st_size > max(facts.st_blocks * 512, _BLOCK_BYTES)
+        (_copy_around_holes if is_sparse else _copy_bytes)(source, copy, facts.st_size)
+        _take_over(facts, copy)
+    finally:
+        os.close(copy)
 
 
 def _copy_around_holes(source: int, target: int, size: int) -> None:
@@ -107,11 +115,12 @@ def _copy_bytes(source: int, target: int, size: int) -> None:
                 size -= moved
     except (AttributeError, OSError):
         pass  # not in this build of Python, or not between these two file systems
-    with open(target, "wb", closefd=False) as copy:
-        while size and (block := os.read(source, min(size, _BLOCK_BYTES))):
-            size -= copy.write(block)
+    while size and (block := os.read(source, min(size, _BLOCK_BYTES))):
+        size -= len(block)
+        while block:
+            block = block[os.write(target, block) :]
 
 
-def _take_over(facts: os.stat_result, target: str) -> None:
+def _take_over(facts: os.stat_result, target: str | int) -> None:
     os.chmod(target, stat.S_IMODE(facts.st_mode))
     os.utime(target, ns=(facts.st_atime_ns, facts.st_mtime_ns))

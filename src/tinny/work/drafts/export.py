@@ -4,26 +4,42 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
+from tinny.base.forking import spread
 from tinny.base.problem import Problem
+from tinny.base.progress import Progress
 from tinny.base.text import printable
+from tinny.work.drafts.carry import copy_file, open_below
 from tinny.work.drafts.trees import without
 from tinny.work.saved.restore import restore
 from tinny.work.saved.snapshot import Snapshot, Snapshots, file_stamps, stamp
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, below, changes
+from tinny.work.saved.tree import Change, Entry, below, children
+
+if TYPE_CHECKING:
+    from tinny.work.saved.snapshot import Block
+
+_WORTH_A_PROCESS = 100  # files
 
 
 def export_snapshot(snapshots: Snapshots, snapshot: Snapshot, pointers: dict[str, str], folder: str) -> Entry:
-    """Returns the snapshot's tree less what was left out."""
+    """Returns the snapshot's tree less what was left out. `snapshot` is the last that `snapshots` took."""
+    folders = {path: Entry(mode, key) for path, (mode, key, *_) in snapshots.folders.items()}
+    for path in sorted(folders.keys() - {""}):
+        _make_folder(folder, path)
+    missed = _copy_unchanged(snapshots, snapshot, folder)
     with Store(snapshots.store_folder) as store:
-        base = without(store, snapshot.top, snapshot.left_out)
-        files = {path: Entry(stat.S_IFREG | 0o644, store.put(os.fsencode(text))) for path, text in pointers.items()}
-        write_all(store, folder, [*changes(store, None, base), *(Change(p, None, file) for p, file in files.items())])
-    _keep_times(snapshots, folder)
-    return base
+        wanted = folders | {
+            p: Entry(stat.S_IFREG | 0o644, store.put(os.fsencode(text))) for p, text in pointers.items()
+        }
+        for path, names in missed.items():
+            entries = children(store, folders[path])
+            wanted |= {below(path, name): entries[name] for name in names}
+        write_all(store, folder, (Change(path, None, entry) for path, entry in wanted.items()))
+        return without(store, snapshot.top, snapshot.left_out)
 
 
 def write_all(store: Store, folder: str, wanted: Iterable[Change]) -> None:
@@ -31,11 +47,51 @@ def write_all(store: Store, folder: str, wanted: Iterable[Change]) -> None:
         raise Problem("write_failed", f"cannot write {printable(path)}: {why}", fix="repair that, and try again")
 
 
-def _keep_times(snapshots: Snapshots, folder: str) -> None:
-    """Git and build tools go by them. A file that has changed since it was saved keeps the time of its copy."""
-    for above, (_, _, blocks, *_) in snapshots.folders.items():
-        for name, saved in file_stamps(blocks):
-            path = below(above, name)
-            with suppress(OSError):
-                if stamp(facts := os.lstat(f"{snapshots.root}/{path}")) == saved:
-                    os.utime(f"{folder}/{path}", ns=(facts.st_atime_ns, facts.st_mtime_ns), follow_symlinks=False)
+def _make_folder(top: str, path: str) -> None:
+    with suppress(OSError):  # such as too long a path: `restore` makes it then, or says why not
+        os.mkdir(f"{top}/{path}", 0o700)
+
+
+def _copy_unchanged(snapshots: Snapshots, snapshot: Snapshot, folder: str) -> dict[str, list[str]]:
+    """From the project itself, on several cores and with their times, which git and build tools go by.
+
+    Returns, by folder, the names that have to come from the store instead.
+    """
+
+    def copy(blocks: Sequence[tuple[str, Block]]) -> list[tuple[str, str]]:
+        missed = []
+        for path, block in blocks:
+            left = {name: saved for name, saved in file_stamps([block]) if below(path, name) not in snapshot.left_out}
+            with suppress(OSError), ExitStack() as stack:
+                stack.callback(os.close, source := open_below(snapshots.root, path))
+                stack.callback(os.close, target := os.open(f"{folder}/{path}", os.O_RDONLY))
+                for name, saved in [*left.items()]:
+                    if (size := _copy_if_same(source, target, name, saved)) is not None:
+                        del left[name]
+                        progress.advance(files=1, size=size)
+            missed += [(path, name) for name in left]
+        return missed
+
+    blocks = [(path, block) for path, (_, _, its, *_) in snapshots.folders.items() for block in its]
+    files = sum(names.count(b"\0") for _, (names, _) in blocks)
+    by_folder: dict[str, list[str]] = {}
+    with Progress("copying the project") as progress:
+        for missed in spread(copy, blocks, files // _WORTH_A_PROCESS):
+            for path, name in missed:
+                by_folder.setdefault(path, []).append(name)
+    return by_folder
+
+
+def _copy_if_same(source: int, target: int, name: str, saved: int) -> int | None:
+    """Its size, if it was a file that still had that stamp when all of it had been read."""
+    try:
+        descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=source)
+        try:
+            if stamp(facts := os.fstat(descriptor)) != saved:
+                return None
+            copy_file(descriptor, facts, name, target)
+            return facts.st_size if stamp(os.fstat(descriptor)) == saved else None
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None

@@ -7,16 +7,20 @@ import time
 
 from tinny.base.cache import SETTLE_NS, stamp
 from tinny.base.files import list_folder
+from tinny.base.forking import spread
 from tinny.work.drafts.frozen import frozen
 from tinny.work.mirror import Mirror
 from tinny.work.view_layout import view_layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from tinny.host.git import Repository
 
 # A copy of a file keeps its time of modification, but cannot keep its time of change.
 _CONFIG = "[core]\n\ttrustctime = false\n"
+_WORTH_A_PROCESS = 64  # folders of loose objects
 _PACK_PARTS = (".pack", ".idx", ".promisor")
 
 
@@ -46,15 +50,20 @@ def make_private(state: str, users: Repository, git_dir: str) -> Repository:
 
 def _frozen_objects(state: str, users: Repository) -> str:
     """Hard links, as in a local clone: gc in the user's repository cannot take them, and it needs no ref there."""
-    folders = [f"{top}/{name}" for top in users.object_folders for name in list_folder(top) if len(name) == 2]
-    folders += [f"{top}/pack" for top in users.object_folders]  # last, since that is where loose ones go
+    loose = [f"{top}/{name}" for top in users.object_folders for name in list_folder(top) if len(name) == 2]
+    packed = [f"{top}/pack" for top in users.object_folders]  # last, since that is where loose ones go
+    folders = loose + packed
     stamps = list(map(stamp, folders))
     unsettled = any(each and each[0] > time.time_ns() - SETTLE_NS for each in stamps)
 
     def fill(pool: str) -> str:
-        for folder in folders:
-            names = [n for n in list_folder(folder) if n.isalnum() or n.endswith(_PACK_PARTS)]
-            share_files(folder, names, f"{pool}/objects/{os.path.basename(folder)}")
+        def share(some: Sequence[str]) -> None:
+            for folder in some:
+                names = [n for n in list_folder(folder) if n.isalnum() or n.endswith(_PACK_PARTS)]
+                share_files(folder, names, f"{pool}/objects/{os.path.basename(folder)}")
+
+        spread(share, loose, len(loose) // _WORTH_A_PROCESS)
+        share(packed)
         share_lfs(users.common_dir, pool)
         return ""
 
@@ -79,5 +88,6 @@ def share_files(source: str, names: list[str], target: str) -> None:
             import shutil
 
             os.replace(
-                shutil.copy(f"{source}/{name}", f"{target}/tmp_tinny", follow_symlinks=False), f"{target}/{name}"
+                shutil.copy(f"{source}/{name}", f"{target}/tmp_{os.getpid()}", follow_symlinks=False),
+                f"{target}/{name}",
             )

@@ -6,7 +6,19 @@ import stat
 from collections.abc import Callable, Sequence
 
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import GIT, LARGE, REBUILT, SPECIAL, UNREADABLE, Change, Entry, below, children, is_in
+from tinny.work.saved.tree import (
+    GIT,
+    LARGE,
+    REBUILT,
+    SPECIAL,
+    UNREADABLE,
+    Change,
+    Entry,
+    below,
+    children,
+    differing,
+    is_in,
+)
 
 _WHAT = {
     REBUILT: "a folder that a tool rebuilds",
@@ -88,14 +100,16 @@ class FilePlan:
         """Returns the paths that the folder holds now."""
         if not ((before and before.is_folder) or (now and now.is_folder)):
             return []
-        old, left, held = (children(self._store, entry) for entry in (before, after, now))
+        old, new = differing(self._store, before, now)
+        left = children(self._store, after)
+        held = left.copy() if now == after else children(self._store, now)
         if path.rpartition("/")[2] == ".git" and now and after and not blind and not self._resuming:
             # Half a repository is of no use. `git status` rewrites the index, so that alone is no change.
             left |= {name: entry for name, entry in held.items() if name == "index"}
             if left != held:
                 self.changed_later.append(path)
                 return [below(path, name) for name in held]
-        for name in sorted(old.keys() | held.keys()):
+        for name in sorted(old.keys() | new.keys()):
             self.add(below(path, name), old.get(name), left.get(name), held.get(name), blind)
         return [below(path, name) for name in held]
 
