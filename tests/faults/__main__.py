@@ -21,6 +21,7 @@ def main():
     parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS))
     parser.add_argument("--backend", default="bubblewrap", help="docker or podman, for kill and race")
     parser.add_argument("--job", help="this one for every seed, such as Land")
+    parser.add_argument("--tries", type=int, default=12, help="the most faults in a row before the checks")
     options = parser.parse_args()
     ranges = [[int(end) for end in each.split("-")] for each in options.seeds.split(",")]
     counts, folder = Counter(), Path(tempfile.mkdtemp(prefix="faults-"))
@@ -28,7 +29,7 @@ def main():
         for seed in (seed for ends in ranges for seed in range(ends[0], ends[-1] + 1)):
             for name in options.scenarios:
                 jobs = [job for job in SCENARIOS[name][1] if options.job in (None, job.__name__)]
-                counts.update(_apart(folder / f"{name}-{seed}", name, jobs[seed % len(jobs)], seed, options.backend))
+                counts.update(_apart(folder / f"{name}-{seed}", name, jobs[seed % len(jobs)], seed, options))
     finally:
         remove_tree(str(folder))
         for what, number in sorted(counts.items()):
@@ -36,11 +37,11 @@ def main():
     return int("failed" in counts)
 
 
-def _apart(folder, name, job, seed, backend):
+def _apart(folder, name, job, seed, options):
     """In a process of its own, so that all which descends from that is the trial's."""
     context = multiprocessing.get_context("fork")
     hearing, telling = context.Pipe(duplex=False)
-    (process := context.Process(target=lambda: telling.send(_attempt(folder, name, job, seed, backend)))).start()
+    (process := context.Process(target=lambda: telling.send(_attempt(folder, name, job, seed, options)))).start()
     telling.close()
     try:
         counted = hearing.recv()
@@ -50,10 +51,10 @@ def _apart(folder, name, job, seed, backend):
     return counted
 
 
-def _attempt(folder, name, job, seed, backend):
+def _attempt(folder, name, job, seed, options):
     """What it counts as."""
     family.adopt_orphans()
-    trial = Trial(folder, random.Random(f"{name} {seed}"), backend)
+    trial = Trial(folder, random.Random(f"{name} {seed}"), options.backend, options.tries)
     try:
         with trial.endings:
             struck = SCENARIOS[name][0](trial, job)

@@ -11,17 +11,18 @@ from faults.races import RACES
 JOBS = [jobs.Run, jobs.Undo, jobs.Land, jobs.NewDraft, jobs.SharedBox, dock_jobs.Send, jobs.Pruning, jobs.Drop]
 JOBS += [jobs.FirstCheckpoint, jobs.Apply, jobs.Delete, dock_jobs.Spawn, dock_jobs.Stop, dock_jobs.Remove]
 JOBS += JOBS[:6]  # these have the most moments
+_REPEATABLE = (jobs.Run, jobs.NewDraft, jobs.SharedBox, jobs.Apply, dock_jobs.Send)
 _SIGNALS = [signal.SIGKILL] * 4 + [signal.SIGTERM, signal.SIGHUP, signal.SIGSTOP]
 _FOLDERS = {"state": ".local/state", "cache": ".cache", "project": "dev", "home": ""}
 _HELD_SECONDS = 0.6
-_TRIES = (1, 3, 4, 6)  # the job is begun again at once, so a later fault strikes the recovery from an earlier one
+_NO_ROOM = re.compile("No space left|disk is full|disk space")
 _SHARES = {"command": 0.3, "git in the box": 0.3, "bwrap": 0.8, "guest": 0.8, "sync helper": 0.8}  # of a job, they live
 
 
 def kill(trial, kind):
     trial.begin()
     job = kind(trial)
-    struck = [_signal_once(trial, job) for _ in range(trial.dice.choice(_TRIES))]
+    struck = [_signal_once(trial, job) for _ in _tries(trial, job)]
     job.check()
     return struck
 
@@ -52,25 +53,28 @@ def disk(trial, kind):
     small = Disk(trial.home / _FOLDERS[place])
     trial.begin()
     job = kind(trial)
-    struck = [_fill_once(trial, job, small, place) for _ in range(trial.dice.choice(_TRIES))]
+    struck = [_fill_once(trial, job, small, place) for _ in _tries(trial, job)]
     job.check()
     return struck
 
 
 def _fill_once(trial, job, small, place):
-    dice, earlier = trial.dice, len(trial.said)
-    what, left = dice.choice(("blocks", "blocks", "inodes")), dice.choice((0, 0, dice.randrange(4), dice.randrange(20)))
+    dice, earlier = trial.dice, len(_NO_ROOM.findall(trial.story()))
+    what, left = (
+        dice.choice(("blocks", "blocks", "inodes")),
+        dice.choice((0, 0, 0, dice.randrange(4), dice.randrange(20))),
+    )
     if job.writes < 50 or place == "cache" or dice.random() < 0.2:
         small.leave(what, left)
         job.start()
     else:
-        _start_until_a_moment(trial, job, job.start, 0.8)
+        _start_until_a_moment(trial, job, job.start, 0.6)
         small.leave(what, left)
     trial.note(f"! {left} {what} left for the {place}")
     trial.wait()
     small.make_room()
     # Only if something noticed: a disk that fills after the last write is no fault.
-    return re.search("No space left|disk is full|disk space", trial.said[earlier:]) and (f"no {what}", place)
+    return len(_NO_ROOM.findall(trial.story())) > earlier and (f"no {what}", place)
 
 
 def race(trial, kind):
@@ -90,6 +94,14 @@ def race(trial, kind):
     trial.wait()
     job.check()
     return [overlaps and ("the first was held" if held else "both ran freely",)]
+
+
+def _tries(trial, job):
+    """The job is begun again at once, so a later fault strikes the recovery from an earlier one."""
+    for _ in range(trial.dice.randint(1, trial.most_tries)):
+        yield
+        if type(job) not in _REPEATABLE and trial.started[-1].returncode == 0:
+            return  # there is nothing left for it to do
 
 
 def _start_until_a_moment(trial, job, start, share=1):

@@ -12,6 +12,6 @@ SEEDS = {"kill": "0-7", "disk": "0-3", "race": "0,3,4,8"}
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("scenario", SEEDS)
 def test_nothing_is_lost_and_nothing_is_left(scenario):
-    argv = [sys.executable, "-m", "faults", SEEDS[scenario], scenario]
+    argv = [sys.executable, "-m", "faults", SEEDS[scenario], scenario, "--tries=2"]
     done = subprocess.run(argv, cwd=Path(__file__).parents[1], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -23,8 +23,9 @@ FILES = {f"src/{number}/old": f"text {number}\n" * 50 * number for number in ran
 
 
 class Trial(Machine):
-    def __init__(self, folder, dice, backend):
+    def __init__(self, folder, dice, backend, most_tries):
         super().__init__(folder)
+        self.most_tries = most_tries
         self._backend, self._identity = backend, (self.home / ".gitconfig").read_text()
         self.dice, self.state = dice, self.home / ".local/state/tinny"
         self.endings = contextlib.ExitStack()
