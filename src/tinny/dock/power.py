@@ -9,7 +9,7 @@ from tinny.base.detaching import spawn_detached
 from tinny.base.files import make_folder
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.dock.manifest import Manifest, load
-from tinny.dock.names import resident_path
+from tinny.dock.names import exists, resident_path
 from tinny.dock.status import is_alive
 from tinny.guest.wire import Wire, wire_pair
 from tinny.keeper.control import connect_to
@@ -28,8 +28,15 @@ _RETRY_SECONDS = 0.01
 
 def create(manifest: Manifest) -> None:
     """Start a new resident. It saves its manifest, with the session, once its agent is ready: a failure leaves none."""
-    if not _start(manifest.name, manifest):
-        raise already_exists(manifest.name)
+    name = manifest.name
+    while not _start(name, manifest):
+        if not exists(name) and (wire := _call(name)):  # an earlier spawn's is starting, and may yet fail
+            try:
+                _request(name, wire, "wake")
+            except ConnectionError:
+                pass
+        if exists(name):
+            raise already_exists(name)
 
 
 def wake(name: str) -> bool:

@@ -88,12 +88,17 @@ class SharedKeeper:
         in_background(self._serve_run, first, self._keeper.runs[0], [*self._old_news(), *self._keeper.notices])
         self._started.set()
         self._detached.watch()
-        self._keeper.close()
+        failures = []
+        try:
+            self._keeper.close()
+        except (Problem, OSError) as error:  # the box has ended all the same
+            failures.append(str(error))
         self.holds.wait_for_sessions(_FAREWELL_SECONDS)
-        news = self._detached.last_news()
+        news = [*failures, *self._detached.last_news()]
         warnings = (line for outcome in self._keeper.git_outcomes for line in outcome.warnings)
         if news := [*news, *(line for line in warnings if line not in self._told), *self._keeper.set_aside.lines("/")]:
-            write_atomic(box_file(self._presence.key, "news"), "".join(f"{line}\n" for line in news))
+            with contextlib.suppress(OSError):  # a full disk
+                write_atomic(box_file(self._presence.key, "news"), "".join(f"{line}\n" for line in news))
         self._presence.close()
 
     def _old_news(self) -> list[str]:

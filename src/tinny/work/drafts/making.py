@@ -6,13 +6,13 @@ import os
 import stat
 import time
 
-from tinny.base.files import make_folder, remove_file, remove_tree
+from tinny.base.files import list_folder, make_folder, remove_file, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.progress import Progress
 from tinny.base.text import printable
 from tinny.host.git_ledger import ledger_of
 from tinny.host.writable import forget_writable
-from tinny.plan.draft import draft_folder
+from tinny.plan.draft import draft_folder, drafts_folder
 from tinny.work.drafts import frozen
 from tinny.work.drafts.carry import copy_folder, open_below
 from tinny.work.drafts.private import make_private
@@ -40,9 +40,6 @@ def make_draft(project: Project, name: str, *, overlay: bool) -> tuple[Draft, li
     snapshots = Checkpoints(root, project.repository, state).snapshots
     with frozen.making_lock(state), Lock(f"{snapshots.store_folder}/store.lock", shared=True):
         _remove_unused(state)
-        if os.path.lexists(folder):  # half made or half removed
-            remove_tree(folder)
-        release(snapshots.store_folder, f"draft-{name}")
         snapshot = snapshots.take()
         folders = sorted(path.rpartition("/")[0] for path, why in snapshot.left_out.items() if why == GIT)
         users = {path: each for path in folders if (each := snapshots.repository_in(path))}
@@ -71,17 +68,19 @@ def remove_draft(draft: Draft) -> None:
 
 def remove_named(state: str, name: str) -> None:
     """It may be half made, or half removed."""
-    folder = draft_folder(state, name)
     with frozen.making_lock(state):
-        remove_file(f"{folder}/record")
-        remove_tree(folder)
-        remove_tree(ledger_of(files := f"{folder}/mount/files"))
-        forget_writable(files)
-        release(store_folder(state), f"draft-{name}")
+        remove_file(f"{draft_folder(state, name)}/record")
         _remove_unused(state)
 
 
 def _remove_unused(state: str) -> None:
+    """A draft without a record is on its way out, or a kill has left it half made or half removed."""
+    for name in list_folder(f"{drafts_folder(state)}/named"):
+        if os.path.isdir(folder := draft_folder(state, name)) and not os.path.lexists(f"{folder}/record"):
+            release(store_folder(state), f"draft-{name}")
+            remove_tree(folder)
+            remove_tree(ledger_of(files := f"{folder}/mount/files"))
+            forget_writable(files)
     frozen.remove_unused(state, (folder for draft in all_drafts(state) for folder in draft.shared))
 
 
