@@ -93,9 +93,13 @@ def remove_tree(path: str) -> None:
     import subprocess
 
     # Not shutil.rmtree, which a box can defeat with a read-only folder or a thousand nested ones.
-    if os.path.isdir(path) and not os.path.islink(path):
+    def remove() -> subprocess.CompletedProcess[str]:
+        return subprocess.run(["/bin/rm", "-rf", "--", path], capture_output=True, text=True, errors="replace")
+
+    # Modes are changed only where they are in the way: a file here may be a hard link to one of the user's.
+    if (removal := remove()).returncode and os.path.isdir(path) and not os.path.islink(path):
         subprocess.run(["/bin/chmod", "-R", "--", "u+rwX", path], capture_output=True)
-    removal = subprocess.run(["/bin/rm", "-rf", "--", path], capture_output=True, text=True, errors="replace")
+        removal = remove()
     if removal.returncode:
         raise Problem("remove_failed", removal.stderr.strip(), fix=f"remove {path} by hand")
 

@@ -118,14 +118,14 @@ class Side:
             raise (RaceError if "cannot lock ref" in said or ".lock'" in said else GitError)(said or f"git {words[0]}")
         return (done.stdout or b"").decode(errors="surrogateescape")
 
-    def read(self) -> State:
+    def read(self, *, with_index: bool = True) -> State:
         stamp, operation = self._index_stamp(), self._operation()
         listing = self.git("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
         refs = {name: value for name, value, target in (ln.split(" ") for ln in listing.split("\n")[:-1]) if not target}
         return State(
             head=self.head(),
             refs=refs,
-            index=self.read_index(f"{self.git_dir}/index") if stamp else None,
+            index=self.read_index(f"{self.git_dir}/index") if stamp and with_index else None,
             stashes=dict(reversed(self._stashes())) if refs.pop(STASH, "") else {},
             shallow=self.shallow(),
             operation=operation or self._operation(),
@@ -261,7 +261,7 @@ class Side:
         index: dict[str, str] = {}
         listing = self.git("ls-files", "--stage", "--debug", "-z", GIT_INDEX_FILE=file)
         for entry, path, number in _ENTRY.findall(listing):
-            bits = int(number, 16) & _ANY_FLAG
+            bits = number != "0" and int(number, 16) & _ANY_FLAG
             line = f"{entry} {''.join(flag for flag, bit in _FLAGS.items() if bits & bit) if bits else ''}"
             index[path] = f"{index[path]}\n{line}" if path in index else line
         return index

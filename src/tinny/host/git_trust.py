@@ -8,7 +8,7 @@ import sys
 
 from tinny.base.digest import digest, folder_name
 from tinny.base.files import list_folder, read_text, write_atomic
-from tinny.base.paths import is_within, parents, state_path
+from tinny.base.paths import parents, state_path
 from tinny.host.git_ledger import ledger_of, read_page
 
 TYPE_CHECKING = False
@@ -85,9 +85,10 @@ def resolve(path: str, watch: Watch) -> str | None:
 
 
 def _exposing_pages(path: str, watch: Watch) -> list[str]:
-    ledgers = (watch(ledger_of(folder)) for folder in (path, *parents(path)))
+    around = (path, *parents(path))
+    ledgers = (watch(ledger_of(folder)) for folder in around)
     pages = (f"{ledger}/{name}" for ledger in ledgers for name in list_folder(ledger))
-    return [watch(page) for page in pages if not any(is_within(path, guarded) for guarded in read_page(page)[0])]
+    return [watch(page) for page in pages if {*around}.isdisjoint(read_page(page)[0])]
 
 
 def _is_older_link(path: str, page: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tinny.base.paths import WORKSPACE as WORKSPACE
-from tinny.base.paths import is_within
+from tinny.base.paths import is_within, parents
 from tinny.base.record import Record
 from tinny.host.project import Member, Project
 
@@ -207,12 +207,12 @@ class BoxSpec(Record):
 
 def mount_points(mounts: list[Mount], targets: list[str]) -> list[str]:
     """Where on the host those of `targets` are that lie in a writable mount."""
-    writable = [mount for mount in mounts if mount.writable]
+    writable = {mount.target: mount.source for mount in mounts if mount.writable}
     return [
-        outer.source + target.removeprefix(outer.target)
+        writable[outer] + target.removeprefix(outer)
         for target in targets
-        for outer in writable
-        if is_within(target, outer.target)
+        for outer in (target, *parents(target))
+        if outer in writable
     ]
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 
 from tinny.base.digest import digest
-from tinny.base.files import list_folder, make_folder, read_bytes, remove_tree, write_atomic
+from tinny.base.files import list_folder, make_folder, read_bytes, remove_file, remove_tree, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.problem import Problem
 from tinny.base.progress import Progress
 from tinny.base.text import printable
 from tinny.plan.draft import drafts_folder
 from tinny.work.drafts.carry import copy_folder, fingerprint, open_below
+from tinny.work.saved.discarding import discard_tree
 from tinny.work.saved.tree import REBUILT, Entry
 
 TYPE_CHECKING = False
@@ -40,8 +41,8 @@ def frozen(state: str, kind: str, key: object, fill: Callable[[str], str]) -> tu
 def remove_unused(state: str, used: Iterable[str]) -> None:
     folder = f"{drafts_folder(state)}/frozen"
     for place in {f"{folder}/{name}" for name in list_folder(folder)} - set(map(os.path.dirname, used)):
-        remove_tree(f"{place}/note")
-        remove_tree(place)
+        remove_file(f"{place}/note")
+        discard_tree(place)
 
 
 def frozen_files(state: str, snapshots: Snapshots, snapshot: Snapshot, pointers: dict[str, str]) -> tuple[str, Entry]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Collection
+from functools import cached_property
 
 from tinny.guest.git_side import Side, State, lines
 from tinny.host.git import Repository, quoted
@@ -16,10 +17,11 @@ from tinny.work.saved.tree import Change, Entry
 class DraftHistory:
     def __init__(self, private: Repository) -> None:
         self.private = private
+        self._at_start = private.replace(git_dir=start_of(private), common_dir=start_of(private))
         with host_side(private) as side:
-            self.now: State = side.read()
-            with host_side(private.replace(git_dir=start_of(private), common_dir=start_of(private))) as start:
-                self.start: State = start.read()
+            self.now: State = side.read(with_index=False)
+            with host_side(self._at_start) as start:
+                self.start: State = start.read(with_index=False)
             new = dict(self.now.refs.items() - self.start.refs.items())
             new |= {f"refs/stash/{n}": tip for n, tip in enumerate(self.now.stashes) if tip not in self.start.stashes}
             # The branches, tags and stashes that landing HEAD would not bring along.
@@ -30,6 +32,12 @@ class DraftHistory:
                 and (name.startswith("refs/tags/") or _count(side, tip, self.now.tip))
             }
             self.commits = _count(side, self.now.tip, self.start.tip)
+
+    @cached_property
+    def first_index(self) -> dict[str, str]:
+        """`now` and `start` come without theirs, which is slow to read and seldom needed."""
+        with host_side(self._at_start) as start:
+            return start.read().index or {}
 
     @property
     def moved(self) -> bool:

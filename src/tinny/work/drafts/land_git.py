@@ -93,7 +93,7 @@ def _new_tip(name: str, history: DraftHistory, bridge: Bridge, landing: GitLandi
 
 def _follow_with_index(history: DraftHistory, bridge: Bridge, landing: GitLanding, tip: str) -> None:
     """Only where the branch changes, so that what the user has staged stays staged."""
-    index, began = landing.user.index or {}, history.start.index or {}
+    index = landing.user.index or {}
     committed = {change.path for change in bridge.changes(history.start.tip, landing.user.tip)}
     for change in map(_files_only, bridge.changes(landing.user.tip, tip)):
         if change.old == change.new:
@@ -101,7 +101,8 @@ def _follow_with_index(history: DraftHistory, bridge: Bridge, landing: GitLandin
         line = index.get(change.path, "")
         staged = _entry(line)
         # What was staged when the draft began is part of what it built on.
-        base = change.old if staged == change.old or change.path in committed else _entry(began.get(change.path, ""))
+        is_as_committed = staged == change.old or change.path in committed
+        base = change.old if is_as_committed else _entry(history.first_index.get(change.path, ""))
         merged = merge_entry(base, staged, change.new, lambda *sides: _content(bridge, *sides))
         if isinstance(merged, str):
             landing.conflicts[change.path] = f"{merged}, in what you have staged"

@@ -18,6 +18,7 @@ from tinny.work.drafts.carry import copy_folder, open_below
 from tinny.work.drafts.private import make_private
 from tinny.work.drafts.record import Draft, all_drafts
 from tinny.work.saved.checkpoints import Checkpoints, store_folder
+from tinny.work.saved.discarding import discard_tree
 from tinny.work.saved.keeping import keep, release
 from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, below
 from tinny.work.view import place_in_box
@@ -78,7 +79,7 @@ def _remove_unused(state: str) -> None:
     for name in list_folder(f"{drafts_folder(state)}/named"):
         if os.path.isdir(folder := draft_folder(state, name)) and not os.path.lexists(f"{folder}/record"):
             release(store_folder(state), f"draft-{name}")
-            remove_tree(folder)
+            discard_tree(folder)
             remove_tree(ledger_of(files := f"{folder}/mount/files"))
             forget_writable(files)
     frozen.remove_unused(state, (folder for draft in all_drafts(state) for folder in draft.shared))
