@@ -44,6 +44,8 @@ PRIVATE_MIRRORS = {
     "npm login": {".npmrc": f'registry = "{URL}"\n_auth={encoded("ann:s3cret")}\n'},
     "npm password": {".npmrc": f"registry={URL}\n//mirror.test/x/:_password={encoded('s3cret')}\n"},
     "npm variable": {"npm_config_registry": URL, ".npmrc": "//mirror.test/x/:_authToken=${T}\n", "T": "s3cret"},
+    "pnpm": {".config/pnpm/auth.ini": f"@firm:registry={URL}\n//mirror.test/x/:_authToken=s3cret\n"},
+    "pnpm settings": {".config/pnpm/config.yaml": f"registry: {LOGIN}\nhttpsProxy: http://a:unrelated@proxy.test\n"},
     "yarn": {
         ".yarnrc.yml": "npmAuthToken: unrelated\n"
         f"npmScopes:\n  a:\n    npmRegistryServer: {URL}\n    npmAuthToken: s3cret\n"
@@ -77,6 +79,29 @@ def test_a_private_mirror_is_carried_with_a_placeholder_and_other_credentials_st
         form in carried for form in (key.placeholder, encoded(key.placeholder), encoded(f"ann:{key.placeholder}"))
     )
     assert not any(word in repr(packages) for word in ("s3cret", "unrelated", encoded("s3cret"), encoded("ann:s3cret")))
+
+
+def test_pnpms_install_policy_is_carried_and_its_folders_are_not(user):
+    settings = {
+        ".config/pnpm/config.yaml": "minimumReleaseAge: 1440\nstoreDir: /x\n",
+        "pnpm_config_ignore_scripts": "1",
+    }
+    packages = look_packages(user(settings))
+    assert parse("yaml", dict(packages.files)[".config/pnpm/config.yaml"]) == {"minimumReleaseAge": 1440}
+    assert ("pnpm_config_ignore_scripts", "1", "pnpm") in packages.variables
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("Application Support/pip/pip.conf", f"[global]\nindex-url = {URL}\n"),
+        ("Application Support/go/env", f"GOPROXY={URL}\n"),
+        ("Preferences/pnpm/auth.ini", f"registry={URL}\n"),
+    ],
+)
+def test_a_mirror_is_found_where_a_mac_keeps_the_settings(user, file, content):
+    packages = look_packages(user({f"./Library/{file}": content}))
+    assert URL in [index.url for index in packages.indexes]
 
 
 def test_a_token_for_the_public_registry_is_withheld_even_if_the_settings_name_that_registry(user, here):

@@ -10,9 +10,12 @@ if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
 _JAVA_PROXY = " ".join(f"-D{s}.proxyHost=127.0.0.1 -D{s}.proxyPort={GATE_PORT}" for s in ("http", "https"))
+_MAVEN_PROXY = " ".join(
+    f"-Daether.{s}.useSystemProperties=true" for s in ("connector.http", "transport.apache")
+)  # 3, 4
 # These two ignore HTTPS_PROXY.
 _ROUTES = {
-    "MAVEN_OPTS": f"{_JAVA_PROXY} {JAVA_TRUST} -Daether.connector.http.useSystemProperties=true",
+    "MAVEN_OPTS": f"{_JAVA_PROXY} {JAVA_TRUST} {_MAVEN_PROXY}",
     "YARN_HTTP_PROXY": f"http://127.0.0.1:{GATE_PORT}",
     "YARN_HTTPS_PROXY": f"http://127.0.0.1:{GATE_PORT}",
 }
