@@ -27,6 +27,19 @@ db = sqlite3.connect("db")
 print(*db.execute("pragma journal_mode=wal").fetchone())
 db.executescript("create table t(a); insert into t values(7)")
 """
+CALL = """
+import ctypes, mmap, os
+libc, wrong = ctypes.CDLL(None), 0
+libc.mmap.restype = ctypes.c_void_p
+for number in [*range(8)] * 25:
+    file = os.open(f"code{number}", os.O_RDONLY)
+    place = libc.mmap(None, 6, mmap.PROT_READ | mmap.PROT_EXEC, mmap.MAP_PRIVATE, file, 0)
+    wrong += ctypes.CFUNCTYPE(ctypes.c_int)(place)() != number
+    libc.munmap(ctypes.c_void_p(place), 6)
+    os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
+    os.close(file)
+print(wrong, "wrong")
+"""
 
 
 @pytest.fixture
@@ -151,3 +164,10 @@ def test_a_file_server_that_is_denied_its_capability_names_the_profile_that_does
     said = "[ERROR virtiofsd] Error entering sandbox: Chroot(Os { code: 1, kind: PermissionDenied })"
     problem = explain_failure("/usr/bin/bwrap", said)
     assert problem.code == "file_server_blocked" and "bwrap-userns-restrict" in problem.fix
+
+
+def test_an_emulator_runs_the_program_that_is_in_a_file_and_not_the_one_that_had_its_memory_before(machine):
+    for number in range(8):
+        (machine.project / f"code{number}").write_bytes(bytes([0xB8, number, 0, 0, 0, 0xC3]))  # mov eax, number; ret
+    machine.write("call.py", CALL)
+    assert machine.box("python3 call.py").stdout == "0 wrong\n"

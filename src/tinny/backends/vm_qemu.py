@@ -23,7 +23,9 @@ _PROBE_SECONDS, _PROBE_MIB, _PROBE_WORD = 5, 192, "tinny-probe"
 _KERNEL_WORDS = "console=ttyS0 quiet panic=-1 reboot=t no_timer_check cryptomgr.notests"
 # An emulator pays dearly for five levels of page tables, for `rep movsb`, and for guards against speculation.
 _EMULATED = ("-accel", "tcg", "-cpu", "max,la57=off,erms=off")
-_EMULATED_WORDS = "mitigations=off tsc=reliable init_on_alloc=0 norandmaps"  # code at a new address is translated anew
+# It translates code at a new address anew, but does not see a file server write. So the guest clears each page
+# before that, or a program could run the code of the one that had the page last.
+_EMULATED_WORDS = "mitigations=off tsc=reliable norandmaps init_on_alloc=1"
 _READ_COUNTER = bytes.fromhex("0f31 48c1e220 4809d0 c3")  # rdtsc; shl rdx, 32; or rax, rdx; ret
 
 
