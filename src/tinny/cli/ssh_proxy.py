@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import _socket
 import os
+import select
 import sys
 
 from tinny.base.paths import current_folder
@@ -16,6 +17,7 @@ from tinny.host.ssh_settings import refuse_leaks
 from tinny.keeper.opening import call, landing, receive, send
 
 _LABEL = "an SSH connection"
+_RECEIPT_SECONDS = 1
 
 
 def main() -> None:
@@ -23,9 +25,7 @@ def main() -> None:
     os.environ.update(zip(("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"), folders, strict=True))
     try:
         refuse_leaks(f"tinny-{name}")
-        connection = _join(name) or _open(name)
-        rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, connection.to_bytes(4, sys.byteorder))
-        _socket.socket(fileno=1).sendmsg([b"\0"], [rights])
+        _hand_over(_join(name) or _open(name))
     except (Problem, OSError) as error:
         from tinny.cli.output import show_problem
 
@@ -34,6 +34,13 @@ def main() -> None:
     except KeyboardInterrupt:
         os._exit(1)
     os._exit(0)
+
+
+def _hand_over(connection: int) -> None:
+    """ssh hangs up once it has the connection. If we ended before that, macOS might empty it."""
+    ssh = _socket.socket(fileno=1)
+    ssh.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, connection.to_bytes(4, sys.byteorder))])
+    select.select([ssh], [], [], _RECEIPT_SECONDS)
 
 
 def _join(name: str) -> int | None:

@@ -113,11 +113,15 @@ def send(wire: Wire, verb: str, value: object = None, descriptors: Sequence[int]
     if isinstance(value, Problem):
         value = (value.code, value.message, value.fix, value.status, value.details)
     wire.send(verb, marshal.dumps(to_plain(value)), descriptors=descriptors)
+    if descriptors:  # macOS may empty a socket that only a message holds, so the sender keeps it until this receipt
+        wire.socket.recv(1)
 
 
 def receive(wire: Wire) -> tuple[str, Any, list[int]]:
     """A `problem` is raised."""
     (verb, data), descriptors = wire.receive(_MAX_MESSAGE)
+    if descriptors:
+        wire.socket.send(b".")
     value = from_plain(marshal.loads(data))
     if verb == b"problem":
         code, message, fix, status, details = value
