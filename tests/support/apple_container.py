@@ -10,6 +10,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -159,6 +160,8 @@ def mounts(given):
 def build(given):
     if os.path.getsize(given.file[0]) >= 16 << 10:
         fail("Dockerfile size exceeds the maximum allowed size")
+    if os.path.realpath(context := given.rest[-1]) != context or os.path.dirname(context) == tempfile.gettempdir():
+        fail("failed to calculate checksum: not found")  # on a Mac, /tmp and /var are links
     options = (*each("tag", given.tag), *each("file", given.file), *each("build-arg", given.build_arg))
     options += (*each("secret", given.secret),)
     become("build", "--network=host", "--force-rm", *["--no-cache"] * given.no_cache, *options, *given.rest)

@@ -69,7 +69,8 @@ def build(engine: Engine, image: Image, name: str, *, afresh: bool) -> None:
     log = cache_path("build-logs", f"{image.key}.log")
     write_atomic(log, "", durable=False)
     say(f"building the image on {image.base} with {engine.name}")
-    with tempfile.TemporaryDirectory(prefix="tinny-build-") as folder:
+    # Apple's builder finds no files in a folder that is reached through a link, as a Mac's temporary ones are.
+    with tempfile.TemporaryDirectory(prefix="context-", dir=os.path.realpath(os.path.dirname(log))) as folder:
         for file, content in files.items():
             Path(folder, file).write_bytes(os.fsencode(content))
             os.chmod(f"{folder}/{file}", 0o644)
