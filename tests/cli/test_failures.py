@@ -5,6 +5,7 @@ import os
 import pytest
 
 from support.machine import eventually
+from tinny.backends.cgroup import scope_words
 from tinny.host.user import closed_to_root
 
 
@@ -15,6 +16,7 @@ from tinny.host.user import closed_to_root
         ("setting up uid map: Permission denied", ["AppArmor", "tinny doctor --fix"]),
         ("No permissions to create new namespace", ["user namespaces", "sysctl"]),
         ("Unknown option --perms", ["0.6 or later"]),
+        ("Failed to connect to bus: No medium found", ["cannot be enforced", "dbus-user-session"]),
         ("something new", ["something new", "tinny doctor"]),
     ],
 )
@@ -23,6 +25,16 @@ def test_a_bubblewrap_that_fails_is_explained_and_nothing_runs(machine, complain
     result = machine.box("touch ran", env={"PATH": f"{fake.parent}:{machine.env['PATH']}"}, status=1)
     assert [word for word in words if word not in result.stderr] == []
     assert not (machine.project / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("offered", "used"), [("--scope", []), ("--expand-environment=BOOL", ["--expand-environment=no"])]
+)
+def test_systemd_is_told_to_leave_paths_and_the_rest_of_the_box_alone(here, offered, used):
+    words = scope_words(str(here.write(here.folder / "systemd-run", f"#!/bin/sh\necho {offered}\n", 0o755)), 1.5, 4096)
+    assert [word for word in words if "expand" in word] == used
+    properties = [word.removeprefix("--property=") for word in words if word.startswith("--property=")]
+    assert properties == ["Delegate=yes", "CPUQuota=150%", "MemoryMax=4096", "MemorySwapMax=0"]
 
 
 def test_a_keeper_that_is_killed_as_bubblewrap_starts_leaves_no_process(machine):

@@ -2,11 +2,13 @@
 
 import os
 
+from tinny.backends.cgroup import unenforceable
 from tinny.base.problem import Problem
 
 APPARMOR_PROFILE_PATH = "/etc/apparmor.d/tinny-bwrap"
 _APPARMOR_SIGNS = ("RTM_NEWADDR", "setting up uid map: Permission denied")
 _NAMESPACE_SIGNS = ("new namespace", "user namespaces", "max_user_namespaces")
+_SYSTEMD_SIGNS = ("Failed to connect to", "Failed to start transient scope", "journalctl")
 
 
 def apparmor_profile(bwrap: str) -> str:
@@ -38,6 +40,8 @@ def explain_failure(bwrap: str, output: str) -> Problem:
             fix="choose another back end with --backend; or lift that profile, for every use of bwrap, with "
             "`sudo aa-disable bwrap-userns-restrict`, and run `tinny doctor --fix`",
         )
+    if any(sign in output for sign in _SYSTEMD_SIGNS):
+        return unenforceable(f"systemd-run says: {output}")
     if "maximum number of arguments" in output:
         fix = "mount a folder in place of what is in it, or work in a project with fewer repositories"
         return Problem("too_many_mounts", f"bubblewrap cannot make so many mounts ({output})", fix=fix)

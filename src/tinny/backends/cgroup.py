@@ -5,16 +5,23 @@ from __future__ import annotations
 import os
 import time
 
+from tinny.base.cache import cached
 from tinny.base.files import list_folder, read_text
 from tinny.base.paths import parents
 from tinny.base.problem import Problem
 from tinny.host.programs import find_program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tinny.base.cache import Watch
 
 _ROOT = "/sys/fs/cgroup"
 _PERIOD_MICROSECONDS = 100_000
 _ABANDONED_SECONDS = 600
 _BUS_VARIABLES = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 _SWAP_FILES = ("memory.swap.max", "memory.memsw.limit_in_bytes")  # absent where swap is not accounted
+_LOG_IN = "log in as this user, not by su or sudo, on a machine with systemd, cgroup v2 and dbus-user-session"
+_DELEGATE = "run `sudo systemctl edit user@.service`, add `Delegate=cpu memory pids` under `[Service]`, and reboot"
 
 
 class Limits:
@@ -27,12 +34,9 @@ class Limits:
         self.prefix: list[str] = []
         self.env: dict[str, str] = {}
         if self._unified and os.path.isdir("/run/systemd/system") and (systemd_run := find_program("systemd-run")):
-            self.prefix = [systemd_run, "--scope", "--quiet", "--collect", *(["--user"] if os.getuid() else [])]
-            self.prefix += [f"--property=CPUQuota={cpus * 100:.0f}%"] if cpus else []
-            self.prefix += [f"--property=MemoryMax={memory}", "--property=MemorySwapMax=0"] if memory else []
-            self.env = {name: os.environ[name] for name in _BUS_VARIABLES if name in os.environ}
-            # The box can read the variables that its first process was started with.
-            self.prefix += ["--", "/usr/bin/env", "-i"]
+            self.prefix = scope_words(systemd_run, cpus, memory)
+            self.env = {"XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"}  # cron and su set none
+            self.env |= {name: os.environ[name] for name in _BUS_VARIABLES if name in os.environ}
 
     def confine(self, pid: int) -> None:
         """Put the box's first process under the limits, before it has started any other."""
@@ -42,18 +46,14 @@ class Limits:
             else:
                 self._make_groups(pid)
         except OSError as error:
-            raise Problem(
-                "limit_unenforceable",
-                f"--cpus and --memory cannot be enforced here, so nothing was run: {error}",
-                fix="leave them out, or run in a systemd session that has the cpu and memory controllers delegated",
-            ) from None
+            raise unenforceable(str(error)) from None
 
     def _check_scope(self, pid: int) -> None:
         """systemd accepts a limit whose controller it was not given, and then ignores it."""
         for controller, settings in self._settings.items():
             name = next(iter(settings))
             if (read_text(f"{self._group_of(pid, controller)}/{name}") or "max").startswith("max"):
-                raise OSError(f"systemd has not delegated the {controller} controller")
+                raise unenforceable(f"systemd has not delegated the {controller} controller", _DELEGATE)
 
     def _make_groups(self, pid: int) -> None:
         name = f"tinny-{os.urandom(6).hex()}"
@@ -87,6 +87,31 @@ class Limits:
     def remove(self) -> None:
         for folder in self._folders:
             _remove(folder)
+
+
+def scope_words(systemd_run: str, cpus: float | None, memory: int | None) -> list[str]:
+    """What goes before a command to run it in a scope with these limits."""
+
+    def can_expand(watch: Watch) -> bool:
+        import subprocess
+
+        return b"--expand-environment" in subprocess.run([watch(systemd_run), "-h"], capture_output=True, env={}).stdout
+
+    return [
+        *(systemd_run, "--scope", "--collect", "--description=tinny box"),  # --quiet would hide why it fails
+        *(["--user"] if os.getuid() else []),
+        # From systemd 258 a `$` in a path would stand for a variable. Before 254 there is no such option.
+        *(["--expand-environment=no"] if cached("systemd-run", systemd_run, can_expand) else []),
+        "--property=Delegate=yes",  # or systemd ends the whole box when one program in it runs out of memory
+        *([f"--property=CPUQuota={cpus * 100:.0f}%"] if cpus else []),
+        *([f"--property=MemoryMax={memory}", "--property=MemorySwapMax=0"] if memory else []),
+        *("--", "/usr/bin/env", "-i"),  # the box can read the variables that its first process was started with
+    ]
+
+
+def unenforceable(reason: str, remedy: str = _LOG_IN) -> Problem:
+    message = f"--cpus and --memory cannot be enforced here, so nothing was run: {reason}"
+    return Problem("limit_unenforceable", message, fix=f"leave them out, or {remedy}")
 
 
 def _settings(cpus: float | None, memory: int | None, *, unified: bool) -> dict[str, dict[str, object]]:
