@@ -16,6 +16,7 @@ from faults import family
 from support.backends import use_backend
 from support.folders import work_files
 from support.machine import TINNY, Machine, eventually
+from tinny.backends.container_leftovers import clear_leftovers
 
 PATIENCE = 40  # seconds
 _LOGS = ("boxes-1/*.log", "dock-1/*/stderr", "dock-1/*/log/*.ndjson")
@@ -134,6 +135,8 @@ class Trial(Machine):
         self.git("commit", "-q", "--allow-empty", "-m", "next")
         assert self.box("git log -1 --format=%s").stdout == "next\n"
         self.is_at_rest()
+        if self._backend != "bubblewrap":
+            eventually(lambda: not clear_leftovers(dry_run=True), PATIENCE)
         self.git("fsck", "--no-dangling")
         strays = [path for pattern in ("*.lock", "*tinny*") for path in self.project.rglob(pattern) if path.is_file()]
         assert not strays, f"left in the project: {strays}"
