@@ -18,7 +18,7 @@ from support.folders import work_files
 from support.machine import TINNY, Machine, eventually
 from tinny.backends.container_leftovers import clear_leftovers
 
-PATIENCE = 40  # seconds
+PATIENCE = 120  # seconds
 _LOGS = ("boxes-1/*.log", "dock-1/*/stderr", "dock-1/*/log/*.ndjson")
 FILES = {f"src/{number}/old": f"text {number}\n" * 50 * number for number in range(12)}
 

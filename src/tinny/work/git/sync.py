@@ -103,6 +103,8 @@ class Sync:
             except (GitError, OSError, Problem) as error:
                 self.failure, self._races, self._stuck = str(error), 0, (host | box, time.monotonic() + _RETRY_SECONDS)
                 self._destroyed = isinstance(error, DestroyedError)
-                has_ended = isinstance(error, Problem) and error.code == "box_ended"
+                has_ended = (
+                    error.code == "box_ended" if isinstance(error, Problem) else isinstance(error, ConnectionError)
+                )
                 self._cut_short = has_ended or (isinstance(error, OSError) and is_no_room(str(error)))
                 return
