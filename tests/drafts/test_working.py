@@ -9,6 +9,7 @@ import tinny
 from support.machine import eventually
 from tinny.api.drafts import unlanded_work
 from tinny.host.project import find_project
+from tinny.host.writable import box_could_write, writable_folders
 from tinny.work.saved.checkpoints import Checkpoints
 from tinny.work.saved.pruning import prune
 
@@ -160,3 +161,13 @@ def test_a_draft_is_an_exact_copy_whether_its_files_come_from_the_project_or_the
     drafting.sh("ln -s d0/0 link; mkdir empty; mkfifo d1/pipe; chmod 555 d2; chmod 751 d3; sleep 0.05")
     look = "find . ! -type p -printf '%p %m %l\n' | sort; find . -type f | sort | xargs cksum"
     assert drafting.run(look).stdout == drafting.sh(look)
+
+
+def test_a_draft_counts_as_writable_and_a_further_one_leaves_what_is_cached_alone(here, drafting):
+    drafting.run("true", "one")
+    before = (marks := here.home / ".local/state/tinny/writable-1").stat().st_ctime_ns
+    drafting.run("true", "two")
+    here.tinny("drop", "one")
+    (files,) = map(str, here.home.glob(".local/state/tinny/projects/*/drafts-1/named/*/mount/files"))
+    assert box_could_write(f"{files}/a") and files in writable_folders()
+    assert marks.stat().st_ctime_ns == before

@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_OF_DRAFTS = "/drafts"
+
 
 def note_writable(folder: str) -> None:
     """Record, before the box starts, that it can write the real path `folder`."""
@@ -37,10 +39,13 @@ def beyond_boxes(path: str) -> bool:
 
 
 def _mark(marks: str, folder: str) -> str:
-    return f"{marks}/{folder_name(folder)}"
+    """Those of drafts lie apart: they come and go, and all that is cached on the others would go with them."""
+    apart = _OF_DRAFTS if folder.startswith(f"{marks.rpartition('/')[0]}/projects/") else ""
+    return f"{marks}{apart}/{folder_name(folder)}"
 
 
 def writable_folders(watch: Callable[[str], str] = str) -> list[str]:
     """All the folders that were ever given to a box to write. `watch` is that of `cached`."""
     marks = watch(state_path("writable-1"))
-    return [os.fsdecode(path) for name in list_folder(marks) if (path := read_bytes(f"{marks}/{name}"))]
+    files = (f"{folder}/{name}" for folder in (marks, marks + _OF_DRAFTS) for name in list_folder(folder))
+    return [os.fsdecode(path) for file in files if file != marks + _OF_DRAFTS and (path := read_bytes(file))]
