@@ -7,6 +7,7 @@ import os
 import zoneinfo
 
 from tinny.base.files import list_folder
+from tinny.base.links import link_target
 from tinny.config.agent import catalogue
 from tinny.config.document import Document
 from tinny.host.git_config import last_value, read_config
@@ -51,12 +52,8 @@ def _git_identity() -> Document | None:
 
 
 def _time_zone() -> str | None:
-    for setting in (os.environ.get("TZ", "").removeprefix(":"), _link_target("/etc/localtime")):
+    for setting in (os.environ.get("TZ", "").removeprefix(":"), link_target("/etc/localtime") or ""):
         name = setting.rpartition("zoneinfo/")[2]
         if name and not name.startswith("/") and any(os.path.isfile(f"{zones}/{name}") for zones in zoneinfo.TZPATH):
             return name
     return None
-
-
-def _link_target(path: str) -> str:
-    return os.readlink(path) if os.path.islink(path) else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tinny.base.links import MAX_LINKS
 from tinny.base.paths import is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
@@ -11,7 +12,6 @@ from tinny.plan.spec import WORKSPACE, BoxSpec, Link, Mount
 
 OWN = "/run/tinny"
 PART_OF_A_MOUNT = "a link leads here"
-_MAX_LINKS = 40
 
 
 class Layout(Record):
@@ -70,7 +70,7 @@ def _twins(link: Link, links: tuple[Link, ...], mounts: dict[str, Mount]) -> lis
 
 
 def _follow(path: str, links: tuple[Link, ...]) -> str:
-    for _ in range(_MAX_LINKS):
+    for _ in range(MAX_LINKS):
         if not (link := next((link for link in links if is_within(path, link.path)), None)):
             break
         path = os.path.normpath(os.path.join(os.path.dirname(link.path), link.target) + path.removeprefix(link.path))

@@ -13,6 +13,7 @@ import marshal
 import os
 
 from tinny.base.files import list_folder, remove_file, remove_tree
+from tinny.base.links import follow_links, target_or_missing
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path
 from tinny.base.record import Record
@@ -20,8 +21,6 @@ from tinny.base.record import Record
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.image import Image
-
-_MAX_LINKS = 40  # the kernel's own limit
 
 
 class Unpacked(Record):
@@ -88,18 +87,5 @@ def remove(name: str) -> None:
 
 def inside(root: str, path: str) -> str | None:
     """The host's path of what a box on `root` would find at `path`. The image's links cannot lead out of it."""
-    real, ahead, followed = "/", path.split("/")[::-1], 0
-    while ahead:
-        step = os.path.normpath(os.path.join(real, ahead.pop()))
-        try:
-            target = os.readlink(root + step.rstrip("/"))
-        except OSError:
-            if not os.path.lexists(root + step):
-                return None
-            real = step
-            continue
-        if (followed := followed + 1) > _MAX_LINKS:
-            return None
-        real = "/" if target.startswith("/") else real
-        ahead += target.split("/")[::-1]
-    return root + real.rstrip("/")
+    route = follow_links(path, read=lambda step: target_or_missing(root + step))
+    return root + route.end.rstrip("/") if route.is_whole else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tinny.base.files import list_folder
+from tinny.base.links import follow_links
 from tinny.base.paths import is_within, parents, state_path
 from tinny.base.problem import Problem
 from tinny.config.agent import Agent, Copy, SettingsFile, is_listed
@@ -17,7 +18,6 @@ from tinny.host.writable import box_could_write
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
-MAX_LINKS = 40
 SEARCH_DEPTH = 4  # reaches the top of each plugin; every folder searched costs a `stat` at each start
 _HIDDEN = (".git",)  # its config may hold a remote's password
 _MAYBE_SENSITIVE = (".*", "*.env", "id_*", "*.kdbx", "*.gpg")
@@ -136,14 +136,10 @@ class AgentFiles:
 
     def _resolve(self, path: str, *, watch: bool = True) -> str | None:
         """The real path, or None if the way to it has a link that is not the user's own."""
-        for _ in range(MAX_LINKS):
-            link = next((part for part in (*reversed(parents(path)), path) if os.path.islink(part)), None)
-            if watch or link:
-                self.watch(path)  # its stamp is that of wherever it leads
-            if link is None:
-                return os.path.normpath(path)
-            folder = os.path.normpath(os.path.dirname(link))
-            if self._in_reach(folder):
-                break
-            path = os.path.join(folder, os.readlink(link).rstrip("/") or "/") + path.removeprefix(link)
-        return None
+        if watch:
+            self.watch(path)
+        route = follow_links(path, lambda link: not self._in_reach(os.path.dirname(link)))
+        if route.links or not route.is_whole:
+            self.watch(path)  # its stamp is that of wherever it leads
+            self.watch(route.end)
+        return route.end if route.is_whole else None

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from tinny.base.cache import Watch
 
-_MAX_LINKS = 40
 _MAX_RECORD_BYTES = 16 << 20
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _STATX_SIZE, _BTIME_OFFSET = 256, 80
@@ -72,16 +71,10 @@ def ever_exposed(path: str, watch: Watch) -> bool:
 
 def resolve(path: str, watch: Watch) -> str | None:
     """The real path, or None if the way there leads through a link that a box could have made."""
-    real, parts, links = "/", path.split("/"), 0
-    while parts:
-        step = os.path.normpath(os.path.join(real, parts.pop(0)))
-        if not os.path.islink(step):
-            real = step
-            continue
-        if (links := links + 1) > _MAX_LINKS or not untouched(step, watch):
-            return None
-        real, parts = "/", [*os.path.join(real, os.readlink(step)).split("/"), *parts]
-    return real
+    from tinny.base.links import follow_links
+
+    route = follow_links(path, lambda link: untouched(link, watch))
+    return route.end if route.is_whole else None
 
 
 def _exposing_pages(path: str, watch: Watch) -> list[str]:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+from tinny.base.links import follow_links
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.host.writable import box_could_write
-
-_MAX_LINKS = 40  # the kernel's own limit
 
 
 def in_reach(path: str, writable: tuple[str, ...]) -> bool:
@@ -19,22 +18,13 @@ def in_reach(path: str, writable: tuple[str, ...]) -> bool:
 
 def resolve(path: str, writable: tuple[str, ...]) -> str:
     """The real path of the absolute `path`, which need not exist."""
-    real, ahead, followed = "/", path.split("/")[::-1], 0
-    while ahead:
-        step = os.path.normpath(os.path.join(real, ahead.pop()))
-        try:
-            target = os.readlink(step)
-        except OSError:
-            real = step
-            continue
-        if in_reach(real, writable):
-            message = f"{step} is a link in a folder that a box can write, so it could lead anywhere"
-            raise Problem("link_untrusted", message, fix="name the real path in its place", status=BAD_INPUT)
-        if (followed := followed + 1) > _MAX_LINKS:
-            raise Problem("link_loop", f"{path} is a loop of links", fix="repair the links", status=BAD_INPUT)
-        real = "/" if target.startswith("/") else real
-        ahead += target.split("/")[::-1]
-    return _as_stored(real)
+    route = follow_links(path, lambda link: not in_reach(os.path.dirname(link), writable))
+    if route.is_whole:
+        return _as_stored(route.end)
+    if in_reach(os.path.dirname(route.end), writable):
+        message = f"{route.end} is a link in a folder that a box can write, so it could lead anywhere"
+        raise Problem("link_untrusted", message, fix="name the real path in its place", status=BAD_INPUT)
+    raise Problem("link_loop", f"{path} is a loop of links", fix="repair the links", status=BAD_INPUT)
 
 
 def _as_stored(path: str) -> str:

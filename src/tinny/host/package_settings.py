@@ -8,6 +8,7 @@ from typing import Any
 
 from tinny.base.cache import FLEETING
 from tinny.base.files import read_text
+from tinny.base.links import follow_links
 from tinny.base.paths import home, package_path
 from tinny.base.problem import Problem
 from tinny.config.endpoint import Endpoint, endpoint_of
@@ -18,7 +19,6 @@ from tinny.host.packages import Packages
 from tinny.host.programs import find_program
 from tinny.host.sensitive import why_sensitive
 
-MAX_LINKS = 40
 MOVED = "/run/tinny/packages"  # for what is under /etc, where a box can have no mount
 
 
@@ -83,7 +83,8 @@ class Reader:
             raise ValueError(problem.message.removeprefix(f"cannot read {path}: ")) from None
 
     def has_a_say(self, path: str) -> bool:
-        steps = _steps(path)
+        route = follow_links(path)
+        steps = [*route.links, route.end]
         self.origins |= dict.fromkeys(steps)
         return not any(step in self.ignored for step in steps)
 
@@ -190,21 +191,6 @@ def _merge(weak: Tree, strong: Tree) -> Tree:
         elif isinstance(weak[key], list) and isinstance(strong[key], list):
             merged[key] = strong[key] + [item for item in weak[key] if item not in strong[key]]
     return merged
-
-
-def _steps(path: str) -> list[str]:
-    """Where each link on the way to `path` really lies, and then its real path."""
-    links: list[str] = []
-    here, ahead = "/", path.split("/")
-    while ahead and len(links) < MAX_LINKS:
-        step = os.path.normpath(os.path.join(here, ahead.pop(0)))
-        if os.path.islink(step):
-            links.append(step)
-            target = os.readlink(step)
-            here, ahead = "/" if target.startswith("/") else here, target.split("/") + ahead
-        else:
-            here = step
-    return [*links, here]
 
 
 def _has_credential(path: str) -> bool:

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from tinny.base.files import read_bytes
+from tinny.base.links import follow_links
 from tinny.base.paths import is_within
 from tinny.host.pi import Shown
 from tinny.host.sensitive import why_sensitive
@@ -15,7 +16,6 @@ from tinny.host.writable import box_could_write
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
-_MAX_LINKS = 40  # as in the kernel
 _SEARCH_DEPTH = 5  # every folder that is searched costs a `stat` at each start
 
 
@@ -33,16 +33,15 @@ class Showing:
 
     def resolve(self, path: str) -> tuple[str, dict[str, str]]:
         """The real path, and the links on the way. It ends early, at the link, if a box could have made that."""
-        real, rest, links = "/", path.split("/")[::-1], dict[str, str]()
-        for _ in range(_MAX_LINKS):
-            while rest and not os.path.islink(real):
-                real = os.path.normpath(os.path.join(real, rest.pop()))
-            if not os.path.islink(real) or self.is_hostile(os.path.dirname(real)):
-                break
-            links[real] = target = os.readlink(self._watch(real))
-            rest += target.split("/")[::-1]
-            real = "/" if target.startswith("/") else os.path.dirname(real)
-        return real, links
+
+        def may_follow(link: str) -> bool:
+            if self.is_hostile(os.path.dirname(link)):
+                return False
+            self._watch(link)
+            return True
+
+        route = follow_links(path, may_follow)
+        return route.end, route.links
 
     def show(self, path: str) -> bool:
         """Make `path` readable in the box, if it exists and may be."""

@@ -22,7 +22,7 @@ class Covers:
     def hide(self, path: str, why: str) -> None:
         route = self._reach.follow(path)
         if route and not (os.path.islink(path) and os.path.isdir(path)):  # such a link may lead to tools
-            self._hidden.setdefault(route.real, why)
+            self._hidden.setdefault(route.end, why)
 
     def search(self, folder: str) -> None:
         """Look through a prefix, or a folder of programs, where credentials are usually kept."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from tinny.base.links import Route, follow_links, target_or_missing
 from tinny.base.paths import is_within, parents
 from tinny.host.sensitive import why_sensitive
 from tinny.host.writable import writable_folders
@@ -14,14 +15,7 @@ from tinny.host.writable import writable_folders
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
 
-MAX_LINKS = 40  # the kernel's limit
-
-
-class Route:
-    """Where a path leads, and through which links."""
-
-    def __init__(self, real: str, links: dict[str, str]) -> None:
-        self.real, self.links = real, links
+_THE_BOXES = ("/etc/", "/proc/", "/dev/", "/sys/", "/run/tinny/")
 
 
 class Reach:
@@ -31,7 +25,7 @@ class Reach:
         self.mounts: dict[str, str] = {}  # why, by real path
         self._links: dict[str, str] = {}
         self._broad = set(map(os.path.realpath, broad))
-        self._target = cache(_target)
+        self._target = cache(target_or_missing)
         self._refused = cache(why_sensitive)
 
     def is_writable(self, real: str) -> bool:
@@ -46,29 +40,16 @@ class Reach:
 
     def follow(self, path: str) -> Route | None:
         """None if the path is missing, or passes through a link that a box could have made."""
-        real, links, hops = "", {}, 0
-        ahead = path.split("/")[::-1]
-        while ahead:
-            if (name := ahead.pop()) == "..":
-                real = real.rpartition("/")[0]
-            elif name not in ("", "."):
-                step = f"{real}/{name}"
-                if (target := self._target(step)) is None:
-                    real = step
-                elif self.is_writable(step):
-                    return None
-                elif not target or (hops := hops + 1) > MAX_LINKS:
-                    self.watch(step)
-                    return None
-                else:
-                    links[step] = target
-                    real = "" if target.startswith("/") else real
-                    ahead += target.split("/")[::-1]
-        return Route(real or "/", links)
+        route = follow_links(path, lambda link: not self.is_writable(link), self._target)
+        if route.is_whole:
+            return route
+        if not self.is_writable(route.end):
+            self.watch(route.end)  # it may appear, or be repaired
+        return None
 
     def keep(self, route: Route, *, partly: bool = False) -> None:
         """Give the box the links of a route whose end it has, or has `partly`."""
-        if self.has(route.real) or (partly and any(is_within(path, route.real) for path in self.mounts)):
+        if self.has(route.end) or (partly and any(is_within(path, route.end) for path in self.mounts)):
             self._links |= route.links
             for link in route.links:
                 if not self.has(link) and not link.startswith("/etc/") and self.above(os.path.realpath(link)):
@@ -92,18 +73,7 @@ class Reach:
         return [f for f in (real, *parents(real)) if not any(is_within(broad, f) for broad in self._broad)]
 
 
-_THE_BOXES = ("/etc/", "/proc/", "/dev/", "/sys/", "/run/tinny/")
-
-
 def _lies_in(path: str, folders: set[str] | dict[str, str]) -> bool:
     while path and path not in folders:
         path = path.rpartition("/")[0]
     return bool(path)
-
-
-def _target(path: str) -> str | None:
-    """A link's target; None for anything else that exists, and "" for what is missing."""
-    try:
-        return os.readlink(path)
-    except OSError:
-        return None if os.path.lexists(path) else ""

@@ -79,7 +79,7 @@ class _Survey:
     def system(self) -> None:
         for top in self.rules["system"]:
             if route := self.reach.follow(top):
-                self.reach.mount(route.real, "the system's programs", own=True)
+                self.reach.mount(route.end, "the system's programs", own=True)
                 self.reach.keep(route)
         self.watch("/etc/alternatives")
         self.covers.search_usr()
@@ -119,7 +119,7 @@ class _Survey:
         if not entry.startswith("/") or is_within(os.path.normpath(entry), reach.project):
             return entry
         route = reach.follow(entry)
-        real = route.real if route else os.path.realpath(entry)
+        real = route.end if route else os.path.realpath(entry)
         if not route or real in reach.writable or reach.is_writable(real):
             if os.path.isdir(self.watch(entry)) and not reach.has(real):
                 self.distrusted.append(entry)
@@ -169,9 +169,9 @@ class _Survey:
 
     def program(self, path: str) -> None:
         reach = self.reach
-        if not self.is_new("program", path) or not (route := reach.follow(path)) or not _is_program(route.real):
+        if not self.is_new("program", path) or not (route := reach.follow(path)) or not _is_program(route.end):
             return
-        real = route.real
+        real = route.end
         if is_like(real, self.rules["foreign"]):
             return
         for link in route.links:  # a virtual environment's python is only a link
@@ -211,14 +211,14 @@ class _Survey:
         if not self.reach.has(path) and not self.reach.is_broad(path):
             self.watch(path)
         if route := self.reach.follow(path):
-            real = route.real
+            real = route.end
             if not (self.reach.has(real) or self.is_project(real) or (not in_projects and self.in_project(real))):
                 self.whole(real, why)
             self.reach.keep(route)
 
     def linked_prefix(self, path: str) -> None:
-        if (route := self.reach.follow(path)) and not self.managed(route.real):
-            self.prefix(route.real)
+        if (route := self.reach.follow(path)) and not self.managed(route.end):
+            self.prefix(route.end)
         if route:
             self.reach.keep(route, partly=True)
 
@@ -250,8 +250,8 @@ class _Survey:
 
     def parts(self, real: str, parts: Iterable[str], why: str) -> None:
         for part in matching(real, parts, self.watch):
-            if (route := self.reach.follow(part)) and not self.in_other_project(route.real, real):
-                self.whole(route.real, why)
+            if (route := self.reach.follow(part)) and not self.in_other_project(route.end, real):
+                self.whole(route.end, why)
                 self.reach.keep(route)
 
     def whole(self, real: str, why: str) -> bool:
@@ -307,15 +307,15 @@ class _Survey:
             for folder in dict.fromkeys((*parents(self.reach.project)[:-1], self.home)):
                 path = self.watch(f"{folder}/{name}")
                 route = self.reach.follow(path) if os.path.isfile(path) else None
-                if route and not self.reach.is_writable(route.real):
-                    self.reach.mount(route.real, f"chooses a version for {manager['name']}")
+                if route and not self.reach.is_writable(route.end):
+                    self.reach.mount(route.end, f"chooses a version for {manager['name']}")
                     self.reach.keep(route)
-                    if folder == self.home and self.reach.has(route.real):
-                        self.home_files[name] = os.fsdecode(start_of(route.real))
+                    if folder == self.home and self.reach.has(route.end):
+                        self.home_files[name] = os.fsdecode(start_of(route.end))
         if settings := manager.get("settings"):
             route = self.reach.follow(self.watch(expand(settings["from"], self.environ)[0]))
             with suppress(ValueError):  # the manager itself reports a broken file
-                read = tomllib.loads(start_of(route.real).decode("utf-8-sig")) if route else {}
+                read = tomllib.loads(start_of(route.end).decode("utf-8-sig")) if route else {}
                 self.home_files[settings["to"]] = _versions_table(settings["table"], read.get(settings["table"]))
 
     def is_project(self, real: str) -> bool:
