@@ -153,7 +153,8 @@ def test_working_on_an_extension_that_the_hosts_pi_loads_is_possible_and_announc
 
 def test_credentials_among_skills_stay_out(here):
     pi = Pi(here)
-    pi.write("skills/a/.env", "TOKEN=private-1")
+    for name in (".env", "passwords.kdbx", "secring.gpg"):
+        pi.write(f"skills/a/{name}", "TOKEN=private-1")
     pi.write("git/host/kit/.git/config", "[remote]\nurl = https://me:private-2@host/kit\n")
     here.write(here.home / ".ssh/id_ed25519", "private-3")
     pi.write("mcp-auth.json", '"private-4"')

@@ -12,7 +12,7 @@ from tinny.base.paths import is_within, parents, state_path
 from tinny.base.problem import Problem
 from tinny.config.agent import Agent, Copy, SettingsFile, is_listed
 from tinny.host.agent import Carried, host_path
-from tinny.host.sensitive import why_sensitive
+from tinny.host.sensitive import may_be_sensitive, why_sensitive
 from tinny.host.writable import box_could_write
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 SEARCH_DEPTH = 4  # reaches the top of each plugin; every folder searched costs a `stat` at each start
 _HIDDEN = (".git",)  # its config may hold a remote's password
-_MAYBE_SENSITIVE = (".*", "*.env", "id_*", "*.kdbx", "*.gpg")
 
 
 @dataclass
@@ -119,7 +118,7 @@ class AgentFiles:
             path = f"{folder}/{name}"
             if os.path.islink(path):
                 continue
-            if name in _HIDDEN or (is_listed(name, _MAYBE_SENSITIVE) and why_sensitive(path)):
+            if name in _HIDDEN or (may_be_sensitive(name) and why_sensitive(path)):
                 found.append(path)
             elif depth > 1 and name not in ("node_modules", ".venv") and os.path.isdir(path):
                 found += self._private(path, depth - 1)

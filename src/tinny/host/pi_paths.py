@@ -9,7 +9,7 @@ from tinny.base.files import read_bytes
 from tinny.base.links import follow_links
 from tinny.base.paths import is_within
 from tinny.host.pi import Shown
-from tinny.host.sensitive import why_sensitive
+from tinny.host.sensitive import may_be_sensitive, why_sensitive
 from tinny.host.tool_data import holds_credential, names_in
 from tinny.host.writable import box_could_write
 
@@ -92,7 +92,7 @@ class Showing:
             elif name == ".git":
                 if os.path.isdir(path) and holds_credential(read_bytes(self._watch(f"{path}/config")) or b""):
                     self._hidden[path] = True
-            elif (name.startswith((".", "id_")) or name.endswith(".env")) and why_sensitive(path):
+            elif may_be_sensitive(name) and why_sensitive(path):
                 self._hidden[path] = os.path.isdir(path)
             elif depth and name not in ("node_modules", ".venv", "__pycache__") and os.path.isdir(path):
                 self._search(path, depth - 1)

@@ -50,6 +50,11 @@ def has_private_name(name: str, *, is_folder: bool) -> bool:
     return any(_matches(name, rule) for rule in _names) and f"!{name}" not in _names
 
 
+def may_be_sensitive(name: str) -> bool:
+    """Whether an entry of a harmless folder is worth asking `why_sensitive` about, which is slow."""
+    return name.startswith(".") or has_private_name(name, is_folder=False)
+
+
 def is_system_folder(path: str) -> bool:
     """Whether the real path `path` is the system's, or a folder that every program shares. No box writes those."""
     if path in _SHARED_FOLDERS or is_within(path, "/private/etc"):
