@@ -10,17 +10,9 @@ from tinny.base.files import list_folder
 from tinny.base.links import link_target
 from tinny.config.agent import catalogue
 from tinny.config.document import Document
+from tinny.config.knowledge import knowledge
 from tinny.host.git_config import last_value, read_config
 from tinny.host.programs import find_program
-
-# A project that also has a package.json is most often not a Node project, so that comes last.
-_STACKS = {
-    "rust-dev": ("Cargo.toml",),
-    "dotnet-dev": ("*.sln", "*.slnx", "*.csproj", "*.fsproj", "global.json"),
-    "python-dev": ("pyproject.toml", "requirements*.txt", "setup.py", "Pipfile"),
-    "bun-dev": ("bun.lock", "bun.lockb", "bunfig.toml"),
-    "node-dev": ("package.json",),
-}
 
 
 def detect_host() -> Document:
@@ -42,7 +34,10 @@ def detect_host() -> Document:
 def detect_stack(folder: str) -> str | None:
     """The container profile that fits the project in `folder`."""
     names = list_folder(folder)
-    return next((stack for stack, marks in _STACKS.items() if any(fnmatch.filter(names, m) for m in marks)), None)
+    for profile, patterns in knowledge("stacks").items():
+        if any(fnmatch.filter(names, pattern) for pattern in patterns):
+            return profile
+    return None
 
 
 def _git_identity() -> Document | None:

@@ -7,7 +7,8 @@ import stat
 from typing import TYPE_CHECKING, Any
 
 from tinny.base.paths import is_within, parents
-from tinny.host.tool_data import holds_credential, is_like, load, matching, mode_of
+from tinny.config.knowledge import knowledge
+from tinny.host.tool_data import holds_credential, is_like, matching, mode_of
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -21,7 +22,7 @@ _IN_EVERY_BOX = ("/usr", "/nix/store", "/gnu/store")
 
 def public_etc(watch: Watch, bundle: str, etc: str = "/etc") -> Entries:
     """What is on the list and holds nothing private, with the system's CA bundles leading to `bundle`."""
-    rules = load("etc", watch)
+    rules = knowledge("etc", watch)
     entries: Entries = {}
     for path in matching(etc, rules["copy"], watch):
         name, real = os.path.relpath(path, etc), os.path.realpath(path)

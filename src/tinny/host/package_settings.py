@@ -2,16 +2,16 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from tinny.base.cache import FLEETING
 from tinny.base.files import read_text
 from tinny.base.links import follow_links
-from tinny.base.paths import home, package_path
+from tinny.base.paths import home
 from tinny.base.problem import Problem
 from tinny.config.endpoint import Endpoint, endpoint_of
+from tinny.config.knowledge import knowledge
 from tinny.config.package_formats import Tree, parse, render
 from tinny.host.package_apt import apt_files
 from tinny.host.package_filter import Filter, Findings
@@ -112,9 +112,10 @@ class Reader:
         """Whether this is one of the tools' default registries. If none of them will say, it may be."""
         from subprocess import TimeoutExpired
 
-        from tinny.host.registry_defaults import default_urls, recipes
+        from tinny.host.registry_defaults import default_urls
 
-        known = [recipes()[tool] for tool in tools]
+        recipes = knowledge("registry_defaults")
+        known = [recipes[tool] for tool in tools]
         # Their own files mostly tell. Only behind a version manager's shim must one be run.
         for choice in ([r | {"ways": [way for way in r["ways"] if "run" not in way]} for r in known], known):
             try:
@@ -146,8 +147,7 @@ class Reader:
 
 
 def all_rules(watch: Callable[[str], str] = str) -> dict[str, dict[str, Any]]:
-    with open(watch(package_path("config", "data", "package_settings.toml")), "rb") as file:
-        return tomllib.load(file)
+    return knowledge("package_settings", watch)
 
 
 def read_packages(environ: Mapping[str, str], ignored: Mapping[str, bool], watch: Callable[[str], str]) -> Packages:

@@ -7,13 +7,12 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
-from tinny.base.paths import package_path
+from tinny.config.knowledge import knowledge
 from tinny.host.registry_worker import neutral_environ
 from tinny.host.writable import beyond_boxes
 
@@ -26,11 +25,6 @@ _OFFLINE = {
     "NO_COLOR": "1",
     "RUSTUP_AUTO_INSTALL": "0",
 }
-
-
-def recipes() -> dict[str, dict[str, Any]]:
-    with open(package_path("config", "data", "registry_defaults.toml"), "rb") as file:
-        return tomllib.load(file)
 
 
 def default_urls(recipe: dict[str, Any], environ: Mapping[str, str], watch: Callable[[str], object]) -> dict[str, str]:
@@ -102,7 +96,7 @@ def _answer(tool: str, recipe: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     """Print each manager's answer as soon as it has one."""
-    known = recipes()
+    known = knowledge("registry_defaults")
     with ThreadPoolExecutor(len(known)) as pool:
         for answer in as_completed([pool.submit(_answer, *item) for item in known.items()]):
             print(json.dumps(answer.result()), flush=True)

@@ -7,7 +7,8 @@ import stat
 from typing import Any
 
 from tinny.base.paths import is_within, package_path, parents
-from tinny.host.tool_data import holds_credential, is_like, load, matching, mode_of, names_in, start_of
+from tinny.config.knowledge import knowledge
+from tinny.host.tool_data import holds_credential, is_like, matching, mode_of, names_in, start_of
 from tinny.host.tool_reach import Reach
 
 _CODE_FOLDERS = ("lib", "lib32", "lib64", "libexec", "include", "share")
@@ -57,7 +58,7 @@ class Covers:
 
     def search_usr(self) -> None:
         rules = self._rules["usr"]
-        settings = [pattern.partition("/")[0] for pattern in load("etc", self._watch)["copy"]]
+        settings = [pattern.partition("/")[0] for pattern in knowledge("etc", self._watch)["copy"]]
         for folders, public in ((rules["settings"], settings), (rules["private"], rules["public"])):
             for folder in filter(os.path.isdir, map(self._watch, folders)):
                 names = names_in(folder)

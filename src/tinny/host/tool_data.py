@@ -1,16 +1,15 @@
-"""Read the data on tools and /etc, and match it against the host. Needed only on a cache miss."""
+"""Match the data on tools and /etc against the host. Needed only on a cache miss."""
 
 from __future__ import annotations
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from fnmatch import translate
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from tinny.base.paths import home, package_path
+from tinny.base.paths import home
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -23,11 +22,6 @@ _CREDENTIAL = re.compile(
     rb"|<(?:password|passphrase)>[^<]"
     rb"|(?:password|passwd|secret|token|api_?key|_key|_auth|_pw|_pat)[\"']?[ \t]*[=:][ \t]*[\"']?[^\s\"'$=:]"
 )
-
-
-def load(name: str, watch: Watch) -> dict[str, Any]:
-    with open(watch(package_path("config", "data", f"{name}.toml")), "rb") as file:
-        return tomllib.load(file)
 
 
 def variables_in(rules: dict[str, Any]) -> list[str]:

@@ -12,8 +12,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from tinny.base.paths import home, is_within, parents
+from tinny.config.knowledge import knowledge
 from tinny.host.tool_covers import Covers
-from tinny.host.tool_data import expand, is_like, load, matching, names_in, start_of
+from tinny.host.tool_data import expand, is_like, matching, names_in, start_of
 from tinny.host.tool_reach import Reach
 from tinny.host.tools import Tools
 
@@ -35,7 +36,7 @@ def survey_tools(environ: Mapping[str, str], project: str, watch: Watch) -> Tool
 class _Survey:
     def __init__(self, environ: Mapping[str, str], project: str, watch: Watch) -> None:
         self.environ, self.watch, self.home = environ, watch, home()
-        self.rules = rules = load("tools", watch)
+        self.rules = rules = knowledge("tools", watch)
         self.reach = Reach(project, [self.home, *expand(rules["broad"], environ)], watch)
         self.covers = Covers(rules, self.reach)
         self.roots = [

@@ -42,9 +42,10 @@ def look_tools(environ: Mapping[str, str], project: str) -> Tools:
 
 def _variable_names(watch: Watch) -> tuple[str, str]:
     """Those that decide what is mounted, and those that are passed on."""
-    from tinny.host.tool_data import load, variables_in
+    from tinny.config.knowledge import knowledge
+    from tinny.host.tool_data import variables_in
 
-    rules = load("tools", watch)
+    rules = knowledge("tools", watch)
     groups = rules["variables"]
     passed = [name for names in groups.values() for name in names]
     places = {"PATH", "HOME", *variables_in(rules), *passed} - set(groups["plain"])
