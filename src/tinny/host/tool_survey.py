@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
-import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from tinny.base.paths import home, is_within, parents
+from tinny.base.paths import home, is_within
 from tinny.config.knowledge import knowledge
 from tinny.host.tool_covers import Covers
 from tinny.host.tool_data import expand, is_like, matching, names_in, start_of
+from tinny.host.tool_folders import Folders
 from tinny.host.tool_reach import Reach
+from tinny.host.tool_versions import carry_versions
 from tinny.host.tools import Tools
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ MAX_SINGLE_PROGRAMS = 100  # of one folder that cannot be mounted whole
 _SCRIPT_BYTES = 4096
 _INTERPRETER = re.compile(rb"""\A#!\s*(/\S+)|\bexec'? +(?:"(/[^"$\n]+)"|'(/[^'\n]+)'|(/[^\s;$]+))""")
 _BASE_PYTHON = re.compile(rb"^home *= *(/[^\r\n]*)", re.MULTILINE)
-_VERSION = re.compile(r"\d+\.\d+")
 _BIN = ("bin", "sbin", "condabin")
 
 
@@ -39,6 +38,7 @@ class _Survey:
         self.rules = rules = knowledge("tools", watch)
         self.reach = Reach(project, [self.home, *expand(rules["broad"], environ)], watch)
         self.covers = Covers(rules, self.reach)
+        self.folders = Folders(rules, self.reach, environ)
         self.roots = [
             (os.path.realpath(root), root, manager)
             for manager in rules["managers"]
@@ -150,8 +150,8 @@ class _Survey:
             self.whole(real, "on PATH")
         else:
             programs = [path for name in names_in(real) if _is_program(path := f"{real}/{name}")]
-            too_many = len(programs) > MAX_SINGLE_PROGRAMS and not self.is_project(real)
-            if too_many or self.is_bundle(real) or len(programs) == len(names_in(real)):
+            too_many = len(programs) > MAX_SINGLE_PROGRAMS and not self.folders.is_project(real)
+            if too_many or self.folders.is_bundle(real) or len(programs) == len(names_in(real)):
                 self.whole(real, "on PATH")
             else:
                 for program in programs[:MAX_SINGLE_PROGRAMS]:
@@ -199,7 +199,7 @@ class _Survey:
             self.node_modules(real)
         elif name in _BIN:
             self.prefix(prefix)
-        elif self.is_bundle(folder) and not self.in_project(folder):
+        elif self.folders.is_bundle(folder) and not self.folders.in_project(folder):
             self.whole(folder, "a program on PATH leads here")
         self.reach.mount(real, "a program on PATH leads here")
 
@@ -213,7 +213,8 @@ class _Survey:
             self.watch(path)
         if route := self.reach.follow(path):
             real = route.end
-            if not (self.reach.has(real) or self.is_project(real) or (not in_projects and self.in_project(real))):
+            is_work = self.folders.is_project(real) or (not in_projects and self.folders.in_project(real))
+            if not is_work:
                 self.whole(real, why)
             self.reach.keep(route)
 
@@ -237,12 +238,12 @@ class _Survey:
         kind: dict[str, Any] = next((k for k in rules["kinds"] if os.path.exists(f"{real}/{k['sign']}")), {})
         why, parts = kind.get("name", "the prefix of a program on PATH"), [*rules["parts"], *kind.get("parts", ())]
         names = [name for name in names_in(self.watch(real)) if not is_like(name, rules["trimmings"])]
-        if not kind and self.in_project(real):
+        if not kind and self.folders.in_project(real):
             for library in matching(real, ["lib", "lib64"], self.watch):
                 if any(is_like(name, ("*.so", "*.so.*")) for name in names_in(library)):
                     self.library(library, why)
             return
-        needs_all = bool(kind) and "parts" not in kind and not self.is_project(real)
+        needs_all = bool(kind) and "parts" not in kind and not self.folders.is_project(real)
         if not ((needs_all or all(is_like(name, parts) for name in names)) and self.whole(real, why)):
             self.parts(real, parts, why)
         self.inside(real, real, kind)
@@ -251,7 +252,7 @@ class _Survey:
 
     def parts(self, real: str, parts: Iterable[str], why: str) -> None:
         for part in matching(real, parts, self.watch):
-            if (route := self.reach.follow(part)) and not self.in_other_project(route.end, real):
+            if (route := self.reach.follow(part)) and not self.folders.in_other_project(route.end, real):
                 self.whole(route.end, why)
                 self.reach.keep(route)
 
@@ -284,7 +285,7 @@ class _Survey:
                 return False
             reach.keep(route, partly=True)
             self.inside(real, root, manager)
-            self.versions(manager)
+            self.home_files |= carry_versions(manager, reach, self.environ)
         return "parts" in manager or reach.has(real)
 
     def inside(self, real: str, root: str, rule: dict[str, Any]) -> None:
@@ -302,60 +303,6 @@ class _Survey:
             else:
                 self.linked_prefix(prefix)
 
-    def versions(self, manager: dict[str, Any]) -> None:
-        """Carry in what chooses among a manager's versions."""
-        for name in manager.get("version_files", ()):
-            for folder in dict.fromkeys((*parents(self.reach.project)[:-1], self.home)):
-                path = self.watch(f"{folder}/{name}")
-                route = self.reach.follow(path) if os.path.isfile(path) else None
-                if route and not self.reach.is_writable(route.end):
-                    self.reach.mount(route.end, f"chooses a version for {manager['name']}")
-                    self.reach.keep(route)
-                    if folder == self.home and self.reach.has(route.end):
-                        self.home_files[name] = os.fsdecode(start_of(route.end))
-        if settings := manager.get("settings"):
-            route = self.reach.follow(self.watch(expand(settings["from"], self.environ)[0]))
-            with suppress(ValueError):  # the manager itself reports a broken file
-                read = tomllib.loads(start_of(route.end).decode("utf-8-sig")) if route else {}
-                self.home_files[settings["to"]] = _versions_table(settings["table"], read.get(settings["table"]))
-
-    def is_project(self, real: str) -> bool:
-        return any(os.path.lexists(f"{real}/{sign}") for sign in self.rules["project_signs"])
-
-    def in_project(self, real: str) -> bool:
-        """Whether the folder is part of somebody's work, as opposed to an installed program."""
-        places = [os.path.split(place) for place in expand(self.rules["install_places"], self.environ)]
-        return any(
-            self.is_project(folder)
-            and not any(os.path.dirname(folder) == at and is_like(os.path.basename(folder), [n]) for at, n in places)
-            for folder in self.reach.above(real)
-        )
-
-    def in_other_project(self, real: str, prefix: str) -> bool:
-        return not is_within(real, prefix) and self.in_project(real)
-
-    def is_bundle(self, real: str) -> bool:
-        """Whether the folder is one program with its files, as an unpacked archive is."""
-        if self.is_project(real) and (os.path.exists(f"{real}/.git") or not _VERSION.search(os.path.basename(real))):
-            return False
-        if is_within(self.reach.project, real):
-            return False
-        return any(is_like(name, self.rules["bundle_signs"]) for name in names_in(real)) or (
-            bool(_VERSION.search(os.path.basename(real))) or os.path.dirname(real) == "/opt"
-        )
-
 
 def _is_program(path: str) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
-
-
-def _versions_table(name: str, table: object) -> str:
-    """The versions alone, as TOML: a tool's options may hold keys."""
-
-    def version(value: object) -> object:
-        if isinstance(value, list):
-            return list(map(version, value))
-        return str(value.get("version", "latest") if isinstance(value, dict) else value)
-
-    items = table.items() if isinstance(table, dict) else ()
-    return f"[{name}]\n" + "".join(f"{json.dumps(tool)} = {json.dumps(version(value))}\n" for tool, value in items)
