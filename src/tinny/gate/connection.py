@@ -12,17 +12,17 @@ from tinny.base.problem import Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint
 from tinny.gate.activity import Activity, Talk
 from tinny.gate.audit import ALLOWED, BLOCKED, FAILED, AuditLog, Entry
-from tinny.gate.dial import CONNECT_SECONDS, ask_for_tunnel, dial
+from tinny.gate.dial import CONNECT_SECONDS
 from tinny.gate.exchange import Exchange, Peer, Watcher
 from tinny.gate.fetching import only_fetches
 from tinny.gate.hello import server_names, starts_tls
 from tinny.gate.line import Line
 from tinny.gate.messages import Head
 from tinny.gate.policy import Permit, Policy
-from tinny.gate.proxies import Proxy, proxy_for
 from tinny.gate.rules import CAP_STATUS, Refusal, not_allowed, parse_authority
 from tinny.gate.secrets import Keys
 from tinny.gate.tunnel import tunnel
+from tinny.gate.upstream import Upstream
 from tinny.plan.spec import GATE_PORT
 
 TYPE_CHECKING = False
@@ -41,15 +41,6 @@ _SERVICE = ".tinny"  # see tinny.gate.services
 _UNWATCHED = Watcher()
 
 
-def refusal_reply(refusal: Refusal) -> bytes:
-    text = f"tinny: {refusal.reason}{'; ' if refusal.fix else ''}{refusal.fix}"
-    # Of a refused tunnel most clients show only the status line, so the whole text goes there too.
-    summary = re.sub(r"[^ -~]", "?", text)
-    body = f"{text}\n".encode(errors="replace")
-    head = f"HTTP/1.1 {refusal.status} {summary}\r\nContent-Type: text/plain; charset=utf-8\r\n"
-    return f"{head}Content-Length: {len(body)}\r\nConnection: close\r\n\r\n".encode() + body
-
-
 class Connection:
     def __init__(
         self,
@@ -66,10 +57,7 @@ class Connection:
         self._caller: Caller | None = None
         self._port, self._source = GATE_PORT, 0  # in the box. A link does not tell the second
         self._box = Peer(Line(accepted), requests=True)
-        self._server: Peer | None = None
-        self._server_leads_to: tuple[str, int, bool] | None = None  # host, port, and whether TLS is on
-        self._server_proxy: Proxy | None = None  # set if it is sent whole URLs
-        self._server_has_answered = False
+        self._upstream = Upstream(policy.environ)
         self._entry: Entry | None = None
         self._can_answer = True  # whether the box would understand a refusal now
         self.permit: Permit | None = None
@@ -96,12 +84,12 @@ class Connection:
                 place = Endpoint(self._entry.host, self._entry.port)
                 self._refuse(Refusal(502, f"cannot reach {place}: {error.strerror or error}"))
         finally:
-            self._drop_server()
+            self._upstream.close()
             self._box.messages.close()
             self._box.line.socket.close()
 
     def interrupt(self) -> None:
-        for peer in (self._box, self._server):
+        for peer in (self._box, self._upstream.server):
             if peer:
                 peer.line.interrupt()
 
@@ -129,13 +117,13 @@ class Connection:
             self._log.finish(self._entry, BLOCKED if refusal.status in (CAP_STATUS, 403) else FAILED, refusal.status)
         if self._can_answer:
             with contextlib.suppress(OSError):
-                self._box.line.send_all(refusal_reply(refusal))
+                self._box.line.send_all(refusal.reply())
                 self._finish()
 
     def _finish(self) -> None:
         """Closing with a request half read would reset the connection, and the box could lose the reply."""
         line, deadline = self._box.line, time.monotonic() + _LINGER_SECONDS
-        self._drop_server()
+        self._upstream.close()
         line.finish()
         while time.monotonic() < deadline:
             line.wait(deadline - time.monotonic())
@@ -192,36 +180,30 @@ class Connection:
     def _exchange(
         self, request: Head, permit: Permit, authority: bytes, tls: bool, watcher: Watcher, talk: Talk | None
     ) -> bool:
-        used = self._server
-        server = self._reach(permit, authority, tls)
-        head = self._head_for_server(request, authority)
+        used = self._upstream.server
+        server = self._upstream.reach(permit, authority, tls)
+        head = self._upstream.head_of(request, authority)
         exchange = Exchange(self._box, request, watcher, self._passed)
         try:
             exchange.run(server, head, talk)
         except (OSError, Refusal) as error:
             # A server may close a used connection just as a request sets out. Clients retry when they see that.
-            stale = server is used and self._server_has_answered and isinstance(error, OSError)
+            stale = server is used and self._upstream.has_answered and isinstance(error, OSError)
             self._can_answer = not exchange.answered and not stale
             if isinstance(error, Refusal) and not self._entry:  # in a WebSocket
                 self._entry = self._log.begin("MESSAGE", permit.host, permit.port)
             raise
-        self._server_has_answered = True
+        self._upstream.has_answered = True
         if not exchange.server_reusable:
-            self._drop_server()
+            self._upstream.close()
         return exchange.box_reusable
-
-    def _head_for_server(self, request: Head, authority: bytes) -> bytes:
-        target, own_lines = request.text, b"Host: %b\r\n" % authority
-        if self._server_proxy:
-            target, own_lines = b"http://" + authority + target, own_lines + self._server_proxy.login
-        return request.encode(b"%b %b HTTP/1.1\r\n" % (request.method, target), own_lines, chunked=request.chunked)
 
     def _renew(self, url: str, request: Head, permit: Permit, authority: bytes, tls: bool) -> bool:
         from tinny.gate.renewal import Reply, fetch, resized, whole_body
 
         def send(body: bytes, kind: bytes | None) -> Reply:
-            server = self._reach(permit, authority, tls)
-            return fetch(server, self._head_for_server(resized(request, body, kind), authority) + body)
+            server = self._upstream.reach(permit, authority, tls)
+            return fetch(server, self._upstream.head_of(resized(request, body, kind), authority) + body)
 
         assert self._policy.renewals
         reply = self._policy.renewals.answer(url, whole_body(self._box, request), send)
@@ -229,42 +211,13 @@ class Connection:
         self._box.line.send_all(reply.encode())
         return False
 
-    def _reach(self, permit: Permit, authority: bytes, tls: bool) -> Peer:
-        host, port, server = permit.host, permit.port, self._server
-        fresh_tunnel = self._server_leads_to == (host, port, False) and not self._server_has_answered
-        if not (server and (fresh_tunnel or self._server_leads_to == (host, port, tls)) and server.is_idle()):
-            server = self._dial(permit, tunnelled=tls)
-        if tls and self._server_leads_to != (host, port, True):
-            from tinny.gate.tls import connect_tls
-
-            connect_tls(server, "127.0.0.1" if host == LOCALHOST and authority.startswith(b"127.") else host, permit)
-            self._server_leads_to = host, port, True
-        return server
-
-    def _dial(self, permit: Permit, *, tunnelled: bool) -> Peer:
-        host, port = permit.host, permit.port
-        self._drop_server()
-        proxy = proxy_for(self._policy.environ, host, port, plain=not tunnelled or port == 80)
-        self._server = server = Peer(dial(host, port, proxy, exact=permit.exact), requests=False)
-        self._server_leads_to, self._server_proxy = (host, port, False), None if tunnelled else proxy
-        self._server_has_answered = False
-        if proxy and tunnelled:
-            ask_for_tunnel(server.line, proxy, host, port)
-        return server
-
-    def _drop_server(self) -> None:
-        if server := self._server:
-            self._server = self._server_leads_to = None
-            server.messages.close()
-            server.line.socket.close()
-
     # Tunnels
 
     def _serve_tunnel(self, host: str, port: int) -> None:
         if host.endswith(_SERVICE):
             return self._serve_service(host.removesuffix(_SERVICE))
         permit, _ = self._admit("CONNECT", host, port)
-        server = self._dial(permit, tunnelled=True)
+        server = self._upstream.dial(permit, tunnelled=True)
         self._carry(permit, server.line, self._establish())
 
     def _serve_service(self, name: str) -> None:
@@ -285,7 +238,7 @@ class Connection:
     def _serve_host_port(self, port: int) -> None:
         try:
             permit, _ = self._admit("TCP", LOCALHOST, port)
-            server = self._dial(permit, tunnelled=True)
+            server = self._upstream.dial(permit, tunnelled=True)
         except (Refusal, OSError):
             self._can_answer = bool(_HTTP_START.match(self._first_words(_SPEAK_UP_SECONDS)))
             raise

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from tinny.base.limits import allow_descriptors
 from tinny.gate.activity import Activity
 from tinny.gate.audit import AuditLog
-from tinny.gate.connection import Connection, refusal_reply
+from tinny.gate.connection import Connection
 from tinny.gate.policy import Permit, Policy
 from tinny.gate.rules import Refusal
 from tinny.gate.secrets import Keys
@@ -150,4 +150,4 @@ class Gate:
                     return connection
             if accepted:
                 with accepted, contextlib.suppress(OSError):
-                    accepted.send(refusal_reply(Refusal(503, f"the box has {MAX_CONNECTIONS} connections open")))
+                    accepted.send(Refusal(503, f"the box has {MAX_CONNECTIONS} connections open").reply())

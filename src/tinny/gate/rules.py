@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -29,6 +30,14 @@ class Refusal(Exception):
     def __init__(self, status: int, reason: str, fix: str = "", *, opens: str | None = None) -> None:
         super().__init__(reason)
         self.status, self.reason, self.fix, self.opens = status, reason, fix, opens
+
+    def reply(self) -> bytes:
+        text = f"tinny: {self.reason}; {self.fix}" if self.fix else f"tinny: {self.reason}"
+        # Of a refused tunnel most clients show only the status line, so the whole text goes there too.
+        summary = re.sub(r"[^ -~]", "?", text)
+        body = f"{text}\n".encode(errors="replace")
+        head = f"HTTP/1.1 {self.status} {summary}\r\nContent-Type: text/plain; charset=utf-8\r\n"
+        return f"{head}Content-Length: {len(body)}\r\nConnection: close\r\n\r\n".encode() + body
 
 
 def not_allowed(host: str, port: int, reason: str = "is not allowed") -> Refusal:
