@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 
-from tinny.base.links import follow_links
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.host.writable import box_could_write
@@ -18,6 +17,8 @@ def in_reach(path: str, writable: tuple[str, ...]) -> bool:
 
 def resolve(path: str, writable: tuple[str, ...]) -> str:
     """The real path of the absolute `path`, which need not exist."""
+    from tinny.base.links import follow_links
+
     route = follow_links(path, lambda link: not in_reach(os.path.dirname(link), writable))
     if route.is_whole:
         return _as_stored(route.end)
