@@ -120,3 +120,23 @@ def test_attachments(files):
     assert image["mimeType"] == "image/gif"
     with pytest.raises(Problem, match="no file"):
         attach_files(["missing"], str(files.folder))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_markdown_that_is_not_utf_8_is_named_and_never_reaches_the_model(files, encoding):
+    names = [
+        "work/AGENTS.md",
+        "agent/SYSTEM.md",
+        "agent/skills/loose.md",
+        "agent/skills/s/SKILL.md",
+        "agent/prompts/p.md",
+    ]
+    files.fill(dict.fromkeys(names, ""))
+    for name in names:
+        (files.folder / name).write_text(f"{SKILL} für dich", encoding)
+    found = load_resources(files.load())
+    assert not any([*found.context_files.values(), found.system_prompt, found.skills, found.templates])
+    why = "it is not UTF-8 text, so it is not used (fix: save it as UTF-8)"
+    assert found.warnings == [f"cannot read {files.folder / name}: {why}" for name in names]
+    with pytest.raises(Problem, match="not UTF-8"):
+        attach_files(["work/AGENTS.md"], str(files.folder))

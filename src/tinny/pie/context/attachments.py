@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tinny.base.files import read_bytes
+from tinny.base.files import as_text, read_bytes
 from tinny.base.problem import Problem
 from tinny.pie.messages import Image
 from tinny.pie.tools.images import image_type, prepare_image
@@ -21,5 +21,5 @@ def attach_files(names: Iterable[str], cwd: str, resize: bool = True) -> tuple[s
             images += [image] if image else []
             text += f'<file name="{path}">{note}</file>\n'
         elif data:
-            text += f'<file name="{path}">\n{data.decode("utf-8-sig", "replace")}\n</file>\n'
+            text += f'<file name="{path}">\n{as_text(data, path)}\n</file>\n'
     return text, images

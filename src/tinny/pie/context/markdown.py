@@ -4,7 +4,7 @@ import os
 import re
 
 from tinny.base.cache import cached_each
-from tinny.base.files import read_bytes
+from tinny.base.files import read_text
 from tinny.base.problem import Problem
 
 MAX_BYTES, MAX_FIELDS = 8 << 20, 64 << 10
@@ -12,7 +12,12 @@ Fields = dict[str, str | bool]
 
 
 def read_markdown(path: str) -> str:
-    return re.sub(r"\r\n?", "\n", (read_bytes(path, MAX_BYTES) or b"").decode("utf-8-sig", "replace"))
+    return re.sub(r"\r\n?", "\n", read_text(path, MAX_BYTES) or "")
+
+
+def unused(problem: Problem) -> str:
+    """The warning for a file that cannot be read."""
+    return f"{problem.message}, so it is not used (fix: {problem.fix})"
 
 
 def split_fields(text: str) -> tuple[str, str]:
@@ -33,7 +38,7 @@ def _fields(path: str) -> Fields | str:
     try:
         source, _ = split_fields(read_markdown(path))
     except Problem as problem:
-        return problem.message
+        return unused(problem)
     if not source.strip():
         return {}
     if len(source) > MAX_FIELDS:

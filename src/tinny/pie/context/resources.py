@@ -8,7 +8,7 @@ from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.pie.context.discovery import Found, Kind, Source, discover, standard_sources
 from tinny.pie.context.instructions import instruction_files
-from tinny.pie.context.markdown import read_markdown
+from tinny.pie.context.markdown import read_markdown, unused
 from tinny.pie.context.settings import Settings
 from tinny.pie.context.skills import SKILLS, Skill, expand_skill, load_skills
 from tinny.pie.context.templates import TEMPLATES, Template, fill, load_templates
@@ -68,12 +68,14 @@ def load_resources(
         try:
             return read_markdown(path)
         except Problem as problem:
-            warnings.append(problem.message)
+            warnings.append(unused(problem))
             return ""
 
     def prompt_text(given: Sequence[str], name: str) -> str:
-        folders = [settings.project_dir] * settings.trusted + [settings.agent_dir]
-        given = given or [path for folder in folders if os.path.isfile(path := os.path.join(folder, name))][:1]
+        """Each of `given` is a file or the text itself. With none, the project's file `name` or else the user's."""
+        if not given:
+            folders = [settings.project_dir, settings.agent_dir] if settings.trusted else [settings.agent_dir]
+            given = [path for folder in folders if os.path.isfile(path := os.path.join(folder, name))][:1]
         return "\n\n".join(read(path) if os.path.isfile(path := os.path.join(cwd, one)) else one for one in given)
 
     return Resources(

@@ -44,9 +44,12 @@ def load_skills(files: list[Found], warnings: list[str]) -> dict[str, Skill]:
     all_fields = fields_of([found.path for found in files])
     for found in files:
         path, fields = found.path, all_fields[found.path]
-        if isinstance(fields, str) or not (description := text_field(fields, "description")).strip():
+        if isinstance(fields, str):
+            warnings.append(fields)
+            continue
+        if not (description := text_field(fields, "description")).strip():
             if path.endswith("/SKILL.md"):  # any other file may just be notes
-                warnings.append(fields if isinstance(fields, str) else f"{path} has no description, so it is not used")
+                warnings.append(f"{path} has no description, so it is not used")
             continue
         name = text_field(fields, "name") or os.path.basename(os.path.dirname(path))
         if name in skills:
