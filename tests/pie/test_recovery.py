@@ -64,6 +64,19 @@ def test_a_mistyped_default_model_is_named(machine, model):
     assert "lab/Deep is unknown or has no key, so lab/m is used" in machine.host(*PIE, "-p", "x").stderr
 
 
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"defaultProvider": "labb", "defaultModel": None}, "labb is unknown (did you mean lab?)"),
+        ({"defaultProvider": "labb", "enabledModels": ["lab/m"]}, "labb is unknown (did you mean lab?)"),
+        ({"defaultProvider": "groq", "defaultModel": None}, "groq counts only with a defaultModel, so lab/m is used"),
+    ],
+)
+def test_a_default_provider_that_is_not_used_is_named(machine, model, settings, warning):
+    configure(machine, model, **settings)
+    assert f"the defaultProvider {warning}" in machine.host(*PIE, "-p", "x").stderr
+
+
 def test_a_command_that_cannot_start_is_an_error_over_rpc(machine, model):
     rpc = Rpc(machine, PIE)
     assert "Cannot start" in rpc.ask("bash", command="a\0")["error"]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from tinny.base.problem import NOT_FOUND, Problem
+from tinny.base.text import did_you_mean
 from tinny.pie.context.settings import Settings
 from tinny.pie.hooks import Hooks
 from tinny.pie.messages import Json, ThinkingLevel
@@ -58,12 +59,17 @@ class ModelChoice:
                 return Choice(model)
             self._warn(f"the session's model {'/'.join(context.model)} is not available, so the default one is used")
         usual = registry.default(self._settings)
+        provider, model_id = self._settings.get("defaultProvider"), self._settings.get("defaultModel")
+        if provider and provider not in (known := registry.providers()):
+            self._warn(f"the defaultProvider {provider} is unknown{did_you_mean(provider, known)}, so it is not used")
+        elif provider and usual and not self.scope:
+            used = full_name(usual)
+            if model_id and used != f"{provider}/{model_id}":
+                self._warn(f"the default model {provider}/{model_id} is unknown or has no key, so {used} is used")
+            elif provider != usual["provider"]:
+                self._warn(f"the defaultProvider {provider} counts only with a defaultModel, so {used} is used")
         if self.scope:
             return next((choice for choice in self.scope if choice.model == usual), self.scope[0])
-        wanted = self._settings.get("defaultProvider"), self._settings.get("defaultModel")
-        if usual and all(wanted) and wanted != (usual["provider"], usual["id"]):
-            name = "/".join(map(str, wanted))
-            self._warn(f"the default model {name} is unknown or has no key, so {full_name(usual)} is used")
         return Choice(usual) if usual else None
 
     def _usual_level(self, otherwise: str) -> str:
@@ -96,7 +102,8 @@ class ModelChoice:
         """None if there is no other."""
         choices = self.scope or [Choice(model) for model in self.registry.available()]
         at = next((index for index, choice in enumerate(choices) if choice.model == self.model), -1)
-        return self._switch(choices[(at + step) % len(choices)]) if len(choices) > (at >= 0) else None
+        has_other = len(choices) > 1 if at >= 0 else bool(choices)
+        return self._switch(choices[(at + step) % len(choices)]) if has_other else None
 
     def _switch(self, choice: Choice) -> Model:
         self._record_model(choice.model)
