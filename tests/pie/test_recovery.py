@@ -77,6 +77,13 @@ def test_a_default_provider_that_is_not_used_is_named(machine, model, settings, 
     assert f"the defaultProvider {warning}" in machine.host(*PIE, "-p", "x").stderr
 
 
+@pytest.mark.parametrize("settings", [{"skills": ["x\ud800"]}, {"sessionDir": "x\ud800"}, {"x\ud800": 1}])
+def test_half_of_a_character_in_the_settings_is_named(machine, model, settings):
+    configure(machine, model, **settings)
+    for said in machine.host(*PIE, "-p", "x").stderr, machine.tinny("pie", "-p", "x", status=2).stderr:
+        assert "settings.json: it holds half of a character" in said and "ud800" in said and "Traceback" not in said
+
+
 def test_a_command_that_cannot_start_is_an_error_over_rpc(machine, model):
     rpc = Rpc(machine, PIE)
     assert "Cannot start" in rpc.ask("bash", command="a\0")["error"]

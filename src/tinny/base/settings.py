@@ -33,6 +33,17 @@ def read_settings(path: str) -> dict[str, Any] | None:
     return settings
 
 
+def check_characters(settings: object, path: str) -> None:
+    """JSON can spell half of a character, which no path, variable or header can hold."""
+    text = json.dumps(settings, ensure_ascii=False)
+    try:
+        text.encode(errors="surrogateescape")  # those halves stand for the bytes of a file's name
+    except UnicodeEncodeError as error:
+        place = ascii(text[max(error.start - 30, 0) : error.end])[1:-1]
+        message = f"cannot read {path}: it holds half of a character, at the end of {place}"
+        raise Problem("settings_invalid", message, fix="remove that escape", status=BAD_INPUT) from None
+
+
 def parse_toml(text: str) -> dict[str, Any]:
     import tomllib
 

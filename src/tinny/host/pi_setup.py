@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from tinny.base.paths import home, is_within, parents, state_path
 from tinny.base.problem import Problem
-from tinny.base.settings import read_settings
+from tinny.base.settings import check_characters, read_settings
 from tinny.config.pi_values import found_at, without_user
 from tinny.host.pi import AGENT_FOLDER, PiFacts, absolute, session_folder_name
 from tinny.host.pi_credentials import Credentials
@@ -88,6 +88,7 @@ class _Setup:
         if os.path.exists(path) and is_within(real, self._project.root):
             self.showing.guard(real, hide=name == "auth.json")
         content = None if os.path.islink(real) else read_settings(path)
+        check_characters(content, path)
         return content or {}, not self.showing.is_hostile(real)
 
     def read_trusted(self, name: str) -> dict[str, Any]:
@@ -125,6 +126,7 @@ class _Setup:
         real, _ = self.showing.resolve(self._watch(f"{self._project.workdir}/.pi/settings.json"))
         try:
             setting = None if os.path.islink(real) else found_at(read_settings(real), "sessionDir")
+            check_characters(setting, real)
         except Problem:
             return None  # Pi says so itself, and may be asked to repair it
         return setting if isinstance(setting, str) and "\0" not in setting else None

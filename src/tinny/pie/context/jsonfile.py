@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from tinny.base.files import make_folder, read_text, write_atomic
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.base.settings import parse_json
+from tinny.base.settings import check_characters, parse_json
 from tinny.pie.messages import Json
 
 STALE_SECONDS = 10  # Pi takes over a lock of this age, too
@@ -24,6 +24,7 @@ def read_object(path: str) -> Json:
         raise Problem("bad_json", f"{path} is not valid JSON: {error}", fix="correct it", status=BAD_INPUT) from None
     if not isinstance(value, dict):
         raise Problem("bad_json", f"{path} does not hold a JSON object", fix="write it as {...}", status=BAD_INPUT)
+    check_characters(value, path)
     return value
 
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from tinny.base import catalog
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.base.settings import read_settings
+from tinny.base.settings import check_characters, read_settings
 from tinny.base.text import say
 from tinny.pie.messages import Json
 from tinny.pie.models.access import Keyring
@@ -120,6 +120,7 @@ class Registry:
     def _read(self, path: str, shape: Json) -> Json | None:
         try:
             content = read_settings(path)
+            check_characters(content, path)
         except Problem as problem:
             self._warn(f"{problem.message}; going on without it")
             return None
