@@ -7,11 +7,13 @@ import os
 import re
 import stat
 import sys
+from itertools import combinations
 
 import pytest
 
 from support.machine import eventually
 from support.review_page import ReviewPage, text_of, words_of
+from tinny.work.drafts.rivals import compare_pairs
 
 LINES = "".join(f"line {number}\n" for number in range(1, 10))
 BOTH = "changed on both sides"
@@ -187,3 +189,19 @@ def test_the_page_is_private_outside_the_project_and_opened_only_on_a_desktop(ma
 
     code = "import tinny; review = tinny.review(); print(review.page, review.items[0].work.draft.diff.files[0].path)"
     assert machine.host(sys.executable, "-c", code).stdout == f"{path} x\n"
+
+
+@pytest.mark.parametrize(
+    ("drafts", "conflicts", "merges"), [(20, True, 190), (100, True, 200), (300, True, 299), (100, False, 1000)]
+)
+def test_many_drafts_cost_few_merges_and_each_learns_of_a_conflict(drafts, conflicts, merges):
+    names, merged = [f"d{number:03}" for number in range(drafts)], []
+
+    def merge(*pair):
+        merged.append(pair)
+        return {"a": BOTH} if conflicts else {}
+
+    found, unchecked = compare_pairs(combinations(names, 2), merge)
+    assert len(merged) == merges
+    assert {name for pair in found for name in pair} == (set(names) if conflicts else set())
+    assert unchecked == {name for pair in {*combinations(names, 2)} - {*merged} for name in pair}

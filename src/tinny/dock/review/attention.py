@@ -13,6 +13,7 @@ from tinny.dock.review.works import Work
 
 STOP, LOOK = "stop", "look"  # it cannot go on or land without you; read this before you land it
 _NAMED, _BRIEF = 3, 200
+_ALONE = "Give `tinny review` its name to compare this one alone"
 _FLAGGED = {
     flags.CHECK: "Changed what its own check uses",
     flags.HOST: "Changed what the host runs unasked",
@@ -98,7 +99,7 @@ def _on_draft(draft: Draft) -> Iterator[Note]:
         names = _some([str(each.draft) for each in rivals], len(rivals))
         yield Note(STOP, f"Conflicts with {names}", _some(paths, max(len(paths), *(each.total for each in rivals))))
     if not draft.compared:
-        yield Note(LOOK, "Was not compared with every draft that touches the same files, as there are too many")
+        yield Note(LOOK, "Was not compared with every draft that touches the same files, as there are too many", _ALONE)
     if draft.unfinished:
         yield Note(STOP, "Git has unfinished work there, such as a merge or a rebase")
     if draft.left_behind:

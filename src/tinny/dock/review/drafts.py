@@ -52,7 +52,7 @@ def read_drafts(project: Project, differs: dict[str, Differ]) -> dict[str, Draft
                 planned[name] = contents, Landing(contents).plan_merge(checkout)
             except (Problem, OSError) as error:  # damaged, or landed a moment ago
                 found[name] = str(error)
-        between, unchecked = conflicts_between({name: landing for name, (_, landing) in planned.items()})
+        between, unchecked = conflicts_between({name: landing for name, (_, landing) in planned.items()}, differs)
         for name in differs.keys() & planned.keys():
             contents, landing = planned[name]
             sides: dict[str | None, dict[str, str]] = {None: landing.conflicts}
