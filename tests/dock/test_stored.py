@@ -128,6 +128,18 @@ def test_a_damaged_resident_hides_no_other_and_can_be_removed(here, w1):
     assert here.tinny("dock", "rm", "broken", "--force").stdout == "broken removed\n"
 
 
+@pytest.mark.parametrize("damage", ["{", '{"name": "w1", "cwd": "/", "toolz": []}'])
+def test_a_damaged_resident_says_how_to_go_on_and_that_loses_no_prompt(here, w1, damage):
+    queued = prompts.enqueue(w1, "still to do")
+    here.write(resident_path(w1, "manifest.json"), damage)
+    for said in here.tinny("dock", "start", w1, status=1).stderr, dock.ls()[0]["reason"]:
+        assert "`tinny dock rm w1`" in said
+    kept = Path(here.tinny("dock", "rm", w1, "--force").stderr.rpartition(" kept in ")[2].strip())
+    assert (dock.ls(), (kept / "manifest.json").read_text()) == ([], damage)
+    assert json.loads((kept / "prompts" / f"{queued.id}.json").read_text())["text"] == "still to do"
+    assert queued.id in next(kept.glob("log/*.ndjson")).read_text()
+
+
 def test_cleanup_keeps_the_home_of_a_resident_whose_project_is_gone(here):
     (gone := here.home / "dev/gone").mkdir()
     here.box("echo memory > ~/notes", "--no-checkpoint", cwd=gone)

@@ -32,7 +32,7 @@ def ls() -> list[dict[str, Any]]:
             rows.append(_summary(manifest.load(name)))
         except Problem as problem:
             if problem.code != "resident_not_found":  # it was removed just now
-                rows.append(_summary(manifest.Manifest(name, "")) | {"state": FAILED, "reason": problem.message})
+                rows.append(_summary(manifest.Manifest(name, "")) | {"state": FAILED, "reason": str(problem)})
     return rows
 
 

@@ -40,8 +40,13 @@ class Manifest(Record):
 
 
 def load(name: str) -> Manifest:
-    if manifest := read_record(Manifest, resident_path(name, MANIFEST)):
-        return manifest
+    path = resident_path(name, MANIFEST)
+    try:
+        if manifest := read_record(Manifest, path):
+            return manifest
+    except Problem as problem:
+        fix = f"`tinny dock rm {name}`, then spawn it again; its draft, checkpoints, session, prompts and log are kept"
+        raise Problem(problem.code, problem.message, fix=fix) from None
     if os.path.isdir(state_path("teams-1", name)):
         fix = f"name a member, or give `--team {name}` to wait, start, stop, set or rm"
         raise Problem("resident_not_found", f"no such agent: {name} is a team", fix=fix, status=NOT_FOUND)

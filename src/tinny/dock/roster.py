@@ -8,10 +8,11 @@ from contextlib import suppress
 
 from tinny.api import households
 from tinny.api.outside import need_host
-from tinny.base.files import remove_file, remove_tree
+from tinny.base.files import make_folder, remove_file, remove_tree
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.text import say
 from tinny.dock import caps, manifest, power, team_budget
 from tinny.dock.looking import show
 from tinny.dock.names import MANIFEST, check_name, exists, resident_path
@@ -154,7 +155,7 @@ def rm(name: str, *, force: bool = False) -> str | None:
         team, removed = team_of(name), None
         with suppress(Problem):
             removed = manifest.load(name)
-        if not _erase(name):
+        if not _erase(name, keep_records=exists(name) and not removed):
             raise _is_on(name)
         if team:
             team_budget.leave(team)
@@ -167,16 +168,30 @@ def rm(name: str, *, force: bool = False) -> str | None:
     return removed.draft if removed and has_draft(removed) else None
 
 
-def _erase(name: str) -> bool:
+def _erase(name: str, *, keep_records: bool = False) -> bool:
     """False if it is on."""
     if not (life := claim_life(name)):
         return False
     with life:
+        if keep_records:
+            _keep_records(name)
         remove_file(resident_path(name, MANIFEST))
         caps.own_account(name).remove()
         households.remove_homes(households.of_resident(name))
         remove_tree(resident_path(name))
     return True
+
+
+def _keep_records(name: str) -> None:
+    """Removal is the only way on from a damaged manifest, so it must not cost the queue, the results or the log."""
+    import shutil
+    import tempfile
+
+    kept = tempfile.mkdtemp(prefix=f"{name}-", dir=make_folder(state_path("dock-damaged-1")))
+    shutil.copytree(
+        resident_path(name), kept, ignore=shutil.ignore_patterns(power.SOCKET, "*.lock"), dirs_exist_ok=True
+    )
+    say(f"the damaged settings of {name}, its prompts and its log are kept in {kept}")
 
 
 def _create(new: manifest.Manifest) -> None:

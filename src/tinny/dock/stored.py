@@ -18,17 +18,15 @@ if TYPE_CHECKING:
 
 
 def read_record(kind: type[R], path: str) -> R | None:
-    """None if there is no such file. Lists become tuples, and fields that this version lacks are left out."""
+    """None if there is no such file. Lists become tuples."""
     try:
         with open(path, "rb") as file:
             fields = json.load(file).items()
-        known = {k: tuple(v) if isinstance(v, list) else v for k, v in fields if k in kind._fields}
-        return well_typed(kind(**known))
+        return well_typed(kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields}))
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, AttributeError, RecursionError):
-        fix = "remove the resident with `tinny dock rm`, which keeps its draft and session, and spawn it again"
-        raise Problem("resident_damaged", f"{path} is damaged", fix=fix) from None
+        raise Problem("resident_damaged", f"{path} is damaged", fix="repair or remove it") from None
 
 
 def write_record(record: Record, path: str, *, durable: bool = True) -> None:
