@@ -1,7 +1,10 @@
 """Starting, joining, restarting and losing a shared box."""
 
+import shutil
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -149,3 +152,19 @@ def test_python_joins_the_same_box(here, workspace):
     assert box.summary.added == ("new",)
     assert tinny.delete("work")["action"] == "deleted"
     assert tinny.list_boxes() == []
+
+
+def test_a_box_of_another_version_is_not_joined_but_can_be_stopped(machine, workspace):
+    other = shutil.copytree(Path(tinny.__file__).parent, machine.folder / "site/tinny")
+    with open(other / "__init__.py", "a") as file:
+        file.write('__version__ = "99.0"\n')
+    workspace.run("true")
+
+    def run_other(*words, **keywords):
+        return machine.host(sys.executable, "-m", "tinny", *words, env={"PYTHONPATH": str(other.parent)}, **keywords)
+
+    said = run_other("run", "-w", "work", "touch", "made", status=1).stderr
+    assert f"was started by tinny {tinny.__version__}, and this is 99.0" in said
+    assert not (machine.project / "made").exists()
+    run_other("stop", "--force", "work")
+    workspace.wait_for(status="stopped")

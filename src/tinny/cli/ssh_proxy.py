@@ -14,7 +14,7 @@ from tinny.base.paths import current_folder
 from tinny.base.problem import Problem, as_problem
 from tinny.base.text import say
 from tinny.host.ssh_settings import refuse_leaks
-from tinny.keeper.opening import call, landing, receive, send
+from tinny.keeper.opening import join, landing, receive, send
 
 _LABEL = "an SSH connection"
 _RECEIPT_SECONDS = 1
@@ -46,15 +46,12 @@ def _hand_over(connection: int) -> None:
 def _join(name: str) -> int | None:
     """None if the box does not run, or is not just what its workspace says now."""
     try:
-        wire = call(name)
-        send(wire, "join", _LABEL)
-        receive(wire)
-        wire.socket.settimeout(None)
-        verb, joined, _ = receive(wire)
+        entered = join(name, "join", _LABEL)
     except OSError:
         return None
-    if verb != "ok":
+    if entered is None:
         return None
+    wire, joined = entered
     for notice in joined.notices:
         say(notice)
     if agent := os.environ.get("SSH_AUTH_SOCK"):

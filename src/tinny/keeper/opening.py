@@ -1,7 +1,7 @@
 """What a visitor and the keeper of a shared box say to each other, and whether a visitor joins or restarts it.
 
-The keeper greets with `hello`. A request is a verb and a value, and so is its reply: `ok`, `problem`, or `again`
-from a keeper that is ending. Both ends are tinny's own, on the host.
+The keeper greets with `hello` and its version. A request is a verb and a value, and so is its reply: `ok`, `problem`,
+or `again` from a keeper that is ending. Both ends are tinny's own, on the host. Only `stop` works across versions.
 
 open OPENING   hold the box and begin a run, until `end` or a hang-up
 join           the same for an SSH connection, in the box as it is; `again` if the visitor must plan one and `open`
@@ -22,6 +22,7 @@ from __future__ import annotations
 
 import marshal
 
+from tinny import __version__
 from tinny.base.cache import from_plain, to_plain
 from tinny.base.paths import WORKSPACE, is_within
 from tinny.base.problem import Problem
@@ -59,7 +60,7 @@ class Joined(Record):
     variables: dict[str, str]  # those that are the same for every session
     folders: tuple[str, ...]  # the projects that the box really has
     notices: tuple[str, ...]
-    token: str = ""  # the run's name at the gate; a keeper from before there were caps gives none
+    token: str  # the run's name at the gate
 
 
 class Report(Record):
@@ -107,6 +108,26 @@ def landing(folder: str, projects: Sequence[str]) -> str:
 def call(key: str) -> Wire:
     """A connection to the keeper that has not been greeted yet. Raises OSError if none listens."""
     return connect_to(box_file(key, "socket"), GREETING_SECONDS)
+
+
+def greet(wire: Wire) -> None:
+    send(wire, "hello", __version__)
+
+
+def join(key: str, verb: str, value: object) -> tuple[Wire, Joined] | None:
+    """Ask to `open` or `join`. None if the keeper says `again`; raises OSError if there is none."""
+    wire, reply = call(key), None
+    try:
+        send(wire, verb, value)
+        if (version := receive(wire)[1]) != __version__:
+            message = f"the box of {key} was started by tinny {version}, and this is {__version__}"
+            raise Problem("workspace_in_use", message, fix=f"run `tinny stop {key}`, and open it again")
+        wire.socket.settimeout(None)  # it lives, and a checkpoint takes as long as it takes
+        reply, joined, _ = receive(wire)
+    finally:
+        if reply != "ok":
+            wire.close()
+    return (wire, joined) if reply == "ok" else None
 
 
 def send(wire: Wire, verb: str, value: object = None, descriptors: Sequence[int] = ()) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import resource
 import sys
 import threading
 from typing import Any
 
 from tinny.base.detaching import detach
 from tinny.base.files import read_bytes, read_text, write_atomic
+from tinny.base.limits import allow_descriptors
 from tinny.base.problem import Problem, as_problem
 from tinny.config.workspace import WORKSPACES
 from tinny.gate.tabs import GateEvent, Tab, Tabs
@@ -29,6 +29,7 @@ from tinny.keeper.opening import (
     Joined,
     Opening,
     Report,
+    greet,
     in_use,
     plan_open,
     receive,
@@ -42,14 +43,14 @@ from tinny.keeper.visit import FIRST_VISITOR, PRESENCE_LOCK
 from tinny.plan.gate import with_token
 from tinny.plan.spec import BoxSpec
 
+_DESCRIPTORS = 4096  # each session takes a few
 _TELLING_SECONDS = 5
 _FAREWELL_SECONDS = 2  # for the sessions of a box that was stopped to fetch their reports
 
 
 def main() -> None:
     detach(handed=2)
-    with contextlib.suppress(ValueError, OSError):  # each session takes a few
-        resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    allow_descriptors(_DESCRIPTORS)
     one_heap()
     presence = Presence(sys.argv[1])
     presence.lock.adopt(PRESENCE_LOCK)
@@ -114,7 +115,7 @@ class SharedKeeper:
 
     def _greet(self, wire: Wire) -> None:
         with contextlib.suppress(OSError), contextlib.closing(wire):
-            send(wire, "hello")
+            greet(wire)
             verb, value, _ = receive(wire)
             self._started.wait()
             try:

@@ -11,7 +11,7 @@ from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.guest.wire import Wire, wire_pair
-from tinny.keeper.opening import GREETING_SECONDS, Joined, Opening, Report, call, landing, receive, send
+from tinny.keeper.opening import GREETING_SECONDS, Joined, Opening, Report, join, landing, receive, send
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.session import Session
 from tinny.plan.gate import with_token
@@ -49,7 +49,6 @@ class Visit:
         own = {variable.name: variable.value for variable in spec.variables if variable.per_session}
         self._env = {variable.name: variable.value for variable in spec.variables} | joined.variables | own
         self._env["PWD"] = self.workdir
-        self._token = joined.token
         self._env = with_token(self._env, joined.token)
         self._roots = [project.root for project in spec.checkpointed]
         if spec.ssh_agent:
@@ -61,9 +60,7 @@ class Visit:
     def hand_to_ssh(self) -> int:
         """A connection to an sshd in the box. The run is now that connection's, and ends with it."""
         try:
-            if not (descriptors := self._ask("ssh", (self.workdir, self._env))[1]):
-                raise self._too_old("serves no SSH")
-            return descriptors[0]
+            return self._ask("ssh", (self.workdir, self._env))[1][0]
         finally:
             self._wire.close()
 
@@ -80,16 +77,16 @@ class Visit:
             finally:
                 events.close()
 
-        _thread.start_new_thread(listen, (Wire(self._ask_of_tabs("tab", terms)[1][0]),))
+        _thread.start_new_thread(listen, (Wire(self._ask("tab", terms)[1][0]),))
 
     @property
     def bill(self) -> Bill:
-        bill: Bill = self._last.bill if self._last and self._last.bill else self._ask_of_tabs("bill")[0]
+        bill: Bill = self._last.bill if self._last and self._last.bill else self._ask("bill")[0]
         return bill
 
     @property
     def model_traffic(self) -> Traffic:
-        traffic: Traffic = self._ask_of_tabs("traffic")[0]
+        traffic: Traffic = self._ask("traffic")[0]
         return traffic
 
     @property
@@ -131,15 +128,6 @@ class Visit:
         report: Report = self._last or self._ask("report")[0]
         return report
 
-    def _ask_of_tabs(self, verb: str, value: object = None) -> tuple[Any, list[int]]:
-        if not self._token:
-            raise self._too_old("keeps no caps")
-        return self._ask(verb, value)
-
-    def _too_old(self, lack: str) -> Problem:
-        message = f"the box of {self._key} was started by an older tinny, which {lack}"
-        return Problem("workspace_in_use", message, fix=f"run `tinny stop {self._key}`, and open it again")
-
     def _ask(self, verb: str, value: object = None) -> tuple[Any, list[int]]:
         try:
             with self._asking:
@@ -158,7 +146,7 @@ def _enter(key: str, spec: BoxSpec, opening: Opening, environ: dict[str, str]) -
     deadline = time.monotonic() + GREETING_SECONDS
     while True:
         try:
-            if entered := _join(call(key), opening):
+            if entered := join(key, "open", opening):
                 return entered
             deadline = time.monotonic() + GREETING_SECONDS
         except OSError:
@@ -167,20 +155,6 @@ def _enter(key: str, spec: BoxSpec, opening: Opening, environ: dict[str, str]) -
             if time.monotonic() > deadline:
                 raise no_answer(key) from None
         time.sleep(RETRY_SECONDS)
-
-
-def _join(wire: Wire, opening: Opening) -> tuple[Wire, Joined] | None:
-    """None if that keeper is ending."""
-    verb = None
-    try:
-        send(wire, "open", opening)
-        receive(wire)
-        wire.socket.settimeout(None)  # it lives, and a checkpoint takes as long as it takes
-        verb, joined, _ = receive(wire)
-    finally:
-        if verb != "ok":
-            wire.close()
-    return (wire, joined) if verb == "ok" else None
 
 
 def _start(presence: Presence, spec: BoxSpec, opening: Opening, environ: dict[str, str]) -> tuple[Wire, Joined]:
