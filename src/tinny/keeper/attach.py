@@ -10,17 +10,15 @@ from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import close_all
 from tinny.keeper.session import TERMINAL
-from tinny.keeper.streams import CHUNK, Inflow, Outflow, pump, write_all
+from tinny.keeper.streams import Inflow, Outflow, pump, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
-    from tinny.base.errands import Sieve
     from tinny.host.pi import Provider
-    from tinny.keeper.dialog import Dialog
+    from tinny.keeper.asking import Asking
     from tinny.keeper.escapes import EscapeFilter
-    from tinny.keeper.screen_modes import ScreenModes
     from tinny.keeper.session import Session
     from tinny.keeper.terminal import Terminal
 
@@ -28,9 +26,7 @@ if TYPE_CHECKING:
 _TO_GROUP = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGCONT)
 _TO_PROCESS = (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _BACKGROUND_POLL_SECONDS = 0.2  # a shell's `fg` sends no signal to a job that is running
-_PATIENCE_SECONDS = 60  # the box's output waits during a question, and its user may be away
-_MAX_REFUSALS = 3
-_PLAIN = bytes(byte for byte in range(128) if byte not in b"\x05\x1b")
+_PLAIN = bytes(byte for byte in range(128) if byte not in b"\x05\x1b")  # output of only these needs no filter
 
 
 def attach(
@@ -46,10 +42,8 @@ def attach(
 class _Attachment:
     def __init__(self, session: Session, is_shell: bool, providers: Sequence[Provider] | None) -> None:
         self._session, self._is_shell, self._providers = session, is_shell, providers
-        self._sieve: Sieve | None = None
-        self._modes: ScreenModes
+        self._asking: Asking | None = None  # only if the user is at the keyboard
         self._filter: EscapeFilter | None = None
-        self._refusals: dict[str, int] = {}  # of each kind of question, since the last yes
         self._flows: list[Inflow | Outflow] = []
         self._terminal: Terminal | None = None
         self._keyboard: Inflow | None = None
@@ -66,12 +60,12 @@ class _Attachment:
             for number in (*_TO_GROUP, *_TO_PROCESS, signal.SIGWINCH):
                 if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                     before[number] = signal.signal(number, lambda *_: None)
-            self._session.start(argv, self._connect())
+            self._session.start(argv, self._connect(woken))
             close_all(self._handed)
             status = self._relay(woken)
             for flow in self._flows:
                 flow.finish()
-            self._session.was_typed_at = bool(self._sieve) and self._modes.took_pastes
+            self._session.was_typed_at = bool(self._asking and self._asking.modes.took_pastes)
             if self._lost:  # the command wrote to a pipe, and may have seen no error
                 message = f"the command's output is incomplete: {self._lost.strerror}"
                 raise Problem("output_lost", message, fix="free some space, or send the output elsewhere")
@@ -87,43 +81,41 @@ class _Attachment:
                 flow.close()
             self._session.close()
 
-    def _connect(self) -> list[int | None]:
+    def _connect(self, woken: int) -> list[int | None]:
         """Choose what stands for each stream in the box. Of the host's descriptors, only a pipe for output enters."""
         on_terminal = [os.isatty(number) for number in range(3)]
         interactive = on_terminal[0] and on_terminal[1]
         if on_terminal[1] or on_terminal[2]:
-            self._open_terminal(1 if on_terminal[1] else 2, interactive)
+            self._open_terminal(1 if on_terminal[1] else 2, woken, interactive=interactive)
         stdin = TERMINAL if interactive else self._input(on_terminal[0])
         stdout = TERMINAL if on_terminal[1] else self._output(1)
         if on_terminal[2]:
             return [stdin, stdout, TERMINAL]
         return [stdin, stdout, stdout if os.path.sameopenfile(1, 2) else self._output(2)]
 
-    def _open_terminal(self, outer: int, interactive: bool) -> None:
+    def _open_terminal(self, outer: int, woken: int, *, interactive: bool) -> None:
         from tinny.keeper.terminal import Terminal
 
         master = self._session.open_terminal()
         self._terminal = Terminal(outer, self._session, interactive=interactive)
-        if interactive:
-            from tinny.base.errands import Sieve
-            from tinny.keeper.screen_modes import ScreenModes
-
-            self._sieve, self._modes = Sieve(), ScreenModes()
         self._flows.append(Outflow(master, lambda data: write_all(outer, self._sift(data))))
         if interactive:
+            from tinny.keeper.asking import Asking
+
             self._keyboard = Inflow(0, os.dup(master))
+            self._asking = Asking(self._terminal, self._keyboard, self._providers, woken, self._on_signal)
             self._flows.append(self._keyboard)
             self._terminal.take()
 
     def _sift(self, output: bytes) -> bytes:
-        output = self._sieve.feed(output) if self._sieve else output
+        output = self._asking.sieve.feed(output) if self._asking else output
         if not self._filter and output.translate(None, _PLAIN):
             from tinny.keeper.escapes import EscapeFilter
 
             self._filter = EscapeFilter()
         output = self._filter.feed(output) if self._filter else output
-        if self._sieve:
-            self._modes.follow(output)
+        if self._asking:
+            self._asking.modes.follow(output)
         return output
 
     def _input(self, is_terminal: bool) -> int | None:
@@ -166,52 +158,11 @@ class _Attachment:
                     return status
                 if self._terminal or self._keyboard:
                     self._suspend()
-            if self._sieve and self._keyboard and not self._keyboard.paused:
-                if request := self._sieve.take():
-                    self._run_errand(request, self._keyboard, woken)
+            if self._asking and self._keyboard and not self._keyboard.paused:
+                self._asking.answer_request()
                 if self._filter and (text := self._filter.take_copied()):
-                    from tinny.keeper.errands import offer_copy
-
-                    self._interrupt(offer_copy, text, woken)
+                    self._asking.offer_copy(text)
         return 128 + self._hung_up_by
-
-    def _run_errand(self, request: tuple[str, str], keyboard: Inflow, woken: int) -> None:
-        if request[0] == "browse":
-            from tinny.keeper.browsing import offer_login
-
-            self._interrupt(offer_login, request[1], woken)
-        elif self._providers is not None:
-            from tinny.keeper.errands import answer
-
-            reply = answer(*request, self._dialog(woken), self._providers)
-            if len(keyboard.pending) < CHUNK:  # or a box that asks and never reads would fill our memory
-                keyboard.pending = memoryview(bytes(keyboard.pending) + reply)
-
-    def _interrupt(self, offer: Callable[[str, Dialog], bool | None], subject: str, woken: int) -> None:
-        """The program on the terminal does not know of this question, so it gets no reply, and its screen back.
-
-        `offer` tells whether the user agreed, if it asked. A box that keeps asking in vain is no longer heard.
-        """
-        if (refusals := self._refusals.get(offer.__name__, 0)) >= _MAX_REFUSALS:
-            return
-        agreed = offer(subject, self._dialog(woken, _PATIENCE_SECONDS))
-        self._refusals[offer.__name__] = 0 if agreed else refusals + 1
-        if agreed is not None:
-            write_all(1, self._modes.again())
-            if self._terminal and self._modes.on_other_screen:
-                self._terminal.ask_for_redraw()
-
-    def _dialog(self, woken: int, seconds: float | None = None) -> Dialog:
-        """Nothing is relayed while it lasts, in either direction."""
-        from tinny.keeper.dialog import Dialog
-
-        def carry_on(ready: list[int]) -> bool:
-            for number in (numbers := os.read(woken, 256) if woken in ready else b""):
-                self._on_signal(number)
-            return set(numbers) <= {signal.SIGWINCH}
-
-        # Not the session too: a box that could end the question could catch the key that is being typed.
-        return Dialog(1, [woken], carry_on, seconds)
 
     def _follow_foreground(self) -> bool:
         """Read the keyboard only while we are the foreground job, and tell whether we wait to become it."""
