@@ -1,4 +1,9 @@
-"""The sockets by which other tinny commands reach running keepers."""
+"""The sockets by which other tinny commands reach running keepers. One that is not meant answers `other`.
+
+reload STATE    take up the allowed hosts of that project or workspace; an empty STATE means every box
+ports QUESTION  see `tinny.keeper.port_calls`
+vacate FOLDER   another command wants that draft; `ok` if the box is about to end
+"""
 
 from __future__ import annotations
 
@@ -24,6 +29,11 @@ class ControlSocket:
             self.listener.bind(address)
         self.listener.listen(_socket.SOMAXCONN)
         os.rename(f"{folder}/.{name}", self._path)  # only now, or it could be taken for a dead one
+
+    def accept(self) -> Wire:
+        wire = Wire(self.listener._accept()[0])  # type: ignore[attr-defined]
+        wire.socket.settimeout(_ANSWER_SECONDS)
+        return wire
 
     def close(self) -> None:
         remove_file(self._path)

@@ -46,34 +46,51 @@ class Keeper:
         self.spec, self.workdir = spec, spec.workdir
         self.runs: list[Run] = []  # those that `end_run` has not ended
         self.set_aside = SetAside()  # at the end of a shared box, beyond what its runs did
-        self._shared, self._label = shared, label
         self.name: str | None = None  # by which `tinny ports` finds the box
-        self._publishing: Publishing | None = None
-        self._making = _thread.allocate_lock()  # of that
-        self._duty: Duty | None = None
-        self._turn = _thread.allocate_lock()  # to begin or end a run, or the box
         self.notices: list[str] = []
         self.services: dict[str, Service] = {}  # what the box can call, by name
         self.ssh_agent: AgentFilter | None = None
+        self.tabs: Tabs | None = None  # set before the first command, if at all
         self.vacate: Callable[[], bool] = lambda: False  # another wants the draft: will the box end soon?
+        self._shared, self._label = shared, label
+        self._turn = _thread.allocate_lock()  # to begin or end a run, or the box
+        self._endings: list[Callable[[], object]] = []  # what `close` calls, last first
+        self._exchanges: list[Callable[[], object]] = []  # of conversations and logins with the host
+        self._publishing: Publishing | None = None
+        self._making_publisher = _thread.allocate_lock()
+        self._duty: Duty | None = None
         self._drafts: list[OpenDraft] = []
         self._carried: CarriedFiles | None = None
         self._summaries: dict[str, Summary] | None = None
         self._views: GitViews | None = None
         self._git: GitSession | None = None
         self._behind: list[Checkpoints] = []  # whose last run ended with its commits still in the box
-        self.tabs: Tabs | None = None  # set before the first command, if at all
-        self._endings: list[Callable[[], object]] = []
-        self._exchanges: list[Callable[[], object]] = []  # of conversations and logins with the host
         try:
-            self._start(label)
+            self._start()
         except BaseException:
             self.close()
             raise
 
-    def _start(self, label: str) -> None:
+    def _start(self) -> None:
+        """Each step adds to `_endings` what undoes it."""
+        start_box = backend_named(self.spec.backend)
+        self._prepare_home()
+        spec, views = self._guard_projects()
+        if spec.kept_in_home:
+            from tinny.keeper.furnishing import take_saved_state
+
+            take_saved_state(spec)
+        trust = Mount(trust_folder(), CA_FOLDER)
+        self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))
+        self._endings.append(self._box.stop)
+        self._while_booting(views)
+        self._box.wait_ready()
+        self._move_in(spec, views)
+        self._open_doors(spec)
+
+    def _prepare_home(self) -> None:
+        """Say that the box runs, and fetch the installs, conversations and logins that it is to have."""
         spec = self.spec
-        start_box = backend_named(spec.backend)
         if spec.draft and not self._shared and carries_files(spec.backend):
             from tinny.keeper.vacant_home import in_vacant_home
 
@@ -97,13 +114,17 @@ class Keeper:
             logins = OpenLogins(spec.logins, spec.home)
             self._endings.append(logins.close)
             self._exchanges.append(logins.exchange)
+
+    def _guard_projects(self) -> tuple[BoxSpec, GitViews]:
+        """Begin the first run. The spec gains the drafts, and the mounts that protect what no checkpoint holds."""
+        spec = self.spec
         for mount in spec.mounts:
             if mount.writable:
                 note_writable(mount.source)
         self._recover(spec)
         if spec.draft:
             spec = self._open_drafts(spec, spec.draft)
-        self.runs.append(run := Run(spec, label, self._checkpoints()))
+        self.runs.append(run := Run(spec, self._label, self._checkpoints()))
         self._run_spec, self._guarded = spec, {path for kept in run.kept.values() for path in kept.unsaved}
         self._endings.append(self._end_all)
         self._duty = Duty(writable_roots(spec)) if self._shared else None
@@ -111,15 +132,10 @@ class Keeper:
         spec = spec.replace(mounts=(*spec.mounts, *(mount for kept in run.kept.values() for mount in kept.mounts())))
         views = self._views = GitViews(spec, run.work_trees, [each.draft for each in self._drafts])
         self._endings.append(views.close)
-        if spec.kept_in_home:
-            from tinny.keeper.furnishing import take_saved_state
+        return spec, views
 
-            take_saved_state(spec)
-        trust = Mount(trust_folder(), CA_FOLDER)
-        self._box = start_box(spec.replace(mounts=(*spec.mounts, *views.mounts, trust)))
-        self._endings.append(self._box.stop)
-
-        # The box is booting on another core, so all that follows is free until `wait_ready`.
+    def _while_booting(self, views: GitViews) -> None:
+        """The box boots on another core, so this costs no time, and also loads what will be needed later."""
         from tinny.keeper import attach, session, summary  # noqa: F401
         from tinny.keeper.control import ControlSocket
         from tinny.keeper.doorbell import Doorbell
@@ -132,7 +148,9 @@ class Keeper:
         self._doorbell = Doorbell()
         self._gateway = Gateway(self.spec, self._box, self._doorbell, self._make_gate)
         self._endings += [self._withdraw_ports, self._control.close, self._gateway.close, self._doorbell.close]
-        self._box.wait_ready()
+
+    def _move_in(self, spec: BoxSpec, views: GitViews) -> None:
+        """Fill the running box's home, and begin to follow its files and commits."""
         if carries_files(spec.backend):
             from tinny.keeper.carried import CarriedFiles
 
@@ -150,6 +168,9 @@ class Keeper:
         views.follow(self._run_for_git, self._halt)
         self._endings += [self._close_git, views.finish, self._catch_up, self._fetch_last]
         self.notices += notices_of(spec.backend) + clock_notices(self._box.clock_lag())
+
+    def _open_doors(self, spec: BoxSpec) -> None:
+        """The gate, the published ports, the control socket and the SSH agent."""
         self._gateway.listen(GATE_PORT)
         self._gateway.reload()
         for ports in spec.publish:
@@ -162,7 +183,7 @@ class Keeper:
             self.ssh_agent = forward_agent(spec.ssh_agent, self.session(), self.services)
 
     def _publisher(self) -> Publishing:
-        with self._making:
+        with self._making_publisher:
             if self._publishing is None:
                 from tinny.keeper.publishing import Publishing
 
@@ -181,7 +202,9 @@ class Keeper:
         for project in spec.projects:
             opened = OpenDraft(spec, project, name, claim_draft(project.state, name, "start a box on"))
             self._drafts.append(opened)
-            self._endings += [opened.close, *[self._remove_empty_drafts] * spec.draft_is_unasked]
+            self._endings.append(opened.close)
+            if spec.draft_is_unasked:
+                self._endings.append(self._remove_empty_drafts)
             self.notices += opened.notices
             spec = opened.spec
         self._recover(spec)
@@ -392,16 +415,16 @@ class Keeper:
         return gate
 
     def _answer_control(self) -> None:
-        wire = Wire(self._control.listener._accept()[0])  # type: ignore[attr-defined]
-        wire.socket.settimeout(5)
+        """`tinny.keeper.control` lists the messages."""
+        wire = self._control.accept()
         try:
-            (verb, state), _ = wire.receive()  # `reload STATE` of a project or workspace, or with none for every box
-            if verb == b"ports":  # with a question that may take the box a while
-                _thread.start_new_thread(self._publisher().answer, (Wire(os.dup(wire.fileno())), state, self.name))
-            elif verb == b"vacate":  # with a draft's folder
-                is_ours = any(each.draft.folder == os.fsdecode(state) for each in self._drafts)
+            (verb, subject), _ = wire.receive()
+            if verb == b"ports":  # the answer may take the box a while
+                _thread.start_new_thread(self._publisher().answer, (Wire(os.dup(wire.fileno())), subject, self.name))
+            elif verb == b"vacate":
+                is_ours = any(each.draft.folder == os.fsdecode(subject) for each in self._drafts)
                 wire.send("ok" if is_ours and self.vacate() else "other")
-            elif os.fsdecode(state) not in ("", *self.spec.states):
+            elif os.fsdecode(subject) not in ("", *self.spec.states):
                 wire.send("other")
             elif self.spec.network == "none":
                 wire.send("error", f"a box in {self.spec.project} has --network none, and stays shut")
