@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import TINNY, make_repository, peer, race, report, scratch_user
 
 with scratch_user() as env:
-    for files, target in ((300, 6), (50_000, 1)):
+    for files, target in ((300, 6), (50_000, 2)):
         project = make_repository(env, files)
         commands = {"tinny": [TINNY, "run", "--", "true"], "srt": [peer("srt"), "true"]}
         # srt puts files into its project for the length of a run, so it has a copy of its own.
