@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import time
 
 from tinny.base.files import list_folder, remove_file
 from tinny.base.locks import Lock
+from tinny.base.timestamps import timestamp
 from tinny.dock.names import resident_path
 
 TYPE_CHECKING = False
@@ -21,12 +21,6 @@ if TYPE_CHECKING:
 SEGMENT_BYTES, SEGMENTS = 1 << 20, 16
 LONGEST_TEXT = 128 << 10  # of one field
 _BLOCK = 16 << 10
-_LAST_SECOND = 253_402_300_799  # of the year 9999
-
-
-def timestamp(seconds: float) -> str:
-    seconds = min(max(seconds, 0), _LAST_SECOND)
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03d}Z"
 
 
 def append(name: str, event: str, /, **fields: object) -> None:
@@ -36,7 +30,7 @@ def append(name: str, event: str, /, **fields: object) -> None:
     """
     given = {key: shorten(v) if isinstance(v, str) else v for key, v in fields.items() if v is not None}
     with contextlib.suppress(OSError), Lock(resident_path(name, "log", "lock")):
-        line = json.dumps({"ts": timestamp(time.time()), "event": event, **given}, separators=(",", ":")) + "\n"
+        line = json.dumps({"ts": timestamp(), "event": event, **given}, separators=(",", ":")) + "\n"
         numbers = _numbers(name)
         number = numbers[-1] if numbers else 1
         if numbers and not _takes_more(_path(name, number)):

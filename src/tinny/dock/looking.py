@@ -9,6 +9,7 @@ from tinny.api.outside import need_host
 from tinny.base.files import read_text
 from tinny.base.paths import package_path
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.timestamps import timestamp
 from tinny.dock import events, manifest, prompts
 from tinny.dock.names import all_names, resident_path
 from tinny.dock.status import FAILED, read_status
@@ -57,7 +58,7 @@ def show(name: str) -> dict[str, Any]:
         "workspace": found.workspace,
         "box": box,
         "caps": dict(zip(_CAP_KEYS, standing.caps.as_dict().values(), strict=False)),
-        "deadline": standing.deadline and events.timestamp(standing.deadline),
+        "deadline": standing.deadline and timestamp(standing.deadline),
         "capReached": reached.reason if (reached := standing.reached()) else None,
         "spent": standing.total.as_json(),
         "spentToday": standing.today.as_json(),
@@ -94,7 +95,7 @@ def _summary(found: manifest.Manifest) -> dict[str, Any]:
         "name": found.name,
         "state": status.state,
         "model": (status.model or found.model) if status.is_on else (found.model or status.model),
-        "created": events.timestamp(found.created),
+        "created": timestamp(found.created),
         "ageSeconds": max(0, int(time.time() - found.created)) if found.created else None,
         "agent": found.agent,
         "cwd": found.cwd,
@@ -102,7 +103,7 @@ def _summary(found: manifest.Manifest) -> dict[str, Any]:
         "team": found.team,
         "prompt": status.prompt,
         "reason": status.reason or (found.team and load_team(found.team).reason),
-        "resumes": status.resumes and events.timestamp(status.resumes),
+        "resumes": status.resumes and timestamp(status.resumes),
         "blockedHosts": list(status.hosts),
         "question": status.question,
         "choices": list(status.choices),

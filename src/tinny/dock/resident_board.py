@@ -9,6 +9,7 @@ import time
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
+from tinny.base.timestamps import timestamp
 from tinny.dock import events, status
 from tinny.dock.drivers import protocol
 from tinny.dock.events import shorten
@@ -140,7 +141,7 @@ class Board:
     def hold(self, until: float, reason: str) -> None:
         """Show a wait."""
         if until > self.resumes + 1:
-            self.log("waiting", id=self.base.prompt, reason=brief(reason), until=events.timestamp(until))
+            self.log("waiting", id=self.base.prompt, reason=brief(reason), until=timestamp(until))
         self.set(resumes=until, waits_for=brief(reason), last_sign=until)
 
     def note_host(self, host: str, *, refused: bool) -> None:

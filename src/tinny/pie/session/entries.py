@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Container, Iterable
 from datetime import datetime
 from typing import Any
 
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.timestamps import timestamp
 from tinny.pie.messages import Json, now_ms, text_block
 
 VERSION = 3
@@ -21,13 +21,8 @@ _FIELDS = {
 }
 
 
-def iso_now() -> str:
-    seconds, millis = divmod(now_ms(), 1000)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{millis:03}Z"
-
-
-def time_in_name(timestamp: str) -> str:
-    return timestamp.replace(":", "-").replace(".", "-")
+def time_in_name(written: str) -> str:
+    return written.replace(":", "-").replace(".", "-")
 
 
 def millis_of(entry: Entry) -> int:
@@ -53,7 +48,7 @@ def new_header(cwd: str, session_id: str | None = None, parent: str | None = Non
     ):
         fix = "use letters, digits, '.', '_' and '-', with a letter or digit at each end"
         raise Problem("session_id_invalid", f"{session_id!r} cannot be a session id", fix=fix, status=BAD_INPUT)
-    header = {"type": "session", "version": VERSION, "id": session_id, "timestamp": iso_now(), "cwd": cwd}
+    header = {"type": "session", "version": VERSION, "id": session_id, "timestamp": timestamp(), "cwd": cwd}
     return {**header, "parentSession": parent} if parent else header
 
 

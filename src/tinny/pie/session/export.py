@@ -11,8 +11,9 @@ from typing import Any
 
 from tinny.base.files import write_atomic
 from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.timestamps import timestamp
 from tinny.pie.messages import Json
-from tinny.pie.session.entries import Entry, chained, iso_now, message_of, new_header, time_in_name
+from tinny.pie.session.entries import Entry, chained, message_of, new_header, time_in_name
 from tinny.pie.session.file import Session
 from tinny.pie.session.lines import encode
 from tinny.pie.session.stats import session_stats
@@ -56,7 +57,7 @@ def export_html(session: Session, target: str | None = None, source: str | None 
 
 def export_jsonl(session: Session, target: str | None = None) -> str:
     data = encode([new_header(session.cwd) | {"id": session.id}, *chained(session.branch())])
-    return _write(target or f"session-{time_in_name(iso_now())}.jsonl", data, session.path)
+    return _write(target or f"session-{time_in_name(timestamp())}.jsonl", data, session.path)
 
 
 def _write(target: str, data: bytes, source: str | None) -> str:

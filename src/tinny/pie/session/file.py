@@ -8,6 +8,7 @@ from typing import Any
 
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.text import count
+from tinny.base.timestamps import timestamp
 from tinny.pie.messages import Json, Message
 from tinny.pie.session import lines
 from tinny.pie.session.context import REWRITING, Context
@@ -15,7 +16,6 @@ from tinny.pie.session.entries import (
     EDITABLE_ROLES,
     Entry,
     fitted,
-    iso_now,
     message_of,
     millis_of,
     new_entry_id,
@@ -207,7 +207,7 @@ class Session:
         return self.append("label", targetId=self.entry(entry_id)["id"], label=label)
 
     def _next(self, kind: str, fields: Json) -> Entry:
-        base = {"type": kind, "id": new_entry_id(self.by_id), "parentId": self.leaf, "timestamp": iso_now()}
+        base = {"type": kind, "id": new_entry_id(self.by_id), "parentId": self.leaf, "timestamp": timestamp()}
         return {**base, **{name: value for name, value in fields.items() if value is not None}}
 
     def _add(self, entry: Entry) -> Entry:
