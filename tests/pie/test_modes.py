@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from support.machine import eventually
 from support.offline import offline
 from support.pie_runs import PIE, Rpc, configure, records, session_files
+from tinny.base.lines import Lines
 from tinny.base.problem import Problem
 from tinny.pie.arguments import parse
-from tinny.pie.modes.wire import Lines
 
 HANG = "RUN: echo $$ > pid.new; mv pid.new pid; exec sleep 600"
 

@@ -7,6 +7,7 @@ import os
 import select
 import threading
 
+from tinny.base.lines import Lines
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.guest.wire import close_all
@@ -40,7 +41,7 @@ class AgentProcess:
     ) -> None:
         self._session, self._name = session, os.path.basename(argv[0])
         self._on_message, self._on_exit, self._on_error_line = on_message, on_exit, on_error_line
-        self._line, self._skipping = bytearray(), False
+        self._lines = Lines(MAX_LINE)
         self._error_line = self._errors = b""
         self._unsent, self._closing = bytearray(), False
         self._guard = threading.Lock()
@@ -132,19 +133,13 @@ class AgentProcess:
         self._on_exit(self.reason)
 
     def _take_output(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\n")
-        for end in ends:
-            line, skipped = self._line + end, self._skipping
-            self._line, self._skipping = bytearray(), False
+        for line in filter(None, self._lines.feed(data)):
             try:
-                message = None if skipped else json.loads(line.decode(errors="replace"))
+                message = json.loads(line.decode(errors="replace"))
             except (ValueError, RecursionError):
                 continue  # extensions write to stdout too
             if isinstance(message, dict):
                 self._on_message(message)
-        self._line += rest
-        if len(self._line) > MAX_LINE:
-            self._line, self._skipping = bytearray(), True
 
     def _take_errors(self, data: bytes) -> None:
         self._errors = (self._errors + data)[-_KEPT_ERRORS:]

@@ -6,6 +6,7 @@ import asyncio
 import json
 from typing import Any
 
+from tinny.base.lines import Lines
 from tinny.base.problem import GENERAL, Problem
 from tinny.base.text import say
 from tinny.pie.agent.agent import Agent
@@ -13,9 +14,10 @@ from tinny.pie.hooks import Hooks
 from tinny.pie.messages import Json
 from tinny.pie.modes.commands import NO_DATA, perform
 from tinny.pie.modes.rpc_ui import RpcUI
-from tinny.pie.modes.wire import MAX_LINE_BYTES, Ending, Lines, Output, read_stdin
+from tinny.pie.modes.wire import Ending, Output, read_stdin
 from tinny.pie.tools.protocol import ToolError
 
+MAX_LINE_BYTES = 64 << 20
 # These last as long as a model or a command takes, so the commands behind them go ahead. The rest keep their order.
 _SLOW = ("bash", "compact", "abort")
 
@@ -24,7 +26,7 @@ class Client:
     """Its lines are read from the start, and apart from its commands: either can be waiting for a dialog's answer."""
 
     def __init__(self, ending: Ending) -> None:
-        self.output, self._ui, self._lines = ending.output, RpcUI(ending.output.send), Lines()
+        self.output, self._ui, self._lines = ending.output, RpcUI(ending.output.send), Lines(MAX_LINE_BYTES)
         self.commands: asyncio.Queue[Json | str | None] = asyncio.Queue()  # or why a line is none; None ends them
         self.hooks = Hooks("rpc", self._ui)
         self.hooks.report, self.hooks.shutdown = self.output.send, lambda: ending.end(0)

@@ -1,4 +1,4 @@
-"""JSON lines in and out, and the signals that end a run."""
+"""Stdin, JSON lines on stdout, and the signals that end a run."""
 
 from __future__ import annotations
 
@@ -9,31 +9,8 @@ import signal
 from collections.abc import Callable
 from typing import Any
 
-MAX_LINE_BYTES = 64 * 1024 * 1024
 _BATCH = 64 * 1024
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-class Lines:
-    """Cuts bytes into lines at LF alone. One that is too long is dropped as it comes, and given as None."""
-
-    def __init__(self, limit: int = MAX_LINE_BYTES) -> None:
-        self._limit = limit
-        self._held: bytearray | None = bytearray()
-
-    def feed(self, data: bytes) -> list[bytes | None]:
-        lines: list[bytes | None] = []
-        for index, piece in enumerate(data.split(b"\n")):
-            if index:
-                if self._held is not None and self._held.strip():
-                    lines.append(bytes(self._held))
-                self._held = bytearray()
-            if self._held is not None:
-                self._held += piece
-                if len(self._held) > self._limit:
-                    self._held = None
-                    lines.append(None)
-        return lines
 
 
 class Output:
