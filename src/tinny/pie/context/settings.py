@@ -7,6 +7,7 @@ from typing import Any
 
 from tinny.base.problem import Problem
 from tinny.pie.context.jsonfile import change_object, read_object
+from tinny.pie.json_values import merged
 from tinny.pie.messages import Json
 
 DEFAULTS: Json = {
@@ -100,7 +101,7 @@ class Settings(Mapping[str, Any]):
         return len(self._values)
 
     def _merge(self) -> None:
-        self._values = _merged(_merged(_merged(DEFAULTS, self.user), self.project), self._overrides)
+        self._values = merged(merged(merged(DEFAULTS, self.user), self.project), self._overrides)
         tools = self.project.get("defaultTools")
         if tools and all(entry.startswith(("+", "-")) for entry in tools):
             self._values["defaultTools"] = self._overrides.get(
@@ -148,8 +149,3 @@ def _current(layer: Json) -> Json:
         layer.setdefault("enableSkillCommands", skills.get("enableSkillCommands"))
         layer["skills"] = skills.get("customDirectories")
     return layer
-
-
-def _merged(base: Json, over: Json) -> Json:
-    both = {name for name in over if isinstance(over[name], dict) and isinstance(base.get(name), dict)}
-    return base | over | {name: _merged(base[name], over[name]) for name in both}

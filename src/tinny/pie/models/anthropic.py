@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from tinny.base.reply_usage import anthropic_usage
+from tinny.pie.json_values import compact, present
 from tinny.pie.messages import Json, StopReason
-from tinny.pie.models.dialect import Dialect, declared, present
-from tinny.pie.models.history import Conversation, compact, images_of
+from tinny.pie.models.dialect import Dialect, declared
+from tinny.pie.models.history import Conversation, images_of
 
 STOPS: dict[str, StopReason] = {
     "end_turn": "stop",

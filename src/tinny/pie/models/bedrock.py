@@ -9,10 +9,11 @@ from urllib.parse import quote
 
 from tinny.base.aws_events import FrameParser
 from tinny.base.reply_usage import bedrock_usage
+from tinny.pie.json_values import present
 from tinny.pie.messages import Json
 from tinny.pie.models import anthropic
 from tinny.pie.models.aws_signature import signed_headers
-from tinny.pie.models.dialect import Dialect, present
+from tinny.pie.models.dialect import Dialect
 from tinny.pie.models.failures import Failed, reported
 from tinny.pie.models.history import Conversation
 

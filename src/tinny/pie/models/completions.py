@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 
 from tinny.base.reply_usage import completions_usage
+from tinny.pie.json_values import compact, present
 from tinny.pie.messages import Json, StopReason, text_of
 from tinny.pie.models import azure
 from tinny.pie.models.completions_compat import compat_of, thinking_fields
-from tinny.pie.models.dialect import Dialect, data_url, declared, present
+from tinny.pie.models.dialect import Dialect, data_url, declared
 from tinny.pie.models.filling import Filling
-from tinny.pie.models.history import Conversation, compact, images_of, result_text
+from tinny.pie.models.history import Conversation, images_of, result_text
 from tinny.pie.models.protocol import Request
 
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from tinny.pie.json_values import present
 from tinny.pie.messages import Json
-from tinny.pie.models.dialect import Dialect, present
+from tinny.pie.models.dialect import Dialect
 from tinny.pie.models.protocol import Model
 
 _NO_STORE = {"supportsStore": False}

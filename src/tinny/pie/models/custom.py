@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tinny.pie.json_values import merged
 from tinny.pie.messages import Json
 
 _NUMBER = (int, float)
@@ -54,13 +55,13 @@ def faults(value: Any, shape: Any, place: str = "") -> Iterator[str]:
 def customised(provider: str, built_in: Mapping[str, Json], config: Json) -> dict[str, Json]:
     """The provider's chat models by id. Raises ValueError if `config` does not make a whole model."""
     shared: Json = {name: config[name] for name in ("baseUrl", "compat") if name in config}
-    models = {name: _merged(model, shared) for name, model in built_in.items()}
+    models = {name: merged(model, shared) for name, model in built_in.items()}
     for given in config.get("models", ()):
         if given.get("type", "chat") == "chat":
             models[given["id"]] = _defined(provider, given, config, models)
     for name, override in config.get("modelOverrides", {}).items():
         if name in models:
-            models[name] = _merged(models[name], _without(override, "headers", "id", "provider", "api", "baseUrl"))
+            models[name] = merged(models[name], _without(override, "headers", "id", "provider", "api", "baseUrl"))
     return models
 
 
@@ -72,7 +73,7 @@ def headers_for(model_id: str, config: Json) -> dict[str, str]:
 
 
 def _defined(provider: str, given: Json, config: Json, others: Mapping[str, Json]) -> Json:
-    model = _merged({name: config[name] for name in ("api", "baseUrl", "compat") if name in config}, given)
+    model = merged({name: config[name] for name in ("api", "baseUrl", "compat") if name in config}, given)
     if not (model.get("api") and model.get("baseUrl")):
         alike = (
             other
@@ -94,8 +95,3 @@ def _defined(provider: str, given: Json, config: Json, others: Mapping[str, Json
 
 def _without(table: Json, *names: str) -> Json:
     return {name: value for name, value in table.items() if name not in names}
-
-
-def _merged(under: Json, over: Json) -> Json:
-    both = {n: _merged(under[n], v) for n, v in over.items() if isinstance(v, dict) and isinstance(under.get(n), dict)}
-    return under | over | both

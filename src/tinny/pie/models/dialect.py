@@ -99,10 +99,6 @@ class Dialect(ABC):
         return {**self.model.get("samplingParams", {}), **by_level.get(self.request.thinking, {})}
 
 
-def present(**fields: object) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def declared(tool: ToolDeclaration, schema_field: str = "parameters") -> Json:
     return {"name": tool["name"], "description": tool["description"], schema_field: tool["parameters"]}
 

@@ -6,11 +6,12 @@ import re
 from urllib.parse import quote
 
 from tinny.base.reply_usage import gemini_usage
+from tinny.pie.json_values import compact, present
 from tinny.pie.messages import Json, StopReason
-from tinny.pie.models.dialect import Dialect, declared, present
+from tinny.pie.models.dialect import Dialect, declared
 from tinny.pie.models.failures import Failed
 from tinny.pie.models.filling import text
-from tinny.pie.models.history import Conversation, compact, images_of, result_text
+from tinny.pie.models.history import Conversation, images_of, result_text
 
 _STOPS: dict[str, StopReason] = {"STOP": "stop", "MAX_TOKENS": "length"}
 _SIGNATURES = {"text": "textSignature", "thinking": "thinkingSignature", "toolCall": "thoughtSignature"}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from tinny.pie.json_values import compact
 from tinny.pie.messages import Json, text_of
 from tinny.pie.models.protocol import Model
 
@@ -16,7 +16,6 @@ _SAME_MODEL = (("api", "api"), ("provider", "provider"), ("model", "id"))
 _IMAGE_TOKENS = 1500
 _NO_IMAGES = {"type": "text", "text": "(an image is left out here: this model takes only text)"}
 _NO_RESULT = {"content": "The tool call was interrupted, and has no result.", "isError": True}
-compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def encode(value: object) -> bytes:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from tinny.pie.json_values import present
 from tinny.pie.messages import Json, text_of
 from tinny.pie.models.completions import Completions
-from tinny.pie.models.dialect import present
 from tinny.pie.models.filling import Filling
 from tinny.pie.models.history import Conversation
 from tinny.pie.models.protocol import Request

@@ -7,11 +7,12 @@ import json
 from urllib.parse import quote
 
 from tinny.base.reply_usage import responses_usage
+from tinny.pie.json_values import compact, present
 from tinny.pie.messages import Json, StopReason
 from tinny.pie.models import azure
-from tinny.pie.models.dialect import Dialect, data_url, declared, present
+from tinny.pie.models.dialect import Dialect, data_url, declared
 from tinny.pie.models.failures import reported
-from tinny.pie.models.history import Conversation, compact, images_of, result_text
+from tinny.pie.models.history import Conversation, images_of, result_text
 
 _DELTAS = frozenset(
     f"response.{name}.delta"

@@ -9,6 +9,7 @@ from tinny.base.problem import BAD_INPUT, Problem
 from tinny.pie.agent import switching
 from tinny.pie.agent.agent import Agent
 from tinny.pie.agent.queues import Pace
+from tinny.pie.json_values import present
 from tinny.pie.messages import Json, ThinkingLevel
 from tinny.pie.session.finding import forkable
 from tinny.pie.session.stats import session_stats
@@ -35,7 +36,7 @@ async def _queue(agent: Agent, message: str, images: Any, behavior: Any) -> Json
 
 
 def _state(agent: Agent) -> Json:
-    return _present(
+    return present(
         model=agent.choice.model,
         thinkingLevel=agent.choice.thinking,
         isStreaming=agent.is_running,
@@ -81,13 +82,13 @@ def _last_text(agent: Agent) -> Json:
     for message in reversed(agent.messages):
         if message["role"] == "assistant" and (message["content"] or message.get("stopReason") != "aborted"):
             text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
-            return _present(text=text.strip() or None)
+            return present(text=text.strip() or None)
     return {}
 
 
 async def _fork(agent: Agent, entry_id: str) -> Json:
     text = await switching.fork(agent, entry_id)
-    return _present(text=text, cancelled=text is None)
+    return present(text=text, cancelled=text is None)
 
 
 async def _cancelled(change: Any) -> Json:
@@ -99,10 +100,6 @@ def _save(agent: Agent, name: str, value: object) -> None:
         agent.settings.save(name, value)
     except Problem as problem:  # in a box the file may be read-only
         agent.warn(f"{problem.message}, so {name} holds only for this session")
-
-
-def _present(**fields: Any) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 # The fields that each one is called with, after the agent. One with `?` may be left out.
@@ -118,7 +115,7 @@ _QUESTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "set_model": ("provider modelId", lambda agent, provider, name: agent.choice.switch_to(provider, name)),
     "cycle_model": ("", _cycle_model),
     "get_available_models": ("", lambda agent: {"models": agent.choice.registry.available()}),
-    "cycle_thinking_level": ("", lambda agent: _present(level=agent.choice.cycle_thinking()) or None),
+    "cycle_thinking_level": ("", lambda agent: present(level=agent.choice.cycle_thinking()) or None),
     "get_available_thinking_levels": ("", lambda agent: {"levels": agent.choice.levels()}),
     "compact": ("customInstructions?", Agent.compact),
     "bash": ("command excludeFromContext? id?", lambda agent, *given: agent.shell.run(*given)),

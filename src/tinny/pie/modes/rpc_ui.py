@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from tinny.pie.extensions.ui import TIMEOUT, Level, Placement
+from tinny.pie.json_values import present
 from tinny.pie.messages import Json
 
 
@@ -59,8 +60,8 @@ class RpcUI:
         return ""
 
     def _request(self, method: str, **fields: object) -> str:
-        name, given = os.urandom(16).hex(), {key: value for key, value in fields.items() if value is not None}
-        self._send({"type": "extension_ui_request", "id": name, "method": method, **given})
+        name = os.urandom(16).hex()
+        self._send({"type": "extension_ui_request", "id": name, "method": method, **present(**fields)})
         return name
 
     async def _ask(self, method: str, **fields: object) -> Json:

@@ -9,6 +9,7 @@ from typing import Any
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.text import count
 from tinny.base.timestamps import timestamp
+from tinny.pie.json_values import present
 from tinny.pie.messages import Json, Message
 from tinny.pie.session import lines
 from tinny.pie.session.context import REWRITING, Context
@@ -208,7 +209,7 @@ class Session:
 
     def _next(self, kind: str, fields: Json) -> Entry:
         base = {"type": kind, "id": new_entry_id(self.by_id), "parentId": self.leaf, "timestamp": timestamp()}
-        return {**base, **{name: value for name, value in fields.items() if value is not None}}
+        return {**base, **present(**fields)}
 
     def _add(self, entry: Entry) -> Entry:
         if self._written or _is_conversation(entry):

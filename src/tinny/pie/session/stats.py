@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tinny.pie.json_values import present
 from tinny.pie.messages import Json
 from tinny.pie.session.context import Context
 from tinny.pie.session.file import Session
@@ -30,7 +31,7 @@ def session_stats(session: Session, window: int = 0) -> Json:
         "cost": total.get("cost", {}).get("total", 0),
         "contextUsage": context_usage(session.context(), window),
     }
-    return {name: value for name, value in stats.items() if value is not None}
+    return present(**stats)
 
 
 def context_usage(context: Context, window: int) -> Json | None:

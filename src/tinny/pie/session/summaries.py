@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from tinny.base.problem import Problem
+from tinny.pie.json_values import compact
 from tinny.pie.messages import AssistantMessage, Json, Message, text_of
-from tinny.pie.session.tokens import CHARACTERS_A_TOKEN, add_usage, compact_json
+from tinny.pie.session.tokens import CHARACTERS_A_TOKEN, add_usage
 from tinny.pie.session.transcript import for_model
 
 Summarise = Callable[[str, str], Awaitable[AssistantMessage]]  # system prompt, user's text; send no tools
@@ -103,6 +104,6 @@ def _passages(message: Any) -> Iterator[str]:
     else:
         for block in message["content"]:
             if block["type"] == "toolCall":
-                yield f"AGENT CALLS {block['name']}: {compact_json(block.get('arguments'))}"
+                yield f"AGENT CALLS {block['name']}: {compact(block.get('arguments'))}"
             elif said := block.get("text") or block.get("thinking"):
                 yield f"AGENT{' THINKS' if block['type'] == 'thinking' else ''}: {said}"

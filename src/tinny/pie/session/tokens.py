@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
+from tinny.pie.json_values import compact
 from tinny.pie.messages import Json
 
 COUNTS = ("input", "output", "cacheRead", "cacheWrite")
 CHARACTERS_A_TOKEN = 4
 _IMAGE_CHARACTERS = 4800
-compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def reported_tokens(message: Any) -> int:
@@ -28,7 +27,7 @@ def estimate_tokens(message: Any) -> int:
     size = len(content) if isinstance(content, str) else sum(map(_characters, content))
     if message["role"] == "system":
         size += sum(len(text or "") for text in (message.get("sections") or {}).values())
-        size += len(compact_json(message["toolsAdded"])) if message.get("toolsAdded") else 0
+        size += len(compact(message["toolsAdded"])) if message.get("toolsAdded") else 0
     elif not content:
         size = sum(len(message.get(name) or "") for name in ("summary", "command", "output"))
     return -(-size // CHARACTERS_A_TOKEN)
@@ -36,7 +35,7 @@ def estimate_tokens(message: Any) -> int:
 
 def _characters(block: Json) -> int:
     if block.get("type") == "toolCall":
-        return len(block.get("name", "")) + len(compact_json(block.get("arguments")))
+        return len(block.get("name", "")) + len(compact(block.get("arguments")))
     return _IMAGE_CHARACTERS if block.get("type") == "image" else len(block.get("text") or block.get("thinking") or "")
 
 
