@@ -14,8 +14,8 @@ from typing import Any
 
 from tinny.base.text import did_you_mean
 from tinny.pie.extensions.actions import plain
+from tinny.pie.json_faults import faults
 from tinny.pie.messages import Json
-from tinny.pie.models.custom import faults
 from tinny.pie.tools.protocol import ToolError
 
 _PIE = os.path.dirname(os.path.dirname(__file__))

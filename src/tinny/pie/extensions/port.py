@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, TypeVar
 from tinny.pie.arguments import is_builtin_flag
 from tinny.pie.context.discovery import Found
 from tinny.pie.hooks import GATES, Command, Flag, Handler, HookName, Shortcut
+from tinny.pie.json_faults import faults
 from tinny.pie.messages import Json
-from tinny.pie.models.custom import MODELS_FILE, faults
+from tinny.pie.models.custom import MODELS_FILE
 from tinny.pie.tools.protocol import Tool, ToolError
 
 if TYPE_CHECKING:

@@ -1,16 +1,14 @@
-"""Check `models.json`, and lay what it says over the catalog."""
+"""The shape of `models.json`, and what it says laid over the catalog."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from tinny.pie.json_values import merged
 from tinny.pie.messages import Json
 
 _NUMBER = (int, float)
 _PRICES = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), _NUMBER)
-# A list gives the shape of its items. In a table, `*` is any name, and the names under `!` must be there.
 _OVERRIDE: Json = {
     **dict.fromkeys(("name", "api", "baseUrl", "type"), str),
     **dict.fromkeys(("compat", "samplingParams", "inputLimits", "promptCache"), dict),
@@ -33,23 +31,7 @@ _PROVIDER = {
 }
 MODELS_FILE = {"providers": {"*": _PROVIDER}, "!": ["providers"]}
 AUTH_FILE = {"*": {"type": str, "key": str, "access": str, "expires": _NUMBER, "env": {"*": str}}}
-_WORDS = {str: "a string", bool: "true or false", dict: "an object", list: "a list", int: "a number"}
 _UNSAID = {"reasoning": False, "input": ["text"], "contextWindow": 128000, "maxTokens": 16384}
-
-
-def faults(value: Any, shape: Any, place: str = "") -> Iterator[str]:
-    """Where `value` does not have that shape. Fields that pie does not know are no fault."""
-    kinds = shape if isinstance(shape, tuple) else (shape,) if isinstance(shape, type) else (type(shape),)
-    if type(value) not in kinds:
-        yield f"{place[1:]} must be {_WORDS[kinds[0]]}"
-    elif isinstance(shape, list):
-        for number, item in enumerate(value):
-            yield from faults(item, shape[0], f"{place}[{number}]")
-    elif isinstance(shape, dict):
-        yield from (f"{place}.{name} is missing"[1:] for name in shape.get("!", ()) if name not in value)
-        for name, item in value.items():
-            if name != "!" and (inner := shape.get(name, shape.get("*"))):
-                yield from faults(item, inner, f"{place}.{name}")
 
 
 def customised(provider: str, built_in: Mapping[str, Json], config: Json) -> dict[str, Json]:

@@ -10,9 +10,10 @@ from tinny.base import catalog
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.settings import check_characters, read_settings
 from tinny.base.text import say
+from tinny.pie.json_faults import faults
 from tinny.pie.messages import Json
 from tinny.pie.models.access import Keyring
-from tinny.pie.models.custom import AUTH_FILE, MODELS_FILE, customised, faults
+from tinny.pie.models.custom import AUTH_FILE, MODELS_FILE, customised
 from tinny.pie.models.patterns import Choice, candidates, full_name, scope, split_level, split_provider
 from tinny.pie.models.protocol import Access, Model
 
