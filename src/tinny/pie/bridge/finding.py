@@ -1,6 +1,5 @@
 """Find the Node and the package of Pi that the bridge runs on."""
 
-import json
 import os
 import re
 import shutil
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 
 from tinny.base.paths import in_box
 from tinny.base.problem import Problem
+from tinny.pie.context.jsonfile import package_json
 
 PACKAGE = "@earendil-works/pi-coding-agent"
 OLDEST_NODE, OLDEST_PI = (22, 19), (1, 11)
@@ -32,12 +32,8 @@ def find_pi() -> str:
     """The folder of the package."""
     versions = []
     for folder in _package_folders():
-        try:
-            with open(f"{folder}/package.json", encoding="utf-8-sig") as file:
-                manifest = json.load(file)
-        except (OSError, ValueError):
-            continue
-        if isinstance(manifest, dict) and manifest.get("name") == PACKAGE and os.path.isdir(f"{folder}/dist"):
+        manifest = package_json(folder)
+        if manifest.get("name") == PACKAGE and os.path.isdir(f"{folder}/dist"):
             versions.append(str(manifest.get("version")))
             if _numbers(versions[-1]) >= OLDEST_PI:
                 return folder

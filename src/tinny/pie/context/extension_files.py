@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tinny.base.paths import in_box
 from tinny.base.problem import Problem
-from tinny.base.settings import read_settings
 from tinny.pie.context.discovery import Found, Kind, Source, discover, standard_sources, visible
+from tinny.pie.context.jsonfile import package_json
 from tinny.pie.context.settings import Settings
 from tinny.pie.tools.ignoring import Ignores
 from tinny.pie.tools.paths import resolve
@@ -17,10 +17,7 @@ _INDEXES = ("index.ts", "index.js", "__init__.py")
 
 def _entry_points(folder: str) -> list[str]:
     """Of a folder that is one extension."""
-    try:
-        manifest = (read_settings(os.path.join(folder, "package.json")) or {}).get("pi")
-    except Problem:
-        manifest = None
+    manifest = package_json(folder).get("pi")
     listed = manifest.get("extensions") if isinstance(manifest, dict) else None
     named = [os.path.normpath(os.path.join(folder, str(name))) for name in listed] if isinstance(listed, list) else []
     indexes = [os.path.join(folder, name) for name in _INDEXES]

@@ -28,6 +28,14 @@ def read_object(path: str) -> Json:
     return value
 
 
+def package_json(folder: str) -> Json:
+    """As in Pi, a malformed one counts as none."""
+    try:
+        return read_object(f"{folder}/package.json")
+    except Problem:
+        return {}
+
+
 def change_object(path: str, change: Callable[[Json], None]) -> None:
     """Apply `change` to what the file holds now. A malformed file is refused, never overwritten."""
     try:

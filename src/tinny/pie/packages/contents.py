@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from tinny.base.paths import is_within
 from tinny.pie.context.discovery import Kind, Source, enabled, visible
+from tinny.pie.context.jsonfile import package_json
 from tinny.pie.packages.origins import Local
 from tinny.pie.packages.scopes import KINDS, Package, is_texts
-from tinny.pie.packages.store import package_json
 from tinny.pie.tools.globs import glob_matcher
 from tinny.pie.tools.ignoring import Ignores
 

@@ -12,8 +12,9 @@ from tinny.base.locks import Lock
 from tinny.base.paths import in_box, is_within, parents
 from tinny.base.problem import Problem
 from tinny.base.text import printable
+from tinny.pie.context.jsonfile import package_json
 from tinny.pie.packages.origins import Git, Npm
-from tinny.pie.packages.store import Store, package_json
+from tinny.pie.packages.store import Store
 
 MAX_SECONDS = 600
 # Pi provides its own modules to a package, so peers are left out.

@@ -2,10 +2,10 @@
 
 import os
 
+from tinny.base.files import read_text
 from tinny.base.problem import Problem
 from tinny.base.record import Record
-from tinny.pie.context.jsonfile import read_object
-from tinny.pie.messages import Json
+from tinny.pie.context.jsonfile import package_json
 from tinny.pie.packages.origins import Git, Npm
 
 
@@ -40,19 +40,10 @@ class Store(Record):
         place = self.place(origin)
         if isinstance(origin, Npm):
             return version if isinstance(version := package_json(place).get("version"), str) else None
-        from tinny.base.files import read_text
-
         try:
             head = (read_text(f"{place}/.git/HEAD") or "").strip()
-            head = read_text(f"{place}/.git/{head[5:]}") or "" if head.startswith("ref: refs/") else head
+            if head.startswith("ref: refs/"):
+                head = (read_text(f"{place}/.git/{head.removeprefix('ref: ')}") or "").strip()
         except Problem:
             return None
-        return head[:12] if len(head.strip()) in (40, 64) and head.strip().isalnum() else None
-
-
-def package_json(folder: str) -> Json:
-    """As in Pi, a malformed one counts as none."""
-    try:
-        return read_object(f"{folder}/package.json")
-    except Problem:
-        return {}
+        return head[:12] if len(head) in (40, 64) and head.isalnum() else None
