@@ -14,8 +14,8 @@ from tinny.base.errands import Sieve, frame
 from tinny.config.agent import Acp
 from tinny.dock import manifest, prompts, status, team
 from tinny.dock.drivers import protocol
-from tinny.dock.drivers.acp_messages import table_at
 from tinny.dock.drivers.acp_updates import Updates
+from tinny.dock.drivers.fields import table_at
 from tinny.dock.drivers.pi_rpc import PiProcess
 from tinny.dock.editor_rules import FromBox
 from tinny.dock.team_post import Post

@@ -11,8 +11,8 @@ from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.base.text import printable, say
 from tinny.dock.drivers import acp_messages as rpc
-from tinny.dock.drivers.acp_messages import table_at, tables_at, text_at
 from tinny.dock.drivers.acp_setup import option_of
+from tinny.dock.drivers.fields import table_at, tables_at, text_at
 from tinny.dock.drivers.process import AgentProcess
 from tinny.dock.editor_rules import OPENS_SESSION, TO_AGENT, FromBox, hello_to_agent, only
 from tinny.guest.signals import signal
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from tinny.api.box import Box
-    from tinny.dock.drivers.acp_messages import Json
+    from tinny.dock.drivers.fields import Json
 
 _EXIT_SECONDS = 3
 _MAX_PATH = 4096

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote, urlsplit
 
-from tinny.dock.drivers.acp_messages import VERSION, table_at, tables_at, text_at
+from tinny.dock.drivers.acp_messages import VERSION
+from tinny.dock.drivers.fields import table_at, tables_at, text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from tinny.dock.drivers.acp_messages import Json
+    from tinny.dock.drivers.fields import Json
 
 OPENS_SESSION = ("session/new", "session/load", "session/resume", "session/fork")
 # For each method that the editor may call, the fields that enter the box. Not `mcpServers` or `_meta`, which hold keys.

@@ -7,16 +7,17 @@ import threading
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.dock.drivers import acp_messages as rpc
-from tinny.dock.drivers.acp_messages import offers, table_at, tables_at, text_at
+from tinny.dock.drivers.acp_messages import offers
 from tinny.dock.drivers.acp_setup import by_definition, choose, model_of, option_of, system_prompt_fields
 from tinny.dock.drivers.acp_updates import Updates
+from tinny.dock.drivers.fields import table_at, tables_at, text_at
 from tinny.dock.drivers.process import AgentProcess
 from tinny.dock.drivers.protocol import Compacted, Diagnostic, Exited, Ready
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.api.box import Box
-    from tinny.dock.drivers.acp_messages import Json
+    from tinny.dock.drivers.fields import Json
     from tinny.dock.drivers.protocol import Emit, Result, Setup
 
 # No `fs` and no `terminal`. With these two, warnings and summaries do not pass for the agent's answer.

@@ -1,14 +1,13 @@
-"""The messages of the Agent Client Protocol, version 1: JSON-RPC, in which a field from a box may have any type."""
+"""The messages of the Agent Client Protocol, version 1, which are JSON-RPC."""
 
 from __future__ import annotations
 
 from tinny.config.settings import value_at
+from tinny.dock.drivers.fields import tables_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    Json = dict[str, Any]
+    from tinny.dock.drivers.fields import Json
 
 VERSION = 1
 NO_METHOD, BAD_PARAMS, FAILED, NO_LOGIN, NOT_THERE = -32601, -32602, -32603, -32000, -32002
@@ -34,21 +33,6 @@ def withheld(message: Json) -> Json:
 
 def has_id(message: Json) -> bool:
     return type(message.get("id")) in (int, str)
-
-
-def text_at(value: object, *keys: str) -> str:
-    found = value_at(value, keys)
-    return found if isinstance(found, str) else ""
-
-
-def table_at(value: object, *keys: str) -> Json:
-    found = value_at(value, keys)
-    return found if isinstance(found, dict) else {}
-
-
-def tables_at(value: object, *keys: str) -> list[Json]:
-    found = value_at(value, keys)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
 def offers(value: object, *keys: str) -> bool:

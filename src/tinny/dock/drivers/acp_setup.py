@@ -6,14 +6,15 @@ import json
 
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
-from tinny.dock.drivers.acp_messages import offers, table_at, tables_at, text_at
+from tinny.dock.drivers.acp_messages import offers
+from tinny.dock.drivers.fields import table_at, tables_at, text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from tinny.config.agent import Acp
-    from tinny.dock.drivers.acp_messages import Json
+    from tinny.dock.drivers.fields import Json
     from tinny.dock.drivers.protocol import Setup
 
 _NAMED_CHOICES = 20

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 
 from tinny.config.settings import value_at
-from tinny.dock.drivers.acp_messages import text_at
+from tinny.dock.drivers.fields import text_at
 from tinny.dock.drivers.protocol import Compacted, Compacting, Delta, Diagnostic, Result, Text, Tool, Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.config.agent import Acp
-    from tinny.dock.drivers.acp_messages import Json
+    from tinny.dock.drivers.fields import Json
     from tinny.dock.drivers.protocol import Emit
 
 MAX_TEXT = 4 << 20  # characters of one message. The rest is left out

@@ -8,7 +8,8 @@ import re
 from tinny.base.files import read_bytes
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.text import did_you_mean, printable
-from tinny.dock.drivers.pi_rpc import PiProcess, list_in, object_in, text_in
+from tinny.dock.drivers.fields import table_at, tables_at, text_at
+from tinny.dock.drivers.pi_rpc import PiProcess
 from tinny.dock.drivers.protocol import Diagnostic, Exited, Ready, Result
 
 TYPE_CHECKING = False
@@ -48,7 +49,7 @@ class PiDriver:
 
     def start(self) -> Ready:
         state = self._launch(self._words(), list(self._setup.flags))
-        model = self._checked_model(_model_name(object_in(state, "model")))
+        model = self._checked_model(_model_name(table_at(state, "model")))
         if self._unsure:
             self._pi.call("prompt", message=f"/{_LIST_TOOLS}")
             if missing := [name for name in self._unsure if name not in self._pi.notice.split()]:
@@ -59,7 +60,7 @@ class PiDriver:
             self._emit(Diagnostic(warning))
         if self._pi.process.reason:
             self._emit(Exited(self._pi.process.reason))
-        return Ready(model, self._on_the_host(text_in(state, "sessionFile")))
+        return Ready(model, self._on_the_host(text_at(state, "sessionFile")))
 
     def prompt(self, text: str) -> Result:
         return self._pi.prompt(text)
@@ -117,7 +118,9 @@ class PiDriver:
             try:
                 return self._pi.call("get_state")
             except Problem:
-                complaints = re.findall(r"(?im)^.*(?:unknown options?|(?:needs|requires) a value).*$", self._errors)
+                complaints = re.findall(
+                    r"(?im)^.*(?:unknown options?|(?:needs|requires) a value).*$", self._pi.process.errors
+                )
                 named = re.findall(r"--([\w.-]*\w)", re.sub(r"\(did you mean .*", "", "\n".join(complaints)))
                 if not (refused := [flag for flag in flags if flag.partition("=")[0] in named]):
                     raise
@@ -125,14 +128,9 @@ class PiDriver:
                 flags.remove(flag)
                 self._emit(Diagnostic(f"--{flag} is not applied: no extension defines it, or it needs a value"))
 
-    @property
-    def _errors(self) -> str:
-        return self._pi.process.errors
-
     def _checked_model(self, chosen: str) -> str:
         """Both take a part of a name, or a made-up id, and would fail only at the first prompt."""
-        listed = list_in(self._pi.call("get_available_models"), "models")
-        usable = [_model_name(model) for model in listed if isinstance(model, dict)]
+        usable = [_model_name(model) for model in tables_at(self._pi.call("get_available_models"), "models")]
         if chosen in usable:
             return chosen
         if wanted := self._setup.model:
@@ -150,4 +148,4 @@ class PiDriver:
 
 
 def _model_name(model: dict[str, Any]) -> str:
-    return printable(f"{text_in(model, 'provider')}/{text_in(model, 'id')}"[:300])
+    return printable(f"{text_at(model, 'provider')}/{text_at(model, 'id')}"[:300])

@@ -6,18 +6,17 @@ import threading
 
 from tinny.base.problem import Problem
 from tinny.dock.drivers import protocol
+from tinny.dock.drivers.fields import list_at, table_at, tables_at, text_at
 from tinny.dock.drivers.process import AgentProcess
 from tinny.dock.drivers.protocol import Result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any
 
+    from tinny.dock.drivers.fields import Json
     from tinny.dock.drivers.protocol import Emit
     from tinny.keeper.session import Session
-
-    Json = dict[str, Any]
 
 _DIALOGS = ("select", "confirm", "input", "editor")
 _YES, _NO = "yes", "no"
@@ -72,9 +71,9 @@ class PiProcess:
         self._wait(lambda: self._responses[name] is not None)
         response, settled = self._responses.pop(name) or ({}, 0)
         if response.get("success") is not True:
-            message, _, fix = (text_in(response, "error") or f"{kind} failed").partition(" (fix: ")  # as pie words it
+            message, _, fix = (text_at(response, "error") or f"{kind} failed").partition(" (fix: ")  # as pie words it
             raise Problem("agent_refused", message, fix=fix.removesuffix(")") or "see `tinny dock logs`")
-        return object_in(response, "data"), settled
+        return table_at(response, "data"), settled
 
     def _wait(self, is_over: Callable[[], bool]) -> None:
         with self._changed:
@@ -94,10 +93,10 @@ class PiProcess:
             self.warnings.append(line.removeprefix("tinny: "))
 
     def _take(self, message: Json) -> None:
-        kind = text_in(message, "type")
+        kind = text_at(message, "type")
         if kind == "response":
             with self._changed:
-                if (name := text_in(message, "id")) in self._responses:
+                if (name := text_at(message, "id")) in self._responses:
                     self._responses[name] = message, self._settled
                     self._changed.notify_all()
         elif kind == "agent_start" and not self._running:
@@ -107,7 +106,7 @@ class PiProcess:
         elif kind == "agent_settled":
             self._settle(aborted=message.get("aborted") is True)
         elif kind == "message_end":
-            self._take_message(object_in(message, "message"))
+            self._take_message(table_at(message, "message"))
         elif kind == "extension_ui_request":
             self._take_request(message)
         elif event := _event_of(kind, message):
@@ -127,22 +126,22 @@ class PiProcess:
     def _take_message(self, message: Json) -> None:
         role, text, stop = message.get("role"), _content(message), message.get("stopReason")
         if role == "custom":
-            self._emit(protocol.External(text_in(message, "customType"), text))
+            self._emit(protocol.External(text_at(message, "customType"), text))
         elif role == "assistant":
-            error = (text_in(message, "errorMessage") or "the model's reply failed") if stop == "error" else ""
+            error = (text_at(message, "errorMessage") or "the model's reply failed") if stop == "error" else ""
             self._result = Result(text, error, stop == "aborted")
             if text.strip():
                 self._emit(protocol.Text(text))
 
     def _take_request(self, request: Json) -> None:
-        method, name = text_in(request, "method"), text_in(request, "id")[:200]
+        method, name = text_at(request, "method"), text_at(request, "id")[:200]
         if method == "notify":
-            self.notice = text_in(request, "message")
+            self.notice = text_at(request, "message")
             if request.get("notifyType") in ("warning", "error"):
                 self._emit(protocol.Diagnostic(self.notice))
         elif method in _DIALOGS:
-            text = "\n".join(filter(None, (text_in(request, "title"), text_in(request, "message"))))
-            options = tuple(each for each in list_in(request, "options")[:_MAX_OPTIONS] if isinstance(each, str))
+            text = "\n".join(filter(None, (text_at(request, "title"), text_at(request, "message"))))
+            options = tuple(each for each in list_at(request, "options")[:_MAX_OPTIONS] if isinstance(each, str))
             if method == "confirm":
                 self._confirms.add(name)
                 options = (_YES, _NO)
@@ -154,35 +153,23 @@ def _event_of(kind: str, message: Json) -> protocol.Event | None:
         case "turn_start":
             return protocol.Turn()
         case "message_update":
-            update = object_in(message, "assistantMessageEvent")
-            return protocol.Delta(text_in(update, "delta") if update.get("type") == "text_delta" else "")
+            update = table_at(message, "assistantMessageEvent")
+            return protocol.Delta(text_at(update, "delta") if update.get("type") == "text_delta" else "")
         case "tool_execution_start":
-            given = object_in(message, "args")
-            summary = text_in(given, "command") or text_in(given, "pattern") or text_in(given, "path")
-            return protocol.Tool(text_in(message, "toolName"), summary)
+            given = table_at(message, "args")
+            summary = text_at(given, "command") or text_at(given, "pattern") or text_at(given, "path")
+            return protocol.Tool(text_at(message, "toolName"), summary)
         case "auto_retry_start" | "summarization_retry_scheduled":
-            return protocol.Retrying(_seconds(message, "delayMs"), text_in(message, "errorMessage"))
+            return protocol.Retrying(_seconds(message, "delayMs"), text_at(message, "errorMessage"))
         case "compaction_start":
-            return protocol.Compacting(text_in(message, "reason"))
+            return protocol.Compacting(text_at(message, "reason"))
         case "compaction_end":
             cancelled = message.get("aborted") is True
-            return protocol.Compacted(text_in(message, "reason"), text_in(message, "errorMessage"), cancelled)
+            return protocol.Compacted(text_at(message, "reason"), text_at(message, "errorMessage"), cancelled)
         case "extension_error":
-            path, event, error = (text_in(message, name) for name in ("extensionPath", "event", "error"))
+            path, event, error = (text_at(message, name) for name in ("extensionPath", "event", "error"))
             return protocol.Diagnostic(f"the extension {path} failed in {event}: {error}")
     return None
-
-
-def text_in(source: Json, name: str) -> str:
-    return value if isinstance(value := source.get(name), str) else ""
-
-
-def object_in(source: Json, name: str) -> Json:
-    return value if isinstance(value := source.get(name), dict) else {}
-
-
-def list_in(source: Json, name: str) -> list[Any]:
-    return value if isinstance(value := source.get(name), list) else []
 
 
 def _seconds(source: Json, name: str) -> float:
@@ -191,6 +178,5 @@ def _seconds(source: Json, name: str) -> float:
 
 
 def _content(message: Json) -> str:
-    blocks = (block for block in list_in(message, "content") if isinstance(block, dict))
-    texts = (text_in(block, "text") for block in blocks if block.get("type") == "text")
-    return text_in(message, "content") or "".join(texts)
+    texts = (text_at(block, "text") for block in tables_at(message, "content") if block.get("type") == "text")
+    return text_at(message, "content") or "".join(texts)
