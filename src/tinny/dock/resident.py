@@ -18,7 +18,8 @@ from tinny.dock.resident_board import Board
 from tinny.dock.resident_box import Lodging
 from tinny.dock.resident_gate import stop_at
 from tinny.dock.resident_line import Line
-from tinny.dock.resident_work import Cut, Work, end_run, label_of, supervise
+from tinny.dock.resident_watch import Cut, supervise
+from tinny.dock.resident_work import Work, end_run, label_of
 from tinny.guest.signals import signal
 from tinny.keeper.listening import in_background, one_heap, trim_memory
 from tinny.keeper.opening import send
@@ -121,9 +122,7 @@ class Resident:
         if board.base.state != status.IDLE:
             board.show(status.IDLE)
         trim_memory()
-        board.wait(
-            lambda: board.rung or board.stopping or board.exited or board.vacating or board.unasked, lambda: until
-        )
+        board.wait_until(lambda: board.rung or board.stopping or board.exited or board.vacating or board.unasked, until)
 
     def _cap(self) -> Reached | None:
         """The one that is reached. Any but a daily one stops the resident."""
@@ -195,8 +194,7 @@ class Resident:
         self._pause(0.05 * 3 ** (len(self._deaths) - 1))
 
     def _pause(self, seconds: float) -> None:
-        deadline = time.time() + seconds
-        self.board.wait(lambda: self.board.stopping, lambda: deadline)
+        self.board.wait_until(lambda: self.board.stopping, time.time() + seconds)
 
     def _begin_run(self, lodging: Lodging, label: str) -> int | None:
         """Its checkpoint. If the box has gone, the board says so."""

@@ -105,6 +105,10 @@ class Board:
                 self.changed.wait(min(min(due) - now, _LONGEST_NAP) if due else None)
             return True
 
+    def wait_until(self, is_over: Callable[[], object], deadline: float | None) -> bool:
+        """`wait`, with a deadline that does not move."""
+        return self.wait(is_over, lambda: deadline)
+
     def watch(self, watcher: Callable[[dict[str, Any]], bool]) -> None:
         with self.changed:
             self._forward()

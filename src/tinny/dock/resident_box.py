@@ -80,8 +80,7 @@ class Lodging:
         board.dismiss_questions("the agent is ending")
         self.agent.close()
         if self._started:
-            deadline = time.time() + _EXIT_SECONDS
-            board.wait(lambda: board.exited or not self._is_ready, lambda: deadline)
+            board.wait_until(lambda: board.exited or not self._is_ready, time.time() + _EXIT_SECONDS)
             self._sweep()
         self._closed = True
         self.box.stop()

@@ -4,90 +4,34 @@ from __future__ import annotations
 
 import contextlib
 import time
+from functools import partial
 
 from tinny.base.problem import Problem
 from tinny.base.text import count
 from tinny.dock import prompts, status, until
 from tinny.dock.events import shorten
-from tinny.dock.resident_board import ABORTED, brief, seconds_from
+from tinny.dock.resident_board import brief
 from tinny.dock.resident_gate import spend_fields
+from tinny.dock.resident_watch import Cut, cut_of, supervise
 from tinny.dock.team import worded
 from tinny.gate.spend import Spend
-from tinny.keeper.listening import in_background
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, TypeVar
+    from typing import Any
 
     from tinny.dock.drivers.protocol import Result
     from tinny.dock.prompts import Prompt
     from tinny.dock.resident_board import Board
     from tinny.dock.resident_box import Lodging
 
-    T = TypeVar("T")
 
-SILENCE_VARIABLE, SILENCE_SECONDS = "TINNY_DOCK_SILENCE_SECONDS", 3600
-_ABORT_SECONDS, _SETTLING_SECONDS = 2, 1
+_SETTLING_SECONDS = 1
 _BACKOFF_SECONDS = (15, 30, 60, 120, 300, 600)  # for a rate limit that names no time
 _MAX_WAITS = 100
 _MAX_RESULT, _MAX_FILES, _MAX_REASON = 1 << 20, 10_000, 4000
 _LIMIT_SIGNS = ("429", "rate limit", "rate_limit", "too many requests")
 _GO_ON = "A rate limit cut your last turn short, and has now passed. Go on from where you were."
-
-
-class Cut(Exception):
-    """Ends a prompt before its time."""
-
-    def __init__(self, state: str, reason: str) -> None:
-        self.state, self.reason = state, reason
-
-
-def supervise(
-    board: Board,
-    work: Callable[[], T],
-    end: Callable[[], None],
-    nudge: Callable[[], None] = lambda: None,
-    *,
-    limit: float = 0,
-) -> T:
-    """Do `work` on another thread. `end` asks it to stop early, and `nudge` is called whenever something changes."""
-    outcome: list[Any] = []
-    silence = limit or seconds_from(SILENCE_VARIABLE, SILENCE_SECONDS)
-
-    def attempt() -> None:
-        try:
-            outcome.append(work())
-        except BaseException as error:
-            outcome.append(error)
-        board.set()
-
-    def is_over() -> object:
-        nudge()
-        return outcome or board.stopping or board.aborting
-
-    if board.stopping or board.aborting:
-        raise _cut(board)
-    board.set(last_sign=time.time())
-    in_background(attempt)
-    in_time = board.wait(is_over, lambda: None if board.is_held_up else board.last_sign + silence)
-    if not outcome:
-        cut = _cut(board) if in_time else Cut(prompts.FAILED, f"nothing happened for {silence:g} s, so it was ended")
-        board.dismiss_questions(cut.reason)
-        end()
-        deadline = time.time() + _ABORT_SECONDS
-        if not board.wait(lambda: outcome, lambda: deadline):
-            board.set(exited="the agent did not stop when it was told to")
-        raise cut
-    if isinstance(outcome[0], BaseException):
-        raise outcome[0]
-    result: T = outcome[0]
-    return result
-
-
-def _cut(board: Board) -> Cut:
-    is_capped = board.capped if board.stopping else board.aborting != ABORTED
-    return Cut(prompts.FAILED if is_capped else prompts.INTERRUPTED, board.stopping or board.aborting)
 
 
 class Work:
@@ -140,30 +84,33 @@ class Work:
 
     def _ask(self, text: str) -> Result:
         """Agents give up on a rate limit after a few tries, or at once if it is long."""
-        board, agent, unnamed = self._board, self._lodging.agent, iter(_BACKOFF_SECONDS)
+        board, agent, backoff = self._board, self._lodging.agent, iter(_BACKOFF_SECONDS)
         for _ in range(_MAX_WAITS):
             self._is_early, board.retries_at, board.last_limit = False, 0.0, None
-            result = supervise(board, lambda text=text: agent.prompt(text), agent.abort, self._follow)  # type: ignore[misc]
+            result = supervise(board, partial(agent.prompt, text), agent.abort, self._follow)
             self._let_requests_end()
             if (board.stopping or board.aborting) and (result.error or result.aborted):
-                raise _cut(board)
+                raise cut_of(board)
             if board.limited is None and any(sign in result.error.lower() for sign in _LIMIT_SIGNS):
                 board.limited = board.last_limit  # a request on the side, as for a title, has gone through since
             if board.limited is None or not (result.error or self._is_early):
                 break
-            if not (resumes := board.limited or ((seconds := next(unnamed, 0)) and time.time() + seconds)):
+            if board.limited:
+                resumes, reason = board.limited, "a rate limit"
+            elif seconds := next(backoff, None):
+                resumes, reason = time.time() + seconds, f"a rate limit: {result.error}"
+            else:
                 break
-            board.hold(resumes, "a rate limit" if board.limited else f"a rate limit: {result.error}")
-            if board.wait(lambda: board.stopping or board.aborting or board.exited, lambda at=resumes: at):  # type: ignore[misc]
-                raise Cut(prompts.INTERRUPTED, board.exited) if board.exited else _cut(board)
+            board.hold(resumes, reason)
+            if board.wait_until(lambda: board.stopping or board.aborting or board.exited, resumes):
+                raise Cut(prompts.INTERRUPTED, board.exited) if board.exited else cut_of(board)
             board.set(resumes=0.0, limited=None)
             text = _GO_ON
         return result
 
     def _let_requests_end(self) -> None:
         """The agent can have its reply a moment before the gate has told of it."""
-        deadline = time.time() + _SETTLING_SECONDS
-        self._board.wait(lambda: self._board.requests <= 0, lambda: deadline)
+        self._board.wait_until(lambda: self._board.requests <= 0, time.time() + _SETTLING_SECONDS)
 
     def _follow(self) -> None:
         board = self._board
