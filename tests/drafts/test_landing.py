@@ -159,3 +159,10 @@ def test_what_the_host_would_run_is_named_and_no_config_or_hook_lands(machine, d
     assert landed["withheld"] == [".git/config", ".git/hooks", "in/.git"]
     assert not any((machine.project / path).exists() for path in landed["withheld"])
     assert machine.git("log", "--format=%s") == "made"
+
+
+def test_a_new_sha256_repository_lands_with_its_format_and_no_other_setting(machine, drafting):
+    drafting.run("git init -q --object-format=sha256; git commit -qm made --allow-empty; git config alias.x '!true'")
+    drafting.land()
+    assert machine.git("log", "--format=%s") == "made"
+    assert machine.git("config", "-l", "--local") == "core.repositoryformatversion=1\nextensions.objectformat=sha256"

@@ -96,6 +96,11 @@ def test_clones_of_every_kind_read_the_same(machine, options):
     reads_the_same(machine)
 
 
+def test_a_box_makes_new_repositories_in_the_format_that_can_be_made_harmless(machine):
+    machine.git("config", "--global", "init.defaultRefFormat", "reftable")
+    assert machine.box("git config init.defaultRefFormat").stdout == "files\n"
+
+
 def test_a_sha256_repository_reads_the_same(machine):
     machine.git("init", "-qb", "main", "--object-format=sha256")
     machine.repository()

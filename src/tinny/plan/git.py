@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
 _FROM_HOST = ".config/git/host"
+# Git 3 would use reftable, and tinny cannot make such a repository harmless.
+_CONFIG = "[init]\n\tdefaultRefFormat = files\n[include]\n\tpath = host/config\n"
 _IDENTITY_VARIABLES = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "EMAIL")
 _DESKTOP_EDITORS = "bbedit code codium cursor emacsclient gedit gvim idea kate mate mvim open subl zed".split()
 
@@ -25,7 +27,7 @@ def git_grant(facts: Facts) -> Grant:
     return Grant(
         seeds=(
             *(Seed(f"{_FROM_HOST}/{name}", "write", text) for name, text in facts.git.files(f"~/{_FROM_HOST}").items()),
-            Seed(".config/git/config", "create", "[include]\n\tpath = host/config\n"),
+            Seed(".config/git/config", "create", _CONFIG),
             Seed(".gitconfig", "create"),  # git reads it later, and `git config --global` writes it if it exists
         ),
         variables=tuple(

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
+from tinny.base.files import MAX_CONFIG_BYTES
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import Change, Entry, children, entry_at, folders_above
 
 _NEVER = frozenset("config config.worktree commondir hooks rebase-merge rebase-apply sequencer".split())
 _ALTERNATES = ("objects/info/alternates", "objects/info/http-alternates")
+_NAMES_SHA256 = re.compile(rb'(?im)^[ \t]*objectformat *= *"?sha256\b')
+_SHA256_CONFIG = b"[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
 
 
 def withheld(store: Store, top: Entry, changes: Iterable[Change]) -> set[str]:
@@ -32,3 +36,15 @@ def withheld(store: Store, top: Entry, changes: Iterable[Change]) -> set[str]:
         return any(stat.S_ISLNK(new.mode) or each.split("/")[0] in _NEVER or each in _ALTERNATES for each in inner)
 
     return {change.path for change in changes if change.new and is_withheld(change.path, change.new)}
+
+
+def without(store: Store, changes: Iterable[Change], held: set[str]) -> Iterator[Change]:
+    """The changes that land. A new SHA-256 repository gets a config that says only that, or git could not read it."""
+    for change in changes:
+        folder, _, name = change.path.rpartition("/")
+        if change.path not in held:
+            yield change
+        elif name == "config" and folder not in held and not change.old and (new := change.new):
+            is_plain = stat.S_ISREG(new.mode) and new.key and new.size <= MAX_CONFIG_BYTES
+            if is_plain and _NAMES_SHA256.search(store.read(new.key)):
+                yield change.replace(new=new.replace(key=store.put(_SHA256_CONFIG), size=len(_SHA256_CONFIG)))
