@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tinny.base.digest import digest
-from tinny.guest.git_side import GitError, Side, lines
+from tinny.base.problem import Problem
+from tinny.guest.git_side import CutShortError, GitError, Side, lines
 from tinny.work.git.host_side import host_side
 from tinny.work.saved.checkpoints import Checkpoints
 from tinny.work.saved.git_marks import Mark, own_repository, read_marks
@@ -31,7 +32,7 @@ def compare_and_pin(checkpoints: Checkpoints, before: str, after: str, number: i
             new = later.get(folder)
             if new and new != old and (repository := checkpoints.own_repository(folder)):
                 was, differs = differs, True  # if git fails
-                with suppress(GitError), host_side(repository) as side:
+                with _unless_cut_short(), host_side(repository) as side:
                     restaged = old.index != new.index and _listing(store, side, old) != _listing(store, side, new)
                     differs = was or restaged or old.replace(index="") != new.replace(index="")
                     if number:
@@ -57,6 +58,18 @@ def saved_index(store: Store, mark: Mark) -> Iterator[str]:
         if mark.index:
             Path(folder, "index").write_bytes(store.read(mark.index))
         yield f"{folder}/index"
+
+
+@contextmanager
+def _unless_cut_short() -> Iterator[None]:
+    """Passes over a failure of git's. After a kill or on a full disk the run gets no end, and so is pinned later."""
+    try:
+        yield
+    except CutShortError as error:
+        fix = "try again, with room on the disk"
+        raise Problem("git_failed", f"cannot record git's state: {error}", fix=fix) from None
+    except GitError:
+        pass
 
 
 def _pin(side: Side, folder: str, names: set[str]) -> None:
