@@ -276,9 +276,11 @@ class Keeper:
                 finally:
                     if self._carried:
                         self._carried.report_to([run])
+                    self._behind = [kept.checkpoints for kept in run.kept.values()] if self._is_behind() else []
                     run.end(self.git_outcomes)
-                    is_behind = self._views and self._views.failing
-                    self._behind = [kept.checkpoints for kept in run.kept.values()] if is_behind else []
+
+    def _is_behind(self) -> bool:
+        return bool(self._views and self._views.failing)
 
     def _catch_up(self) -> None:
         """Bring back the commits for which the last run's end found no room."""
@@ -288,9 +290,10 @@ class Keeper:
             from tinny.work.saved.late_git import counted_to_last_run
 
             with ExitStack() as counting:
-                while self._behind:
-                    counting.enter_context(counted_to_last_run(self._behind.pop()))
+                for checkpoints in self._behind:
+                    counting.enter_context(counted_to_last_run(checkpoints))
                 self.sync_git()
+            self._behind = self._behind if self._is_behind() else []
 
     def next_run(self, label: str) -> tuple[list[str], dict[str, int]]:
         """For the one user of a box that is not shared, after `rest`: the run's notices and checkpoints."""
