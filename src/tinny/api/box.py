@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.api.look import look
-from tinny.base.paths import is_within
+from tinny.base.paths import innermost
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import parse_options
 from tinny.host.project import real_folder
@@ -65,7 +65,7 @@ class Box:
         self._preview = preview
         if acp and (adapter := self.acp.adapter):
             agent = adapter.name  # what a shared box that is running may lack
-        self._asked = given, agent, os.fspath(folder)
+        self._given, self._agent, self._folder = given, agent, os.fspath(folder)
         household = None
         if resident and not workspace:
             from tinny.api.households import household_of
@@ -103,7 +103,7 @@ class Box:
         if self.spec.workspace:
             from tinny.api.shared_opening import visit
 
-            self._keeper = visit(self.spec, self._facts, *self._asked, label, rebuild=rebuild)
+            self._keeper = visit(self.spec, self._facts, self._given, self._agent, self._folder, label, rebuild=rebuild)
         else:
             from tinny.keeper.keeper import Keeper
 
@@ -148,16 +148,17 @@ class Box:
         """
         from tinny.keeper.capture import capture
 
-        session = self._live().session()
+        keeper = self._live()
+        session = keeper.session()
         session.env.update(env or {})
-        self._sync_git()
+        keeper.sync_git()
         if self._limits:
             with self._limits.over(session) as command:
                 completed = capture(session, argv, input, timeout)
             completed = completed.replace(returncode=command.status(completed.returncode))
         else:
             completed = capture(session, argv, input, timeout)
-        self._sync_git()
+        keeper.sync_git()
         return completed
 
     def attach(self, argv: Sequence[str], *, is_shell: bool = False) -> int:
@@ -210,26 +211,21 @@ class Box:
 
     def on_vacate(self, agrees: Callable[[], bool]) -> None:
         """When another command wants this box's draft, `agrees` says whether the caller is about to stop the box."""
-        from tinny.keeper.keeper import Keeper
-
-        if isinstance(keeper := self._live(), Keeper):
+        if keeper := self._own_keeper():
             keeper.vacate = agrees
 
     def call_it(self, name: str) -> None:
         """`tinny ports --box NAME` then finds the running box. A workspace's has that workspace's name."""
-        from tinny.keeper.keeper import Keeper
-
-        if isinstance(keeper := self._live(), Keeper):
+        if keeper := self._own_keeper():
             keeper.name = name
 
     def serve(self, name: str, answer: Callable[[dict[str, Any]], object]) -> None:
         """Answer the running box's calls to the service `name`, on other threads. Any program there can call."""
         from tinny.gate.services import answering
-        from tinny.keeper.keeper import Keeper
 
-        if not (self._running and isinstance(self._keeper, Keeper)):
+        if not (self._running and (keeper := self._own_keeper())):
             raise Problem("box_not_own", "only a running box of its own can be served", fix="start one, without -w")
-        self._keeper.services[name] = answering(answer)
+        keeper.services[name] = answering(answer)
 
     def explain(self) -> dict[str, Any]:
         """What the box gets and why, as `tinny explain --json` prints it."""
@@ -313,13 +309,15 @@ class Box:
         return self._keeper.summaries
 
     def _around(self, roots: list[str]) -> str:
-        return max((root for root in roots if is_within(self.workdir, root)), key=len, default=roots[0])
+        return innermost(roots, self.workdir) or roots[0]
 
     def _live(self) -> Keeper | Visit:
         if not (self._running and self._keeper):
             raise Problem("box_not_running", "this box is not running", fix="use it in `with`, or call start()")
         return self._keeper
 
-    def _sync_git(self) -> None:
-        if self._keeper:
-            self._keeper.sync_git()
+    def _own_keeper(self) -> Keeper | None:
+        """None for a shared box, whose keeper is another process."""
+        from tinny.keeper.keeper import Keeper
+
+        return keeper if isinstance(keeper := self._live(), Keeper) else None

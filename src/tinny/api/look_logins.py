@@ -14,8 +14,7 @@ def with_logins(facts: Facts, workspace: Workspace, states: tuple[str, ...]) -> 
     if workspace.ssh_agent:
         from tinny.host.ssh_agent import look_ssh_agent
 
-        tops = (project.repository for project in facts.projects if project.repository)
-        remotes = (endpoint for top in tops for each in (top, *top.submodules) for _, endpoint, _ in each.remotes)
+        remotes = (endpoint for each in facts.repositories for _, endpoint, _ in each.remotes)
         reachable = (*remotes, *facts.options.allow, *remembered_hosts(*states))
         facts = facts.replace(ssh_agent=look_ssh_agent(facts.environ, reachable))
     if workspace.github_cli:

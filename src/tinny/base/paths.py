@@ -1,7 +1,13 @@
 """Where tinny keeps things, and arithmetic on absolute, normalised paths."""
 
+from __future__ import annotations
+
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
 
 WORKSPACE = "/workspace"  # in a box
 # Where every box has pie. The script bin/pie knows these too.
@@ -62,6 +68,16 @@ def installed_libraries(names: tuple[str, ...]) -> dict[str, str]:
 def is_within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it, by name alone."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def outermost(paths: Collection[str]) -> list[str]:
+    """Those that lie in no other, in their order."""
+    return [path for path in paths if not any(other != path and is_within(path, other) for other in paths)]
+
+
+def innermost(folders: Collection[str], path: str) -> str | None:
+    """The deepest of these that is, or holds, `path`."""
+    return max((folder for folder in folders if is_within(path, folder)), key=len, default=None)
 
 
 def parents(path: str) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from tinny.base.paths import is_within
+from tinny.base.paths import innermost, is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.options import MountOption
 from tinny.host.links import resolve
@@ -61,10 +61,9 @@ def check_together(mounts: Sequence[MountOption], project: Project) -> None:
         if by_target.setdefault(mount.target, mount) != mount:
             raise _refusal("mount_target", f"two mounts have the target {mount.target}", "give each its own target")
     for mount in mounts:
-        around = [target for target in by_target if target != mount.target and is_within(mount.target, target)]
-        if not around:
+        if not (around := innermost(by_target.keys() - {mount.target}, mount.target)):
             continue
-        outer = by_target[max(around, key=len)]
+        outer = by_target[around]
         point = outer.source + mount.target.removeprefix(outer.target)
         if point == mount.source:
             continue

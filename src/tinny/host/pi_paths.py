@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tinny.base.files import read_bytes
 from tinny.base.links import follow_links
-from tinny.base.paths import is_within
+from tinny.base.paths import is_within, outermost
 from tinny.host.pi import Shown
 from tinny.host.sensitive import may_be_sensitive, why_sensitive
 from tinny.host.tool_data import holds_credential, names_in
@@ -69,10 +69,10 @@ class Showing:
             self._hidden[real] = os.path.isdir(real)
 
     def shown(self) -> Shown:
-        paths = _outermost(self._paths)
+        paths = tuple(sorted(outermost(self._paths)))
         links = [link for link in self._links.items() if not any(is_within(link[0], path) for path in paths)]
-        hidden = [(path, self._hidden[path]) for path in _outermost(list(self._hidden))]
-        return Shown(paths, tuple(links), tuple(hidden), _outermost(list(self._guarded)))
+        hidden = [(path, self._hidden[path]) for path in sorted(outermost(self._hidden))]
+        return Shown(paths, tuple(links), tuple(hidden), tuple(sorted(outermost(self._guarded))))
 
     def _why_not(self, real: str) -> str | None:
         if os.path.islink(real):
@@ -96,7 +96,3 @@ class Showing:
                 self._hidden[path] = os.path.isdir(path)
             elif depth and name not in ("node_modules", ".venv", "__pycache__") and os.path.isdir(path):
                 self._search(path, depth - 1)
-
-
-def _outermost(paths: list[str]) -> tuple[str, ...]:
-    return tuple(sorted(p for p in paths if not any(other != p and is_within(p, other) for other in paths)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tinny.base.paths import is_within
+from tinny.base.paths import innermost
 from tinny.base.problem import Problem
 from tinny.base.record import Record
 from tinny.work.saved.tree import REBUILT
@@ -41,8 +41,7 @@ def summarise(run: Run) -> dict[str, Summary]:
     roots = [project.root for project in run.spec.checkpointed]
     git: dict[str, list[GitOutcome]] = {root: [] for root in roots}
     for outcome in run.git_since(run.git_after):
-        owner = max((root for root in roots if is_within(outcome.work_tree, root)), key=len, default=roots[0])
-        git[owner].append(outcome)
+        git[innermost(roots, outcome.work_tree) or roots[0]].append(outcome)
     summaries = {root: _of_project(run, root, Summary(git=tuple(git[root]), draft=run.spec.draft)) for root in roots}
     first = summaries[roots[0]].replace(set_aside=run.set_aside, uncarried=run.uncarried, stranded=run.stranded)
     return summaries | {roots[0]: first}

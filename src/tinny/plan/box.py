@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tinny.base.digest import digest, folder_name
-from tinny.base.paths import PIE_BIN, is_within, parents
+from tinny.base.paths import PIE_BIN, is_within, outermost, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.config.endpoint import LOCALHOST, Endpoint
 from tinny.host.user import SSH_USER
@@ -54,25 +54,7 @@ def plan(facts: Facts) -> BoxSpec:
         image, grant = image_of(profile), with_image(_user_grant(facts), profile, facts.user.home)
     else:
         grant = _user_grant(facts) + tools_grant(facts)
-    grant += packages_grant(facts) + gate_grant(facts) + git_grant(facts) + logins
-    grant = grant.replace(variables=tuple(each for each in grant.variables if not is_desktop_editor(each)))
-    if facts.agents:
-        from tinny.plan.agent import with_agents
-
-        grant = with_agents(grant, facts)
-    if facts.identities or (facts.workspace and facts.agents):
-        from tinny.plan.agent_profile import with_identities
-
-        grant = with_identities(grant, facts)
-    grant = fit_mounts(grant + _project_grant(facts, grant) + options_grant(facts), [p.root for p in facts.projects])
-    if options.draft:
-        from tinny.plan.draft import on_draft
-
-        for each in facts.projects:
-            grant = on_draft(grant, each.root, each.state, options.draft)
-    grant += _guard_own_code(facts, grant.mounts)
-    grant += _pin_folders(grant.mounts)
-    grant = _link_into_home(grant, facts.user.home)
+    grant = _with_the_rest(grant, logins, facts)
     mounts = tuple({mount.target: mount for mount in grant.mounts}.values())  # the last for a target wins
 
     network = options.network or "allowlist"
@@ -84,17 +66,8 @@ def plan(facts: Facts) -> BoxSpec:
     path = Variable(
         "PATH", ":".join(dict.fromkeys((*grant.path, PIE_BIN))), "the image's tools" if image else "the host's tools"
     )
-    owner = (
-        project.repository.common_dir if project.repository and options.state_scope == "repository" else project.root
-    )
-    workspace = facts.workspace
+    workspace, home = facts.workspace, _home_on_host(facts)
     herdr_state = _HERDR_STATE if workspace and workspace.definition.attach == "herdr" else ()
-    homes = f"{workspace.state}/homes" if workspace else f"{facts.homes}/{folder_name(owner)}"
-    home = f"{homes}/{options.profile or 'default'}"
-    if facts.household:
-        home += f"+{folder_name(facts.household)}"
-    if profile:  # what a box installs there may not run on another root
-        home += "@image" if workspace else f"@{folder_name(profile.name)}"
     return BoxSpec(
         backend=options.backend or "bubblewrap",
         container_profile=profile.name if profile else "host",
@@ -138,6 +111,45 @@ def plan(facts: Facts) -> BoxSpec:
         workspace_state=workspace.state if workspace else None,
         members=workspace.members if workspace else (),
     )
+
+
+def _with_the_rest(grant: Grant, logins: Grant, facts: Facts) -> Grant:
+    """`grant` has the user and the tools. The order matters: later steps win over, or rearrange, earlier ones."""
+    grant += packages_grant(facts) + gate_grant(facts) + git_grant(facts) + logins
+    grant = grant.replace(variables=tuple(each for each in grant.variables if not is_desktop_editor(each)))
+    if facts.agents:
+        from tinny.plan.agent import with_agents
+
+        grant = with_agents(grant, facts)
+    if facts.identities or (facts.workspace and facts.agents):
+        from tinny.plan.agent_profile import with_identities
+
+        grant = with_identities(grant, facts)
+    grant = fit_mounts(grant + _project_grant(facts, grant) + options_grant(facts), [p.root for p in facts.projects])
+    if draft := facts.options.draft:
+        from tinny.plan.draft import on_draft
+
+        for each in facts.projects:
+            grant = on_draft(grant, each.root, each.state, draft)
+    grant += _guard_own_code(facts, grant.mounts)
+    grant += _pin_folders(grant.mounts)
+    return _link_into_home(grant, facts.user.home)
+
+
+def _home_on_host(facts: Facts) -> str:
+    project, options = facts.project, facts.options
+    if facts.workspace:
+        homes = f"{facts.workspace.state}/homes"
+    elif project.repository and options.state_scope == "repository":
+        homes = f"{facts.homes}/{folder_name(project.repository.common_dir)}"
+    else:
+        homes = f"{facts.homes}/{folder_name(project.root)}"
+    home = f"{homes}/{options.profile or 'default'}"
+    if facts.household:
+        home += f"+{folder_name(facts.household)}"
+    if facts.profile:  # what a box installs there may not run on another root
+        home += "@image" if facts.workspace else f"@{folder_name(facts.profile.name)}"
+    return home
 
 
 def _with_logins(facts: Facts) -> tuple[Facts, Grant]:
@@ -237,16 +249,16 @@ def _link_into_home(grant: Grant, home: str) -> Grant:
     A box can leave links in its home, and a mount point would be created through them, on the host.
     """
     inside = {mount.target for mount in grant.mounts if is_within(mount.target, home)}
-    outermost = sorted(t for t in inside if not any(other != t and is_within(t, other) for other in inside))
+    tops = sorted(outermost(inside))
 
     def moved(path: str) -> str:
-        top = next((top for top in outermost if is_within(path, top)), None)
+        top = next((top for top in tops if is_within(path, top)), None)
         return path if top is None else f"{_HOME_MOUNTS}/{digest(top, 4)}{path.removeprefix(top.rpartition('/')[0])}"
 
     return grant.replace(
         mounts=tuple(mount.replace(target=moved(mount.target)) if inside else mount for mount in grant.mounts),
         covers=tuple(cover.replace(path=moved(cover.path)) if inside else cover for cover in grant.covers),
-        seeds=(*(Seed(top.removeprefix(f"{home}/"), "link", moved(top)) for top in outermost), *grant.seeds),
+        seeds=(*(Seed(top.removeprefix(f"{home}/"), "link", moved(top)) for top in tops), *grant.seeds),
     )
 
 

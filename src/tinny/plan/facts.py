@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tinny.config.options import BoxOptions
     from tinny.host.agent import AgentFacts
     from tinny.host.agent_profile import Identity
-    from tinny.host.git import GitSettings
+    from tinny.host.git import GitSettings, Repository
     from tinny.host.github import GitHub
     from tinny.host.packages import Packages
     from tinny.host.project import Project
@@ -48,3 +48,9 @@ class Facts(Record):
     @property
     def projects(self) -> tuple[Project, ...]:
         return tuple(member.project for member in self.workspace.members) if self.workspace else (self.project,)
+
+    @property
+    def repositories(self) -> list[Repository]:
+        """Those of the projects, and their submodules."""
+        tops = (project.repository for project in self.projects if project.repository)
+        return [each for top in tops for each in (top, *top.submodules)]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from tinny.base import paths
 from tinny.base.paths import WORKSPACE as WORKSPACE
-from tinny.base.paths import is_within, parents
+from tinny.base.paths import parents
 from tinny.base.record import Record
 from tinny.host.project import Member, Project
 
@@ -219,8 +220,4 @@ def mount_points(mounts: list[Mount], targets: list[str]) -> list[str]:
 def outermost(members: tuple[Member, ...]) -> list[Project]:
     """One that lies in another comes with it. A box could swap its folder for a link, so it is never mounted."""
     projects = {member.project.root: member.project for member in members}
-    return [
-        each
-        for root, each in projects.items()
-        if not any(other != root and is_within(root, other) for other in projects)
-    ]
+    return [projects[root] for root in paths.outermost(projects)]
