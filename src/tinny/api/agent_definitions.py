@@ -13,7 +13,7 @@ from tinny.config.agent import Agent, catalogue, package_name
 from tinny.config.agent_file import DEFAULTS, check_unique
 from tinny.config.document import Document, with_defaults
 from tinny.config.named import Shelf
-from tinny.config.workspace import Workspace, all_workspaces
+from tinny.config.workspace import Workspace, readable_workspaces
 from tinny.config.yamlfile import Field, read_yaml
 
 
@@ -59,8 +59,7 @@ def delete_agent(name: str, *, dry_run: bool = False) -> dict[str, Any]:
     path, agent = _need(name), catalogue().agents.get(name)
     impact: dict[str, Any] = {"name": name, "path": path, "workspaces": [], "agentProfiles": []}
     if agent and agent.source == path:
-        workspaces = (each for each in all_workspaces().values() if isinstance(each, Workspace))
-        impact["workspaces"] = [each.name for each in workspaces if _has(each, agent)]
+        impact["workspaces"] = [each.name for each in readable_workspaces() if _has(each, agent)]
         impact["agentProfiles"] = [profile["name"] for profile in list_profiles() if profile["agent"] == name]
     if dry_run:
         return {"action": "delete", "dryRun": True, **impact}

@@ -15,7 +15,7 @@ from tinny.config.agent import Agent, catalogue
 from tinny.config.agent_profile import HOST, ISOLATED, PROFILES, load_profile, profile_folder, profile_names
 from tinny.config.agent_profile_file import RECORD, agent_called, record_text
 from tinny.config.values import read_name
-from tinny.config.workspace import Workspace, all_workspaces
+from tinny.config.workspace import readable_workspaces
 from tinny.host.agent_profile import profile_state, use_lock
 from tinny.host.login_vault import forget_all
 from tinny.host.writable import forget_writable
@@ -110,5 +110,4 @@ def _able_agent(name: str, *, host: bool) -> Agent:
 
 
 def _workspaces_with(name: str) -> list[str]:
-    workspaces = (each for each in all_workspaces().values() if isinstance(each, Workspace))
-    return [workspace.name for workspace in workspaces if name in workspace.agent_profiles]
+    return [workspace.name for workspace in readable_workspaces() if name in workspace.agent_profiles]

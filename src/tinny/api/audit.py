@@ -11,7 +11,7 @@ from typing import Any
 
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
-from tinny.config.workspace import Workspace, all_workspaces
+from tinny.config.workspace import readable_workspaces
 from tinny.gate.audit import BLOCKED, VERSION, log_paths
 from tinny.host.project import find_project
 from tinny.host.workspace import need_workspace_state, workspace_state
@@ -38,10 +38,9 @@ def audit(
 def _states(folder: str) -> Iterator[str]:
     project = find_project(folder)
     yield project.state
-    for name, workspace in all_workspaces().items():
-        paths = workspace.projects if isinstance(workspace, Workspace) else ()
-        if any(is_within(os.path.realpath(path), project.root) for path in paths):
-            yield workspace_state(name)
+    for workspace in readable_workspaces():
+        if any(is_within(os.path.realpath(path), project.root) for path in workspace.projects):
+            yield workspace_state(workspace.name)
 
 
 def _entries(path: str) -> Iterator[dict[str, Any]]:

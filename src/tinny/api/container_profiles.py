@@ -13,7 +13,7 @@ from tinny.config.container_profile_file import DEFAULTS
 from tinny.config.document import Document
 from tinny.config.named import Fault
 from tinny.config.shipped_profiles import is_unedited, shipped_profiles
-from tinny.config.workspace import Workspace, all_workspaces
+from tinny.config.workspace import readable_workspaces
 
 _HOST = {"description": "This machine's own tools, read-only, with no image", "base_image": None, "builtIn": True}
 
@@ -59,10 +59,10 @@ class _ContainerProfiles(Definitions):
             message = f"the container profile `{HOST}` is built in"
             raise Problem("built_in", message, fix="name one that has a file", status=BAD_INPUT, badInput=name)
         self.install_shipped()
-        users = [w.name for w in all_workspaces().values() if isinstance(w, Workspace) and w.profile == name]
+        users = [each.name for each in readable_workspaces() if each.profile == name]
         impact = {"name": name, "workspaces": users, "reinstalled": name in shipped_profiles()}
         with self.lock():
-            path = self.need(name)
+            path = self.shelf.need(name)
             if dry_run:
                 return {"action": "delete", "dryRun": True, "path": path, **impact}
             os.unlink(path)

@@ -59,12 +59,6 @@ class Definitions:
         path = os.path.realpath(self.shelf.path(name))
         write_atomic(path, text, mode=os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600)
 
-    def need(self, name: str) -> str:
-        """The path of its file, whether or not that is valid."""
-        if name not in (names := self.shelf.files()):
-            raise self.shelf.not_found(name, names)
-        return self.shelf.path(name)
-
     def _earlier(self, name: str) -> Document:
         try:
             self.shelf.load(name)

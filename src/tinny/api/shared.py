@@ -73,7 +73,7 @@ def delete(name: str, *, dry_run: bool = False) -> dict[str, Any]:
     from tinny.keeper.visit import no_answer
 
     need_host("delete")
-    file, status = workspaces.need(name), read_status(name)
+    file, status = WORKSPACES.need(name), read_status(name)
     folders = [folder for folder in (saved_state(name), workspace_state(name)) if os.path.lexists(folder)]
     saved = [{"path": folder, "bytes": size_of(folder)} for folder in folders]
     result = {"name": name, "status": status.state, "sessions": _sessions(status), "file": file, "savedState": saved}

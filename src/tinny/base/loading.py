@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from importlib.util import MAGIC_NUMBER
     from types import ModuleType
+    from typing import Any
 else:  # the same two, without the rest of `importlib`
     from _frozen_importlib import ModuleSpec
     from _frozen_importlib_external import MAGIC_NUMBER
@@ -20,6 +21,11 @@ else:  # the same two, without the rest of `importlib`
 _HEADER_BYTES = 16
 _MAX_BYTES = 1 << 16  # of the bytecode of a module that is worth it
 _OBJECTS_OF_A_START = 40_000  # with room to spare
+
+
+def imported(module: str, name: str) -> Any:
+    """As `from MODULE import NAME`, for names that come from a table. `importlib` would slow the start."""
+    return getattr(__import__(module, fromlist=[name]), name)
 
 
 def put_off_collecting() -> None:

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from tinny.base.loading import load_directly, put_off_collecting
+from tinny.base.loading import imported, load_directly, put_off_collecting
 from tinny.base.problem import BAD_INPUT, GENERAL, UNCONFIRMED, Problem, as_problem
 from tinny.base.text import did_you_mean, has_terminal, say
 from tinny.cli.grammar import Call, Command, need_terminal, parse
@@ -130,7 +130,7 @@ def _finish_duties() -> None:
 
 def _dispatch(call: Call) -> int:
     module, function = ("help:command_help" if call.has("help") else call.command.handler).split(":")
-    return getattr(__import__(f"tinny.cli.{module}", fromlist=[function]), function)(call) or 0
+    return imported(f"tinny.cli.{module}", function)(call) or 0
 
 
 def _was_replaced(since: int) -> bool:

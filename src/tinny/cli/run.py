@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.api.box import Box
+from tinny.base.loading import imported
 from tinny.base.paths import current_folder, is_within
 from tinny.base.problem import CAPPED_STATUS, Problem
 from tinny.base.text import has_terminal, printable, say
@@ -91,7 +92,7 @@ def plan_box(call: Call, agent: str | None = None, **more: Any) -> Box:
             if problem.code not in offers or not has_terminal():
                 raise
             module, function = offers.pop(problem.code).split(":")
-            getattr(__import__(f"tinny.cli.{module}", fromlist=[function]), function)(call, problem)
+            imported(f"tinny.cli.{module}", function)(call, problem)
 
 
 def _shown(doing: str, step: Callable[[], T]) -> T:

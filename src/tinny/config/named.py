@@ -6,6 +6,7 @@ import os
 
 from tinny.base.cache import cached_each
 from tinny.base.files import list_folder
+from tinny.base.loading import imported
 from tinny.base.paths import config_path
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
@@ -60,6 +61,12 @@ class Shelf(Record):
                 return path
         return f"{self.folder}/{name}.yaml"
 
+    def need(self, name: str) -> str:
+        """The path of its file, whether or not that is valid."""
+        if name not in (names := self.files()):
+            raise self.not_found(name, names)
+        return self.path(name)
+
     def load_all(self) -> dict[str, Any]:
         """By name, the parsed value or a `Fault`."""
         return self._load(self.files())
@@ -80,7 +87,7 @@ class Shelf(Record):
         return Problem("not_found", message, fix=fix, status=NOT_FOUND, badInput=name, validValues=valid)
 
     def parse(self, name: str, field: Any) -> Any:
-        return __import__(f"tinny.config.{self.parser}", fromlist=["parse"]).parse(name, field)
+        return imported(f"tinny.config.{self.parser}", "parse")(name, field)
 
     def _load(self, files: dict[str, list[str]]) -> dict[str, Any]:
         values = cached_each(self.folder, [paths[0] for paths in files.values()], self._read)

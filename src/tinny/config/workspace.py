@@ -40,3 +40,7 @@ def load_workspace(name: str) -> Workspace:
 
 def all_workspaces() -> dict[str, Workspace | Fault]:
     return WORKSPACES.load_all()
+
+
+def readable_workspaces() -> list[Workspace]:
+    return [each for each in all_workspaces().values() if isinstance(each, Workspace)]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.cache import cached
+from tinny.base.loading import imported
 from tinny.base.paths import PIE_BIN, home, is_within
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
@@ -125,8 +126,7 @@ def _look(
     copies = cached("settings", key, lambda watch: files(watch).copies()) if agent.settings else ()
     adapted: tuple[Record, ...] = ()
     if agent.adapter:
-        look = f"look_{agent.adapter}"
-        adapter = getattr(__import__(f"tinny.host.{agent.adapter}", fromlist=[look]), look)
+        adapter = imported(f"tinny.host.{agent.adapter}", f"look_{agent.adapter}")
         adapted = tuple(adapter(project, environ) for project in projects)
     libraries: tuple[tuple[str, str, str], ...] = ()
     if agent.shipped and not on:

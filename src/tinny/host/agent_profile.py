@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.files import make_folder
+from tinny.base.loading import imported
 from tinny.base.paths import home, is_within, state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
@@ -59,7 +60,7 @@ def look_identities(
             identities.append(Identity(agent, state, files=tuple(files.items())))
     isolated = {name for name, identity in named.items() if identity.folders}
     isolated |= {"pie"} if "pi" in isolated else set()  # they share a folder
-    return tuple(_isolate(found, environ) if found.name in isolated else found for found in agents), tuple(identities)
+    return tuple(_isolate(found) if found.name in isolated else found for found in agents), tuple(identities)
 
 
 def _of_profile(name: str, environ: Mapping[str, str]) -> Identity:
@@ -105,11 +106,10 @@ def _refuse_overlap(identities: list[Identity]) -> None:
                 raise Problem("agent_profile_conflict", message, fix=fix, status=BAD_INPUT)
 
 
-def _isolate(found: AgentFacts, environ: Mapping[str, str]) -> AgentFacts:
+def _isolate(found: AgentFacts) -> AgentFacts:
     agent, adapted = found.definition, found.adapted
     if agent.adapter:
-        look = f"look_isolated_{agent.adapter}"
-        adapter = getattr(__import__(f"tinny.host.{agent.adapter}", fromlist=[look]), look)
+        adapter = imported(f"tinny.host.{agent.adapter}", f"look_isolated_{agent.adapter}")
         adapted = tuple(adapter(project) for project in found.projects)
     copies = tuple(Copy(file.path, file.around({}, [])) for file in agent.settings if "*" not in file.path)
     return found.replace(carried=Carried(), copies=copies, adapted=adapted, isolated=True)

@@ -14,6 +14,7 @@ import os
 
 from tinny.base.digest import digest
 from tinny.base.files import read_text
+from tinny.base.loading import imported
 from tinny.base.problem import Problem
 
 TYPE_CHECKING = False
@@ -46,7 +47,7 @@ def reveal(secret: Secret) -> str:
         value = _settings.get(secret.source) or _settings.setdefault(secret.source, _read_setting(*place))
     else:
         module, function = _ELSEWHERE[kind]
-        value = getattr(__import__(f"tinny.host.{module}", fromlist=[function]), function)(secret.source)
+        value = imported(f"tinny.host.{module}", function)(secret.source)
     if not (value := (value or "").strip()):
         raise Problem("secret_missing", f"{secret.name} has no value on the host", fix="set it, and start a new box")
     return value

@@ -39,8 +39,7 @@ def workspace_state(name: str) -> str:
 
 
 def need_workspace_state(name: str) -> str:
-    if name not in (names := WORKSPACES.files()):
-        raise WORKSPACES.not_found(name, names)
+    WORKSPACES.need(name)
     return workspace_state(name)
 
 

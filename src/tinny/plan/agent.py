@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _json import encode_basestring_ascii
 
+from tinny.base.loading import imported
 from tinny.base.paths import PIE_EXTRAS
 from tinny.config.agent import is_listed
 from tinny.host.installs import CURRENT
@@ -45,8 +46,7 @@ def agent_grant(facts: Facts, found: AgentFacts) -> Grant:
     agent, why = found.definition, found.name
     adapted, keyed = Grant(), _without_hosts_keys(facts, agent) if found.isolated else facts
     if agent.adapter:
-        plan = f"{agent.adapter}_grant"
-        adapted = getattr(__import__(f"tinny.plan.{agent.adapter}", fromlist=[plan]), plan)(keyed, found)
+        adapted = imported(f"tinny.plan.{agent.adapter}", f"{agent.adapter}_grant")(keyed, found)
     passed = {name: value for name, value in facts.environ.items() if is_listed(name, agent.pass_env)}
     values = dict(agent.container_env) | passed | {n: v for copy in found.copies for n, v in copy.variables}
     grant = Grant(
