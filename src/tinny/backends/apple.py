@@ -17,6 +17,7 @@ from tinny.backends.image_build import image_name
 from tinny.backends.images.ledger import latest
 from tinny.backends.kernel_log import save_kernel_log
 from tinny.backends.link import LinkedBox
+from tinny.backends.vm_limits import MIB, refuse_runtime, refuse_unenforceable, usual_processors
 from tinny.base.digest import digest
 from tinny.base.files import list_folder, remove_file
 from tinny.base.paths import cache_path, is_within, state_path
@@ -27,18 +28,15 @@ from tinny.host.sensitive import is_system_folder, why_sensitive
 from tinny.plan.image import Image
 from tinny.plan.spec import BoxSpec, Mount, guest_command
 
-_MIB = 1 << 20
-_USUAL_MEMORY, _LEAST_MEMORY = 8192 * _MIB, 200 * _MIB  # pi-tin's default, and the least that Apple's takes
+_USUAL_MIB, _LEAST_MIB = 8192, 200  # pi-tin's default, and the least that Apple's takes
 _LOG_LINES = 2000
-_MAX_COPY = 64 * _MIB
+_MAX_COPY = 64 * MIB
 # For `tinny.guest.assemble` and `tinny.guest.confine`, which give them up before any command runs.
 _POWERS = ("SYS_ADMIN", "NET_ADMIN", "DAC_OVERRIDE", "SETFCAP")
 
 
 def start(spec: BoxSpec) -> AppleBox:
-    if spec.runtime:
-        message = "the apple back end has no other runtimes"
-        raise Problem("backend_unable", message, fix="leave out --runtime", status=BAD_INPUT)
+    refuse_runtime(spec)
     return AppleBox(spec)
 
 
@@ -59,11 +57,9 @@ class AppleBox(ContainerBox):
         return apple_engine()
 
     def limit_words(self, cpus: float | None, memory: int | None) -> list[str]:
-        if (cpus and cpus % 1) or (memory and memory < _LEAST_MEMORY):
-            message = "this limit cannot be enforced by a VM, so nothing was run"
-            raise Problem("limit_unenforceable", message, fix="give whole processors, and at least 200m of memory")
-        processors = int(cpus or max(2, (os.cpu_count() or 0) - 2))
-        return ["--cpus", str(processors), "--memory", f"{(memory or _USUAL_MEMORY) // _MIB}M"]
+        refuse_unenforceable(cpus, memory, _LEAST_MIB)
+        mib = memory // MIB if memory else _USUAL_MIB
+        return ["--cpus", str(int(cpus or usual_processors())), "--memory", f"{mib}M"]
 
     def _launch(self) -> LinkedBox:
         spec, user, stage = self.spec, self.spec.user, self.stage

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
+from tinny.base.text import is_utf8
 
 MAX_SHARES = 22  # with more, VMs have failed to start
 
@@ -61,7 +62,7 @@ def _outermost(shares: Iterable[Share]) -> list[Share]:
 def _nameable(share: Share, may_widen: Callable[[str], bool]) -> Share:
     """Neither option has quoting: --volume is split at colons, and --mount at commas and equals signs."""
     folder = share.folder
-    while (":" in folder and ("," in folder or "=" in folder)) or any("\ud800" <= c <= "\udfff" for c in folder):
+    while (":" in folder and ("," in folder or "=" in folder)) or not is_utf8(folder):
         if not may_widen(folder := os.path.dirname(folder)):
             message = f"Apple's container cannot be told the name of {share.folder!a}"
             raise Problem("backend_unable", message, fix="rename it, without a colon", status=BAD_INPUT)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import _thread
-import fcntl
 import os
 
-from tinny.base.detaching import spawn_in_own_session
+from tinny.base.detaching import handing_over, spawn_in_own_session
 from tinny.base.problem import Problem
 from tinny.guest.signals import signal
 from tinny.guest.wire import close_all, wire_pair
@@ -60,10 +59,7 @@ class Bwrap:
         self, command: list[str], env: dict[str, str], handed: dict[int, int], launched: _thread.LockType
     ) -> None:
         """--die-with-parent watches the starting thread, so this thread lives as long as bwrap."""
-        # Out of the way of the low numbers, which are about to be overwritten one by one.
-        high = {number: fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 10) for number, fd in handed.items()}
-        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in high.items()]
-        actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+        copies, actions = handing_over(handed)
         try:
             try:
                 if os.getuid() == 0:
@@ -72,7 +68,7 @@ class Bwrap:
                     seal_devices()
                 pid = spawn_in_own_session(command, env, actions)
             finally:
-                close_all([*high.values(), *handed.values()])
+                close_all([*copies, *handed.values()])
                 launched.release()
             _linux(os, "waitid")(os.P_PID, pid, os.WEXITED | os.WNOWAIT)  # so that the number stays ours
             os.killpg(pid, signal.SIGKILL)  # if bwrap was killed as it started, its child would wait for ever

@@ -12,7 +12,7 @@ from tinny.backends.swapped import SwapWatch
 from tinny.base.digest import digest
 from tinny.base.files import remove_file, write_atomic
 from tinny.base.problem import BAD_INPUT, Problem
-from tinny.base.text import printable
+from tinny.base.text import is_utf8, printable
 from tinny.guest.confine import WRONG_USER
 from tinny.plan.spec import HOST_SOCKET, BoxSpec, Mount, guest_command
 
@@ -161,7 +161,7 @@ def usual_limit_words(cpus: float | None, memory: int | None) -> list[str]:
 def _mount_value(mount: Mount) -> str:
     """A line of CSV, which goes to the engine as JSON. Neither carries every name."""
     for path in (mount.source, mount.target):
-        if "\r\n" in path or any("\ud800" <= character <= "\udfff" for character in path):
+        if "\r\n" in path or not is_utf8(path):
             message = f"a container engine cannot mount {path!a}, whose name is not plain UTF-8 text"
             raise Problem("backend_unable", message, fix="rename it, or use the bubblewrap back end", status=BAD_INPUT)
     fields = ["type=bind", f"source={mount.source}", f"target={mount.target}", *([] if mount.writable else ["ro"])]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.problem import Problem
-from tinny.base.text import printable
+from tinny.base.text import one_line
 from tinny.host.programs import find_program, program_folders
 
 TYPE_CHECKING = False
@@ -16,23 +16,14 @@ if TYPE_CHECKING:
 
 CALL_SECONDS = 60
 # What an engine needs to find its settings, its daemon and the user's session. No key is among them.
-_KEPT = (
-    *(
-        "HOME",
-        "USER",
-        "LOGNAME",
-        "TMPDIR",
-        "DBUS_SESSION_BUS_ADDRESS",
-        "SSH_AUTH_SOCK",
-        "SSL_CERT_FILE",
-        "SSL_CERT_DIR",
-    ),
-    *("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
-    *("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS", "DOCKER_TLS_VERIFY"),
-    *("DOCKER_API_VERSION", "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINER_SSHKEY", "REGISTRY_AUTH_FILE"),
-    *("CONTAINERS_CONF", "CONTAINERS_CONF_OVERRIDE", "CONTAINERS_STORAGE_CONF", "CONTAINERS_REGISTRIES_CONF"),
-    *("CONTAINERS_MACHINE_PROVIDER", "STORAGE_DRIVER", "STORAGE_OPTS"),
-)
+_KEPT = """
+HOME USER LOGNAME TMPDIR DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK SSL_CERT_FILE SSL_CERT_DIR
+XDG_RUNTIME_DIR XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
+DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY DOCKER_API_VERSION
+CONTAINER_HOST CONTAINER_CONNECTION CONTAINER_SSHKEY REGISTRY_AUTH_FILE
+CONTAINERS_CONF CONTAINERS_CONF_OVERRIDE CONTAINERS_STORAGE_CONF CONTAINERS_REGISTRIES_CONF
+CONTAINERS_MACHINE_PROVIDER STORAGE_DRIVER STORAGE_OPTS
+""".split()
 _UNREACHABLE = ("cannot connect to", "failed to connect to", "while trying to connect to", "error during connect")
 
 
@@ -96,7 +87,7 @@ class Engine:
         return Problem("engine_timeout", message, fix=self._revive)
 
     def failure(self, verb: str, errors: bytes) -> Problem:
-        said = printable(" ".join(errors[-2000:].decode(errors="replace").split())) or "it gave no reason"
+        said = one_line(errors)
         if any(sign in said.lower() for sign in _UNREACHABLE):
             return Problem("engine_unreachable", f"{self.name} cannot be reached: {said}", fix=self._revive)
         fix = f"mend what it names; `{self._report}` shows the engine's state"

@@ -20,39 +20,33 @@ from tinny.backends.kernel_log import MAX_LOG, save_kernel_log
 from tinny.backends.link import LinkedBox
 from tinny.backends.vm_files import FileServers
 from tinny.backends.vm_kernel import drivers_of, find_kernel
+from tinny.backends.vm_limits import MIB, refuse_runtime, refuse_unenforceable, usual_processors
 from tinny.backends.vm_parts import Handed, find_busybox, find_file_server, find_qemu
 from tinny.backends.vm_qemu import EMULATE_VARIABLE, VERDICT, Machine, guard_kvm, qemu_command, why_no_kvm
 from tinny.base.cache import forget
 from tinny.base.paths import package_path
-from tinny.base.problem import BAD_INPUT, Problem
+from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.guest.boot import LINK_PORT, NOTES_PORT, TIME_BYTES
 from tinny.host.programs import need_program
 from tinny.plan.spec import BoxSpec
 
-_MIB = 1 << 20
 _LEAST_MIB, _EMULATED_MIB, _USUAL_MIB = 192, 2048, 8192
 _SHOWN_LOG = 2000
 _LAST_SECONDS = 2
 
 
 def start(spec: BoxSpec) -> VmBox:
-    if spec.runtime:
-        message = "the vm back end has no other runtimes"
-        raise Problem("backend_unable", message, fix="leave out --runtime", status=BAD_INPUT)
-    if (spec.cpus and spec.cpus % 1) or (spec.memory and spec.memory < _LEAST_MIB * _MIB):
-        message = "this limit cannot be enforced by a VM, so nothing was run"
-        raise Problem(
-            "limit_unenforceable", message, fix=f"give whole processors, and at least {_LEAST_MIB}m of memory"
-        )
+    refuse_runtime(spec)
+    refuse_unenforceable(spec.cpus, spec.memory, _LEAST_MIB)
     compileall.compile_dir(package_path("guest"), quiet=2)  # a box cannot write bytecode, and compiles slowly
     machine = Machine(find_qemu(), find_kernel(), find_busybox(), emulated=bool(why_no_kvm()))
     if machine.emulated:  # where each further processor and gigabyte slows the start
         processors, mib = 1, _EMULATED_MIB
     else:
-        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // _MIB
-        processors, mib = max(2, (os.cpu_count() or 0) - 2), min(_USUAL_MIB, installed // 2)
-    return VmBox(spec, machine.replace(processors=int(spec.cpus or processors), mib=(spec.memory or 0) // _MIB or mib))
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MIB
+        processors, mib = usual_processors(), min(_USUAL_MIB, installed // 2)
+    return VmBox(spec, machine.replace(processors=int(spec.cpus or processors), mib=(spec.memory or 0) // MIB or mib))
 
 
 def notices() -> list[str]:

@@ -22,6 +22,18 @@ def spawn_in_own_session(argv: list[str], environ: Mapping[str, str], actions: S
         return os.posix_spawn(argv[0], argv, environ, file_actions=actions, setsigmask=())
 
 
+def handing_over(handed: Mapping[int, int]) -> tuple[list[int], list[tuple[object, ...]]]:
+    """Copies to close after the spawn, and its actions. `handed` maps the child's descriptors to ours.
+
+    Its standard input and output are /dev/null.
+    """
+    # Out of the way first: dup2 could overwrite another, and onto the same number would leave it closed on exec.
+    high = {number: fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10) for number, descriptor in handed.items()}
+    actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, copy, number) for number, copy in high.items()]
+    actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+    return list(high.values()), actions
+
+
 def spawn_detached(
     module: str, name: str, handed: Mapping[int, int], environ: Mapping[str, str], log: str, *, append: bool
 ) -> None:
@@ -29,10 +41,7 @@ def spawn_detached(
 
     `handed` maps its descriptors, from 3 up, to ours, which stay open.
     """
-    # Out of the way first: dup2 could overwrite another, and onto the same number would leave it closed on exec.
-    high = {number: fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10) for number, descriptor in handed.items()}
-    actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in high.items()]
-    actions += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+    copies, actions = handing_over(handed)
     earlier = os.O_APPEND if append else os.O_TRUNC
     actions += [(os.POSIX_SPAWN_OPEN, 2, log, os.O_WRONLY | os.O_CREAT | earlier, 0o600)]
     # -P, or the current folder, which a box can write, would be searched for modules.
@@ -40,7 +49,7 @@ def spawn_detached(
     try:
         pid = spawn_in_own_session(command, environ, actions)
     finally:
-        for descriptor in high.values():
+        for descriptor in copies:
             os.close(descriptor)
     try:
         os.waitpid(pid, 0)

@@ -10,6 +10,17 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def one_line(said: bytes | str) -> str:
+    """The end of another program's complaint, for a message of ours."""
+    text = said if isinstance(said, str) else said.decode(errors="replace")
+    return printable(" ".join(text[-2000:].split())) or "it gave no reason"
+
+
+def is_utf8(path: str) -> bool:
+    """Python keeps the other bytes of a name as halves of surrogate pairs."""
+    return not any("\ud800" <= character <= "\udfff" for character in path)
+
+
 class _StatusLine:
     """The line of the terminal that `Progress` redraws. Hold `lock`."""
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from tinny.backends.container_stage import Stage
 from tinny.backends.kubernetes.carrying import Carrying
 from tinny.backends.kubernetes.images import PIE_IN_IMAGE, forget_push, pushed_image
-from tinny.backends.kubernetes.kubectl import Kubectl, Object, one_line
+from tinny.backends.kubernetes.kubectl import Kubectl, Object
 from tinny.backends.kubernetes.leftovers import owner
 from tinny.backends.kubernetes.pod import CARRIED, CARRIER, PROVING, Placing, box_pod, refuse_additions
 from tinny.backends.kubernetes.pod_status import UNPULLABLE, trouble
@@ -22,7 +22,7 @@ from tinny.backends.kubernetes.tether_commands import GRACE_SECONDS
 from tinny.backends.link import OverLink
 from tinny.base.problem import Problem
 from tinny.base.progress import Progress
-from tinny.base.text import say
+from tinny.base.text import one_line, say
 from tinny.config.kubernetes import cluster_settings
 from tinny.plan.spec import BoxSpec
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from tinny.base.paths import is_within, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
+from tinny.base.text import is_utf8
 from tinny.guest.carry_records import FILES
 from tinny.guest.carry_tree import Rules
 from tinny.plan.options import USERS_OPTION
@@ -24,7 +25,7 @@ class Cargo(Record):
 def volume_mounts(mounts: Sequence[Mount], volume: str) -> list[dict[str, object]]:
     """For the box's container. The volume has each source at its path on the host, so what overlaps there does here."""
     for path in (path for mount in mounts for path in (mount.source, mount.target)):
-        if any("\ud800" <= character <= "\udfff" for character in path):
+        if not is_utf8(path):
             message = f"a pod cannot mount {path!a}, whose name is not plain UTF-8 text"
             raise Problem("backend_unable", message, fix="rename it, or use the bubblewrap back end", status=BAD_INPUT)
     return [

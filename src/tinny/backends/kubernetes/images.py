@@ -9,7 +9,6 @@ from tinny.backends.engine import Engine
 from tinny.backends.image_build import image_name
 from tinny.backends.imageroot_export import ENGINES, working_engine
 from tinny.backends.images.ledger import builds_of
-from tinny.backends.kubernetes.kubectl import one_line
 from tinny.backends.kubernetes.pod import Pushed
 from tinny.backends.pie_copy import PieCopy
 from tinny.base.digest import digest
@@ -18,7 +17,7 @@ from tinny.base.locks import Lock
 from tinny.base.paths import cache_path, state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.progress import Progress
-from tinny.base.text import say
+from tinny.base.text import one_line, say
 from tinny.config.kubernetes import ClusterSettings, settings_file
 from tinny.plan.image import Image
 

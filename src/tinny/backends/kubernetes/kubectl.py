@@ -13,7 +13,7 @@ from tinny.backends.engine import Engine
 from tinny.base.cache import cached
 from tinny.base.paths import home
 from tinny.base.problem import Problem
-from tinny.base.text import printable
+from tinny.base.text import one_line, printable
 from tinny.config.kubernetes import ClusterSettings
 from tinny.host.writable import beyond_boxes
 
@@ -106,11 +106,6 @@ class Kubectl(Engine):
         if any(sign in said for sign in _SIZE_RULES):
             fix = "give --cpus and --memory that fit `kubectl describe quota,limits`, or stop other boxes"
         return Problem("cluster_refused", f"`kubectl {verb}` failed in {place}: {said}", fix=fix)
-
-
-def one_line(said: bytes | str) -> str:
-    text = said if isinstance(said, str) else said.decode(errors="replace")
-    return printable(" ".join(text[-2000:].split())) or "it gave no reason"
 
 
 def _kubeconfigs() -> list[str]:

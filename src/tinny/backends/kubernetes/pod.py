@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tinny.backends.kubernetes.cargo import volume_mounts
-from tinny.backends.kubernetes.kubectl import Object, one_line
+from tinny.backends.kubernetes.kubectl import Object
 from tinny.backends.kubernetes.tether_commands import TETHER_FOLDER, box_command, carrier_command, hold_command
 from tinny.base.problem import Problem
 from tinny.base.record import Record
+from tinny.base.text import one_line
 from tinny.config.kubernetes import ClusterSettings
 from tinny.plan.spec import BoxSpec, Mount
 

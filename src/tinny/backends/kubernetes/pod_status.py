@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from tinny.backends.kubernetes.kubectl import Object, one_line
+from tinny.backends.kubernetes.kubectl import Object
 from tinny.base.problem import Problem
+from tinny.base.text import one_line
 
 UNPULLABLE, UNSCHEDULABLE = "image_unpullable", "pod_unschedulable"
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tinny.backends.kubernetes.kubectl import Object, one_line
+from tinny.backends.kubernetes.kubectl import Object
 from tinny.backends.kubernetes.pod import BOX, MANAGED, PROVING, ROLE, WITNESS
 from tinny.base.problem import Problem
+from tinny.base.text import one_line
 from tinny.guest.witness import ALLOWED_PORT, FORBIDDEN_PORT
 
 _BOTH = ["Ingress", "Egress"]
