@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
 import socket
 
 from tinny.base.address import Address
-from tinny.base.files import list_folder, make_folder
+from tinny.base.files import list_folder, make_folder, remove_file
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.guest.link_frames import FIRST_ACCEPTED
@@ -60,6 +59,5 @@ class Ports:
 
 def _remove(folder: str, lock: Lock) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(lock.path)
+    remove_file(lock.path)
     lock.release()

@@ -122,10 +122,7 @@ def _prune(folder: str) -> None:
     if len(names := os.listdir(folder)) > MAX_ENTRIES:
         paths = sorted((os.path.join(folder, name) for name in names), key=lambda path: stamp(path) or ())
         for path in paths[: MAX_ENTRIES // 2]:
-            try:
-                os.unlink(path)
-            except FileNotFoundError:
-                pass  # another tinny is pruning too
+            remove_file(path)
 
 
 def to_plain(value: Any) -> Any:

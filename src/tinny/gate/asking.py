@@ -60,14 +60,6 @@ class Ask(Record):
         return Spend(cost, tokens, counts.get("cacheRead", 0), 1, int(estimated), 0 if model else tokens)
 
 
-def parsed(data: bytes | bytearray | str) -> Any:
-    """None for what is not JSON."""
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError):
-        return None
-
-
 def request_body(data: bytes) -> dict[str, Any] | None:
     """None for what is not a JSON object. Servers differ on which of two like-named fields counts."""
     names: list[str] = []

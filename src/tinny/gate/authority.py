@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import time
 
 from tinny.base.cache import stamp
 from tinny.base.digest import digest
-from tinny.base.files import list_folder, write_atomic
+from tinny.base.files import list_folder, remove_file, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import package_path, state_path
 from tinny.base.problem import Problem
@@ -38,8 +37,7 @@ def leaf_file(host: str) -> str:
             if not os.path.exists(path):
                 issued = sorted((f"{folder}/{name}" for name in list_folder(folder)), key=lambda p: stamp(p) or ())
                 for old in issued[:-_MAX_LEAVES]:
-                    with contextlib.suppress(FileNotFoundError):
-                        os.unlink(old)
+                    remove_file(old)
                 write_atomic(path, _mint(authority, host))
     return path
 

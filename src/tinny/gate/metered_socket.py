@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from tinny.gate.asking import Ask, parsed, read_ask, request_body
+from tinny.base.untrusted_json import json_or_none
+from tinny.gate.asking import Ask, read_ask, request_body
 from tinny.gate.charge import Charge, retry_seconds
 from tinny.gate.codings import MAX_BODY_BYTES
 from tinny.gate.exchange import Watcher
@@ -44,7 +45,7 @@ class MeteredSocket(Watcher):
 
     def reply_body(self, piece: bytes, *, last: bool) -> bytes:
         for message in _read(self._replies, piece) if self._replies else ():
-            if message.data and isinstance(event := parsed(text := message.data.decode(errors="replace")), dict):
+            if message.data and isinstance(event := json_or_none(text := message.data.decode(errors="replace")), dict):
                 self._count(text, event)
         return self._inner.reply_body(piece, last=last)
 

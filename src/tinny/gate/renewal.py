@@ -9,10 +9,11 @@ import json
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tinny.base.digest import digest
+from tinny.base.untrusted_json import json_object
 from tinny.config.endpoint import endpoint_of
 from tinny.gate.exchange import Peer
 from tinny.gate.messages import Head
@@ -68,7 +69,7 @@ class Renewals:
         return None
 
     def answer(self, url: str, body: bytes, send: Send) -> Reply:
-        as_json = _table(body)
+        as_json = json_object(body)
         fields = as_json or dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
         given = fields.get(_REFRESH)
         with self._busy:
@@ -136,7 +137,7 @@ def fetch(server: Peer, message: bytes) -> Reply:
 
 def _take_token(held: Held, reply: Reply, used: str = "") -> Reply:
     """Save the refresh token that a reply brings, and put the ticket in its place."""
-    table = _table(reply.body) if reply.status == 200 else None
+    table = json_object(reply.body) if reply.status == 200 else None
     token = (table or {}).get(_REFRESH) or used  # not every server rotates
     if table is None or not (isinstance(token, str) and token):
         return reply._replace(body=reply.body.replace(used.encode(), held.ticket.encode())) if used else reply
@@ -144,11 +145,3 @@ def _take_token(held: Held, reply: Reply, used: str = "") -> Reply:
     held.reply, held.replied_at, held.reply_mark = table | {_REFRESH: held.ticket}, time.time(), digest(token)
     held.save()
     return Reply(200, json.dumps(held.reply).encode())
-
-
-def _table(body: bytes) -> dict[str, Any] | None:
-    try:
-        table = json.loads(body)
-    except (ValueError, RecursionError):
-        return None
-    return table if isinstance(table, dict) else None

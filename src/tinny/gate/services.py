@@ -15,6 +15,7 @@ from typing import Any
 
 from tinny.base.problem import Problem
 from tinny.base.text import size_text
+from tinny.base.untrusted_json import json_object
 from tinny.gate.line import Line
 from tinny.gate.rules import Refusal
 
@@ -70,8 +71,7 @@ def _request(line: Line, data: bytes) -> dict[str, Any]:
             break
         else:
             received += more
-    with contextlib.suppress(ValueError, RecursionError):
-        if len(received) <= MAX_REQUEST and isinstance(request := json.loads(received), dict):
-            return request
+    if len(received) <= MAX_REQUEST and (request := json_object(received)) is not None:
+        return request
     fix = f"send one line with a JSON object of at most {size_text(MAX_REQUEST)}"
     raise Problem("bad_request", "the request cannot be read", fix=fix)

@@ -12,7 +12,8 @@ from tinny.base import reply_usage
 from tinny.base.aws_events import FrameParser
 from tinny.base.reply_usage import Counts
 from tinny.base.sse import EventParser
-from tinny.gate.asking import BYTES_A_TOKEN, parsed
+from tinny.base.untrusted_json import json_or_none
+from tinny.gate.asking import BYTES_A_TOKEN
 from tinny.gate.codings import MAX_BODY_BYTES, Decoder
 from tinny.gate.messages import Head
 from tinny.gate.prices import as_table
@@ -56,7 +57,7 @@ class Tally:
             self.spoke_at = time.monotonic()
         self.done |= text == "[DONE]"
         if "usage" in text or "eval_count" in text or "message_stop" in text:
-            found = parsed(text)
+            found = json_or_none(text)
             for event in found if isinstance(found, list) else [found]:  # Gemini's stream, without alt=sse
                 if isinstance(event, dict):
                     self._count(event, whole)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from tinny.base.files import list_folder
 from tinny.base.links import follow_links
-from tinny.base.paths import is_within, parents, state_path
+from tinny.base.paths import is_within, parents
 from tinny.base.problem import Problem
 from tinny.config.agent import Agent, Copy, SettingsFile, is_listed
 from tinny.host.agent import Carried, host_path
 from tinny.host.sensitive import may_be_sensitive, why_sensitive
-from tinny.host.writable import box_could_write
+from tinny.host.writable import box_could_write, marks_folder
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -30,7 +30,7 @@ class AgentFiles:
     watch: Watch
 
     def __post_init__(self) -> None:
-        self.watch(state_path("writable-1"))
+        self.watch(marks_folder())
 
     def copies(self) -> tuple[Copy, ...]:
         files = (file.replace(path=path) for file in self.agent.settings for path in self._matches(file.path))

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinny.base.digest import digest
-from tinny.base.files import list_folder, read_bytes, write_atomic
+from tinny.base.files import list_folder, read_bytes, remove_file, write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.settings import read_settings
@@ -74,8 +74,7 @@ def held_for(ticket: str) -> Held | None:
 
 def forget(ticket: str) -> None:
     with ticket_lock(ticket):
-        if os.path.exists(_path(ticket)):
-            os.unlink(_path(ticket))
+        remove_file(_path(ticket))
 
 
 def forget_all(store: str) -> None:

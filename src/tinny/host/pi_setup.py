@@ -7,7 +7,7 @@ import os
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from tinny.base.paths import home, is_within, parents, state_path
+from tinny.base.paths import home, is_within, parents
 from tinny.base.problem import Problem
 from tinny.base.settings import check_characters, read_settings
 from tinny.config.pi_values import found_at, without_user
@@ -15,6 +15,7 @@ from tinny.host.pi import AGENT_FOLDER, PiFacts, absolute, session_folder_name
 from tinny.host.pi_credentials import Credentials
 from tinny.host.pi_paths import Showing
 from tinny.host.pi_saved_keys import key_file, keys_folder, saved_providers
+from tinny.host.writable import marks_folder
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -33,7 +34,7 @@ _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh")
 
 
 def find_setup(project: Project, folder: str, sessions_variable: str | None, watch: Watch) -> PiFacts:
-    watch(state_path("writable-1"))
+    watch(marks_folder())
     setup = _Setup(project, folder, watch)
     settings, settings_trusted = setup.read("settings.json")
     sessions, moved = setup.find_sessions(sessions_variable, settings.get("sessionDir") if settings_trusted else None)

@@ -5,10 +5,8 @@ Only the last is kept. Otherwise a box could bring back, from git, a wider file 
 
 from __future__ import annotations
 
-import os
-
 from tinny.base.digest import folder_name
-from tinny.base.files import read_bytes, write_atomic
+from tinny.base.files import read_bytes, remove_file, write_atomic
 from tinny.base.record import Record
 
 _TRUSTED, _WITHDRAWN = b"1 trusted", b"1 withdrawn"  # the first line, with the format's version
@@ -29,12 +27,10 @@ def in_force(project_state: str, path: str) -> InForce | None:
 def put_in_force(project_state: str, path: str, content: bytes | None, *, trusted: bool = True) -> None:
     """A `content` of None: there is no file."""
     record = _record(project_state, path)
-    if content is not None:
-        return write_atomic(record, (_TRUSTED if trusted else _WITHDRAWN) + b"\n" + content)
-    try:
-        os.unlink(record)
-    except FileNotFoundError:
-        pass
+    if content is None:
+        remove_file(record)
+    else:
+        write_atomic(record, (_TRUSTED if trusted else _WITHDRAWN) + b"\n" + content)
 
 
 def _record(project_state: str, path: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tinny.base.digest import folder_name
-from tinny.base.files import list_folder, read_bytes, write_atomic
+from tinny.base.files import list_folder, read_bytes, remove_file, write_atomic
 from tinny.base.paths import parents, state_path
 
 TYPE_CHECKING = False
@@ -15,21 +15,25 @@ if TYPE_CHECKING:
 _OF_DRAFTS = "/drafts"
 
 
+def marks_folder() -> str:
+    """Whatever is cached and depends on the marks watches this."""
+    return state_path("writable-1")
+
+
 def note_writable(folder: str) -> None:
     """Record, before the box starts, that it can write the real path `folder`."""
-    if not os.path.exists(mark := _mark(state_path("writable-1"), folder)):
+    if not os.path.exists(mark := _mark(marks_folder(), folder)):
         write_atomic(mark, folder)
 
 
 def forget_writable(folder: str) -> None:
     """For a folder of tinny's own that has been removed."""
-    if os.path.exists(mark := _mark(state_path("writable-1"), folder)):
-        os.unlink(mark)
+    remove_file(_mark(marks_folder(), folder))
 
 
 def box_could_write(path: str) -> bool:
     """Whether the real path `path` lies in a folder that was ever given to a box to write."""
-    marks = state_path("writable-1")
+    marks = marks_folder()
     return any(os.access(_mark(marks, folder), os.F_OK) for folder in (path, *parents(path)))
 
 
@@ -46,6 +50,6 @@ def _mark(marks: str, folder: str) -> str:
 
 def writable_folders(watch: Callable[[str], str] = str) -> list[str]:
     """All the folders that were ever given to a box to write. `watch` is that of `cached`."""
-    marks = watch(state_path("writable-1"))
+    marks = watch(marks_folder())
     files = (f"{folder}/{name}" for folder in (marks, marks + _OF_DRAFTS) for name in list_folder(folder))
     return [os.fsdecode(path) for file in files if file != marks + _OF_DRAFTS and (path := read_bytes(file))]

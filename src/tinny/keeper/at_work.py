@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from tinny.base.record import Record
 from tinny.base.text import printable
+from tinny.base.untrusted_json import json_or_none
 
 GRACE_SECONDS = 300  # after a model's last answer
 TOOL_SECONDS = 3600  # the same, while a process runs that this answer may have started
@@ -26,7 +26,7 @@ class Leftovers(Record):
 def read_leftovers(output: bytes) -> Leftovers:
     """From what `tinny.guest.leftovers` printed."""
     first, _, rest = output.partition(b"\n")
-    match _parsed(first):
+    match json_or_none(first):
         case {"youngest": float() | None as youngest, "multiplexer": bool() as multiplexer}:
             return Leftovers(youngest, multiplexer, _working_in_herdr(rest))
     return Leftovers()
@@ -41,7 +41,7 @@ def who_works(left: Leftovers, quiet_for: float | None) -> tuple[str, ...]:
 
 
 def _working_in_herdr(text: bytes) -> tuple[str, ...]:
-    match _parsed(text):
+    match json_or_none(text):
         case {"result": {"agents": list() as agents}}:
             working = [each for each in agents if isinstance(each, dict) and each.get("agent_status") == "working"]
             return tuple(f"{_name(each)} in herdr" for each in working[:_NAMED])
@@ -51,10 +51,3 @@ def _working_in_herdr(text: bytes) -> tuple[str, ...]:
 def _name(agent: dict[str, Any]) -> str:
     name = agent.get("name") or agent.get("agent")
     return printable(name[:_NAME_LENGTH]) if isinstance(name, str) and name else "an agent"
-
-
-def _parsed(text: bytes) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None

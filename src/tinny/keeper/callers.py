@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tinny.base.problem import Problem
-from tinny.keeper.capture import capture
+from tinny.keeper.capture import capture_own
 from tinny.keeper.session import Session
 from tinny.plan.spec import guest_command
 
@@ -16,8 +16,8 @@ def trace(open_session: Callable[[], Session], port: int, source: int) -> list[s
     """The passwords of those that may have. The box can answer anything, and none if it does not answer."""
     try:
         session = open_session()
-        session.workdir, session.env = "/", {}
-        said = capture(session, guest_command("callers", str(port), str(source)), timeout=_SECONDS, limit=_MAX_BYTES)
+        session.env = {}
+        said = capture_own(session, guest_command("callers", str(port), str(source)), _SECONDS, _MAX_BYTES)
     except (OSError, Problem):
         return []
     return said.stdout.decode("latin-1").split()

@@ -55,3 +55,9 @@ def capture(
         for flow in flows:
             flow.close()
         session.close()
+
+
+def capture_own(session: Session, argv: Sequence[str], seconds: float, limit: int = MAX_OUTPUT) -> Completed:
+    """The same for a command of tinny's own. It runs in /, since the box may have removed the working folder."""
+    session.workdir = "/"
+    return capture(session, argv, timeout=seconds, limit=limit)

@@ -9,7 +9,7 @@ import time
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.keeper.at_work import TOOL_SECONDS, Leftovers, read_leftovers, who_works
-from tinny.keeper.capture import capture
+from tinny.keeper.capture import capture_own
 from tinny.keeper.holds import Holds
 from tinny.keeper.keeper import Keeper
 from tinny.keeper.run import Run
@@ -107,11 +107,8 @@ class Detached:
 
     def _leftovers(self) -> Leftovers:
         with contextlib.suppress(Problem, OSError):
-            session = self._keeper.session()
-            session.workdir = "/"  # the box may have removed the other
-            return read_leftovers(
-                capture(session, guest_command("leftovers"), b"", _ANSWER_SECONDS, _MAX_ANSWER).stdout
-            )
+            said = capture_own(self._keeper.session(), guest_command("leftovers"), _ANSWER_SECONDS, _MAX_ANSWER)
+            return read_leftovers(said.stdout)
         return Leftovers(multiplexer=self._had_multiplexer)
 
     def _end_own(self) -> None:

@@ -6,7 +6,7 @@ import ipaddress
 import re
 
 from tinny.base.record import Record
-from tinny.keeper.capture import capture
+from tinny.keeper.capture import capture_own
 from tinny.keeper.session import Session
 from tinny.plan.spec import guest_command
 
@@ -22,8 +22,8 @@ class Listener(Record):
 
 
 def find_listeners(session: Session) -> list[Listener]:
-    session.workdir, session.env = "/", {}
-    return read_listeners(capture(session, guest_command("ports"), timeout=_SECONDS, limit=_MAX_BYTES).stdout)
+    session.env = {}
+    return read_listeners(capture_own(session, guest_command("ports"), _SECONDS, _MAX_BYTES).stdout)
 
 
 def read_listeners(answer: bytes) -> list[Listener]:

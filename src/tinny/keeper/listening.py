@@ -50,7 +50,9 @@ def trim_memory() -> None:
 
 
 def _call_glibc(name: str, *arguments: int) -> None:
-    import ctypes
+    from tinny.base import libc
 
-    if function := getattr(ctypes.CDLL(None), name, None):  # another C library lacks it
-        function(*arguments)
+    try:
+        libc.call(name, *arguments)
+    except OSError:
+        pass  # another C library lacks it

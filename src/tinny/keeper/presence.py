@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 
-from tinny.base.files import write_atomic
+from tinny.base.files import remove_file, write_atomic
 from tinny.base.locks import Lock, is_held
 from tinny.base.paths import state_path
 from tinny.base.record import Record
@@ -64,10 +64,7 @@ class Presence:
 
     def close(self) -> None:
         for kind in ("socket", "status", "lock"):
-            try:
-                os.unlink(box_file(self.key, kind))
-            except FileNotFoundError:
-                pass
+            remove_file(box_file(self.key, kind))
         self.lock.release()
 
 

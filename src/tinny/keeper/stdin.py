@@ -113,9 +113,13 @@ class LinkedStdin(Inflow):
 
 
 def _copy_head(sink: int) -> int:
-    import ctypes
+    """How many bytes were copied from standard input, which keeps them."""
+    from tinny.base import libc
 
-    return max(0, int(ctypes.CDLL(None).tee(0, sink, ctypes.c_size_t(_PAGE), 0)))
+    try:
+        return libc.call("tee", 0, sink, _PAGE, 0)
+    except OSError:
+        return 0
 
 
 def _bytes_in(pipe: int) -> int:

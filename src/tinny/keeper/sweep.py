@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.keeper.capture import capture
+from tinny.keeper.capture import capture_own
 from tinny.keeper.session import Session
 
 _SECONDS = 10
@@ -20,11 +20,9 @@ done
 
 def sweep(session: Session, name: str, value: str) -> None:
     session.env.pop(name, None)
-    session.workdir = "/"  # the box may have removed the other
-    capture(session, ["sh", "-c", _SWEEP, f"{name}={value}"], timeout=_SECONDS)
+    capture_own(session, ["sh", "-c", _SWEEP, f"{name}={value}"], _SECONDS)
 
 
 def sweep_all(session: Session) -> None:
     """Only process 1 stays."""
-    session.workdir = "/"
-    capture(session, ["sh", "-c", "kill -9 -1"], timeout=_SECONDS)
+    capture_own(session, ["sh", "-c", "kill -9 -1"], _SECONDS)
