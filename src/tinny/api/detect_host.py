@@ -6,6 +6,7 @@ import fnmatch
 import os
 import zoneinfo
 
+from tinny.base.cache import unwatched
 from tinny.base.files import list_folder
 from tinny.base.links import link_target
 from tinny.config.agent import catalogue
@@ -41,7 +42,7 @@ def detect_stack(folder: str) -> str | None:
 
 
 def _git_identity() -> Document | None:
-    entries = read_config(lambda path: path)
+    entries = read_config(unwatched)
     identity = {part: last_value(entries, f"user.{part}") for part in ("name", "email")}
     return identity if all(identity.values()) else None
 

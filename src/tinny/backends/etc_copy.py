@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tinny.backends.imageroot_store import inside
-from tinny.base.cache import stamp
+from tinny.base.cache import stamp, unwatched
 from tinny.base.digest import digest
 from tinny.base.locks import Lock
 from tinny.host.etc import MAX_FILE_BYTES, Entries, overlay, public_etc
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 KEPT_COPIES = 8
 
 
-def make_copy(copies: str, own: Entries, watch: Watch = str, image: str | None = None) -> str:
+def make_copy(copies: str, own: Entries, watch: Watch = unwatched, image: str | None = None) -> str:
     """The name of a folder in `copies` that holds the host's public files, or an image's, with `own` laid over them."""
     entries = sorted(overlay(_image_etc(image) if image else public_etc(watch, CA_BUNDLE), own).items())
     name = digest(repr([(path, digest(entry) if isinstance(entry, bytes) else [entry]) for path, entry in entries]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tinny.base.cache import cached
+from tinny.base.cache import cached, unwatched
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path
 from tinny.plan.spec import BoxSpec, Link, Mount
@@ -24,7 +24,7 @@ class HostRoot:
         copies = cache_path("etc-1")
         own: Entries = {file.path.removeprefix("/etc/"): os.fsencode(file.content) for file in spec.files}
 
-        def make(watch: Watch = str) -> str:
+        def make(watch: Watch = unwatched) -> str:
             from tinny.backends.etc_copy import make_copy
 
             return make_copy(copies, own, watch, image)

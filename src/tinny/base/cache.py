@@ -36,6 +36,11 @@ def stamp(path: str) -> tuple[int, int, int] | None:
     return facts.st_ctime_ns, facts.st_ino, facts.st_size
 
 
+def unwatched(path: str) -> str:
+    """In place of `watch`, for a result that is not remembered."""
+    return path
+
+
 def cached(name: str, key: object, compute: Callable[[Watch], T]) -> T:
     """The result of `compute(watch)`, computed again only when `key`, tinny or a watched path has changed.
 

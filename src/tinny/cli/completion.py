@@ -20,8 +20,8 @@ _FIXED: dict[str, tuple[str, ...]] = {
     "network": ("allowlist", "open", "none"),
     "attach": ATTACH_MODES,
     "shell": _SHELLS,
+    "thinking": THINKING,
 }
-_FIXED["thinking"] = THINKING
 _NAME_IN = {WORKSPACES: "workspace", DRAFTS: "draft", RESIDENTS: "resident"}
 _NEW_NAMES = ("create", "agent-profile add")
 

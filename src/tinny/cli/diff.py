@@ -23,7 +23,7 @@ _NAME_COLUMN = 60
 def diff(call: Call) -> None:
     first = call.words[0] if call.words else ""
     is_id = first.isascii() and first.isdigit() and len(first) < 19
-    draft, paths = call.value("draft"), call.words[is_id:]
+    draft, paths = call.value("draft"), call.words[1:] if is_id else call.words
     if draft is None and first and names_a_draft(".", first):
         draft, paths = first, paths[1:]
     with Progress("comparing files"):

@@ -72,7 +72,8 @@ def stop(call: Call) -> int:
 def rm(call: Call) -> int:
     def remove(name: str) -> _Outcome:
         draft = dock.rm(name, force=True)
-        kept.extend([draft] if draft and draft not in kept else [])
+        if draft and draft not in kept:
+            kept.append(draft)
         return _outcome(name, "removed", keptDraft=draft)
 
     kept: list[str] = []
@@ -89,7 +90,7 @@ def rm(call: Call) -> int:
 def send(call: Call) -> None:
     name, *words = call.words
     if call.has("file") == bool(words):
-        raise usage_problem(call.command, "give the prompt as text or with --file" + ", not both" * bool(words))
+        raise usage_problem(call.command, "give the prompt as text or with --file" + (", not both" if words else ""))
     text = " ".join(words) if words else _prompt_in(call.values["file"][-1])
     with Progress(f"waking {name}"):
         prompt_id = dock.send(name, text, until=call.value("until"), rounds=_number(call, "rounds"))
@@ -113,7 +114,8 @@ def ls(call: Call) -> None:
     if call.json:
         print_json(rows)
     elif rows:
-        print_table([("name", "state", "model", "age", "")] * os.isatty(1) + list(map(dock_lines.ls_cells, rows)))
+        heading = [("name", "state", "model", "age", "")] if os.isatty(1) else []
+        print_table([*heading, *map(dock_lines.ls_cells, rows)])
     elif os.isatty(1):
         say("there is no resident; create one with `tinny dock spawn --name NAME`")
 

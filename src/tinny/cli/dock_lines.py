@@ -69,7 +69,7 @@ def show_lines(shown: dict[str, Any]) -> list[str]:
 
 def prompt_cells(prompt: Prompt) -> tuple[object, ...]:
     check = "-" if not prompt.check else "passed" if prompt.check.get("passed") else "failed"
-    about = "~" * prompt.estimated
+    about = "~" if prompt.estimated else ""
     cost = "-" if prompt.cost is None else f"{about}${prompt.cost:.4f}"
     seconds = "-" if prompt.seconds is None else f"{prompt.seconds:.1f}s"
     facts = (check, cost, f"{about}{prompt.tokens}", seconds, len(prompt.files), prompt.checkpoint or "-")

@@ -41,7 +41,7 @@ def explain(call: Call) -> None:
     root = "the system's programs and a public copy of /etc" if box["containerProfile"] == "host" else "the image"
     _section(f"Files, besides {root}", map(_mount, box["mounts"]))
     _section("Hidden", [(cover["path"], cover["why"]) for cover in box["hidden"]])
-    hosts = [(each["host"], each["why"] + "; no uploads" * each["fetchOnly"]) for each in box["allowed"]]
+    hosts = [(each["host"], each["why"] + ("; no uploads" if each["fetchOnly"] else "")) for each in box["allowed"]]
     _section(f"Network: {_NETWORKS[box['network']]}", hosts, always=True)
     _section("Keys that the gate holds", [(s["name"], f"for {', '.join(s['hosts'])}") for s in box["secrets"]])
     _section("Private things that do enter the box", [(thing,) for thing in box["exposed"]])

@@ -80,7 +80,8 @@ def guide(call: Call) -> None:
             print(f"{command.usage}\n  {command.summary}.{_remarks(command)}")
             boxed = set(BOX_OPTIONS) <= set(command.options)
             own = [option for option in command.options if not (boxed and option in BOX_OPTIONS)]
-            print_table([(o.usage, o.help) for o in own] + [("box options", "See below")] * boxed, indent="    ")
+            rows = [(option.usage, option.help) for option in own]
+            print_table([*rows, ("box options", "See below")] if boxed else rows, indent="    ")
     print(f"\n## Agents\n{', '.join(agent_names())}\n\n## Box options")
     print_table((option.usage, option.help) for option in BOX_OPTIONS)
     for name, schema in _schemas().items():
@@ -96,7 +97,7 @@ def _remarks(command: Command) -> str:
 def _fields(schema: Document, prefix: str = "") -> Iterator[str]:
     for name, field in schema.get("properties", {}).items():
         notes = [" or ".join(map(str, field.get("enum", [field["type"]])))]
-        notes += ["required"] * (name in schema.get("required", ()))
+        notes += ["required"] if name in schema.get("required", ()) else []
         notes += [f"default {json.dumps(field['default'])}"] if "default" in field else []
         yield f"{prefix}{name} ({', '.join(notes)}) {field.get('description', '')}".rstrip()
         yield from _fields(field, f"{prefix}{name}.")

@@ -60,7 +60,8 @@ def _document(result: api.Undone) -> dict[str, object]:
 
 
 def _row(checkpoint: api.Checkpoint) -> tuple[object, ...]:
-    changed = [count(checkpoint.changed, "path")] * bool(checkpoint.changed) + ["git"] * checkpoint.git_changed
+    changed = [count(checkpoint.changed, "path")] if checkpoint.changed else []
+    changed += ["git"] if checkpoint.git_changed else []
     state = "" if checkpoint.state == ENDED else f"({checkpoint.state}) "
     return checkpoint.id, _time(checkpoint), ", ".join(changed) or "-", state + checkpoint.label
 

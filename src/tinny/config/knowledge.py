@@ -4,10 +4,11 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
+from tinny.base.cache import unwatched
 from tinny.base.paths import package_path
 
 
-def knowledge(name: str, watch: Callable[[str], str] = str) -> dict[str, Any]:
+def knowledge(name: str, watch: Callable[[str], str] = unwatched) -> dict[str, Any]:
     """`watch` is that of `cached`."""
     with open(watch(package_path("config", "data", f"{name}.toml")), "rb") as file:
         return tomllib.load(file)

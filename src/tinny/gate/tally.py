@@ -140,7 +140,7 @@ class ReplyReader:
         self._tally.written += len(piece) if self._broken else 0
 
     def _feed(self, data: bytes, last: bool) -> None:
-        for event in self._events(data + b"\n\n" * last) if self._events else ():
+        for event in self._events(data + b"\n\n" if last else data) if self._events else ():
             self._may_be_whole = False
             self._tally.take(event)
         if self._may_be_whole:

@@ -20,7 +20,8 @@ LIVE = "live"  # the share with all that can change
 LINK_PORT, NOTES_PORT = 1, 2  # the keeper answers a first byte on the second with its time, and logs the rest
 TIME_BYTES = 8
 
-_SEALED = 2 | 4 | 8  # MS_NOSUID, NODEV, NOEXEC
+_NOSUID, _NODEV, _NOEXEC = 2, 4, 8
+_SEALED = _NOSUID | _NODEV | _NOEXEC
 _CLONE_NEWPID, _SET_FLAGS, _UP = 0x20000000, 0x8914, 1
 _READ_LOG, _RESTART = 3, 0x1234567
 _MAX_LOG = 1 << 18
@@ -48,12 +49,12 @@ def _prepare(kernel: Assembly) -> None:
         os.dup2(link, number)
     os.close(link)
     os.mkdir("/dev/pts")
-    kernel.mount("devpts", "/dev/pts", 2 | 8, b"devpts", b"ptmxmode=666,mode=620")
+    kernel.mount("devpts", "/dev/pts", _NOSUID | _NOEXEC, b"devpts", b"ptmxmode=666,mode=620")
     kernel.mount("proc", "/proc", _SEALED, b"proc")
     kernel.mount("sysfs", "/sys", _SEALED, b"sysfs")
     kernel.scratch(SHARES, _SEALED, b"mode=755")
     os.mkdir(f"{SHARES}/{LIVE}")
-    kernel.mount(LIVE, f"{SHARES}/{LIVE}", 2 | 4, b"virtiofs")
+    kernel.mount(LIVE, f"{SHARES}/{LIVE}", _NOSUID | _NODEV, b"virtiofs")
     # As in a container, where `memory` limits what is used and not what is reserved.
     with open("/proc/sys/vm/overcommit_memory", "wb", buffering=0) as setting:
         setting.write(b"1")

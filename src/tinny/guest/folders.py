@@ -55,7 +55,10 @@ class OpenFolders:
         closed = stat.S_ISDIR(mode) and mode & self._needs != self._needs and facts.st_uid == os.geteuid()
         if closed:
             opened = stat.S_IMODE(mode) | self._needs
-            chmod_in(parent, name, opened) if held is None else os.fchmod(held, opened)
+            if held is None:
+                chmod_in(parent, name, opened)
+            else:
+                os.fchmod(held, opened)
         self._open.append((path, os.open(name, _FOLDER, dir_fd=parent), mode if closed else None))
 
     def _leave(self) -> None:

@@ -180,7 +180,7 @@ class Side:
 
     def move_refs(self, moves: dict[str, tuple[str, str]], why: str, *, log: bool = True) -> None:
         """Compare and swap. Deletions go first and apart, since one may make room for a new name."""
-        words = ("update-ref", "--no-deref", *["--create-reflog"] * log, "-m", why, "-z", "--stdin")
+        words = ("update-ref", "--no-deref", *(["--create-reflog"] if log else []), "-m", why, "-z", "--stdin")
         deletions = [f"delete {name}\0{old}\0" for name, (old, new) in moves.items() if not new]
         updates = [f"update {name}\0{new}\0{old or '0' * len(new)}\0" for name, (old, new) in moves.items() if new]
         for commands in filter(None, (deletions, updates)):

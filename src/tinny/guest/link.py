@@ -91,8 +91,11 @@ class _Guest:
                 self._conclude(number, "ok", str(int(time.time())))
             elif verb == b"dial":
                 self._dial(number, int(arguments[0]), 0)
+            elif verb == b"seed":
+                plant_all(arguments)
+                self._conclude(number, "ok")
             else:
-                plant_all(arguments) if verb == b"seed" else self._listen(int(arguments[0]))
+                self._listen(int(arguments[0]))
                 self._conclude(number, "ok")
         except OSError as error:
             self._conclude(number, "error", str(error))

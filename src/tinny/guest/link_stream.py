@@ -49,7 +49,10 @@ class Stream(Channel):
         elif kind == DEAF:
             self.reads = False
         self._write()
-        self._resume() if self.undrained else self._settle()
+        if self.undrained:
+            self._resume()
+        else:
+            self._settle()
 
     def say(self, data: bytes) -> None:
         """Send a few bytes as if they had been read."""

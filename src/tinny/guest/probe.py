@@ -5,7 +5,6 @@ from __future__ import annotations
 import http.client
 import json
 import os
-import socket
 import subprocess
 import sys
 from collections.abc import Callable
@@ -24,7 +23,6 @@ def main() -> None:
         "uid": os.getuid(),
         "sees": [path for path in given["private"] if os.path.exists(path)],
         "writes_tools": os.access("/usr/bin", os.W_OK),
-        "interfaces": [name for _, name in socket.if_nameindex()],
         "granted": _attempt(lambda: _status(f"localhost:{given['granted']}", "/", key)),
         "withheld": _attempt(lambda: _status(f"localhost:{given['withheld']}", "/", key)),
         "withheld_by_proxy": _attempt(lambda: _status(proxy, f"http://localhost:{given['withheld']}/", key)),

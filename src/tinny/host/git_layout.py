@@ -6,6 +6,7 @@ import codecs
 import os
 from typing import TYPE_CHECKING
 
+from tinny.base.cache import unwatched
 from tinny.base.files import list_folder, read_bytes
 from tinny.base.paths import is_within
 from tinny.host.git import Repository, has_dot_git
@@ -43,7 +44,7 @@ def inspect_repository(
         return None
     vouched = bool(vouched_at(common_dir, watch))
     # Being touched lasts until it is vouched for, so that refusal need not be looked at again after each box.
-    if not accept_foreign and not untouched(common_dir, str):
+    if not accept_foreign and not untouched(common_dir, unwatched):
         return None
     users = read_config(watch)
     foreign = not untouched(common_dir, watch) or not _is_users(common_dir, work_tree, users)
@@ -181,9 +182,9 @@ def _object_folders(common_dir: str, watch: Watch) -> tuple[str, ...]:
 
 def gitlinks(git_dir: str) -> list[str]:
     """The paths of the submodules in its index."""
-    words = ("-c", "core.fsmonitor=false", "--work-tree=/", "ls-files", "--stage", "--sparse", "-z")
-    index = host_git(*words, git_dir=git_dir, may_fail=True)
-    index = index or host_git(*words[:-2], "-z", git_dir=git_dir, may_fail=True)  # before git 2.35
+    words = ("-c", "core.fsmonitor=false", "--work-tree=/", "ls-files", "--stage", "-z")
+    index = host_git(*words, "--sparse", git_dir=git_dir, may_fail=True)
+    index = index or host_git(*words, git_dir=git_dir, may_fail=True)  # before git 2.35
     return [line.partition("\t")[2] for line in index.split("\0") if line.startswith(_GITLINK_MODE)]
 
 

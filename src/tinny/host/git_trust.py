@@ -6,6 +6,7 @@ import fcntl
 import os
 import sys
 
+from tinny.base.cache import unwatched
 from tinny.base.digest import digest, folder_name
 from tinny.base.files import list_folder, read_text, write_atomic
 from tinny.base.paths import parents, state_path
@@ -54,7 +55,7 @@ def untouched(path: str, watch: Watch) -> bool:
 
 def exposed_since(path: str, time_ns: int) -> bool:
     """Whether a box that ran at that time or later could write at `path`."""
-    ends = [_last_end(page) for page in _exposing_pages(path, str)]
+    ends = [_last_end(page) for page in _exposing_pages(path, unwatched)]
     return any(end is None or end >= time_ns for end in ends)
 
 

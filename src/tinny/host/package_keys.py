@@ -4,7 +4,7 @@ import base64
 import os
 from functools import lru_cache
 
-from tinny.base.cache import stamp
+from tinny.base.cache import stamp, unwatched
 from tinny.base.problem import Problem
 from tinny.config.endpoint import endpoint_of
 from tinny.host.packages import Packages, look_packages
@@ -45,4 +45,4 @@ def real_address(packages: Packages, url: str) -> str:
 def _values(environ: tuple[tuple[str, str], ...], stamps: tuple[tuple[str, object], ...]) -> dict[tuple[str, ...], str]:
     from tinny.host.package_settings import read_with_values
 
-    return read_with_values(dict(environ), {path: False for path, _ in stamps if box_could_write(path)}, str)[1]
+    return read_with_values(dict(environ), {path: False for path, _ in stamps if box_could_write(path)}, unwatched)[1]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tinny.base.cache import FLEETING
+from tinny.base.cache import FLEETING, unwatched
 from tinny.base.files import read_text
 from tinny.base.links import follow_links
 from tinny.base.paths import home
@@ -146,7 +146,7 @@ class Reader:
         return "".join(lines.values())
 
 
-def all_rules(watch: Callable[[str], str] = str) -> dict[str, dict[str, Any]]:
+def all_rules(watch: Callable[[str], str] = unwatched) -> dict[str, dict[str, Any]]:
     return knowledge("package_settings", watch)
 
 

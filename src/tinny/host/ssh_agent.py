@@ -65,10 +65,12 @@ def _known_hosts(files: tuple[str, ...], names: list[str], watch: Watch) -> str:
     import subprocess
 
     watch((keygen := find_program("ssh-keygen")) or "/usr/bin/ssh-keygen")
+    if keygen is None:
+        return ""
     lines: list[str] = []
     for file in (file for file in files if os.path.isfile(watch(file)) and beyond_boxes(file)):
-        for name in names if keygen else ():
-            command = [str(keygen), "-F", name, "-f", file]
+        for name in names:
+            command = [keygen, "-F", name, "-f", file]
             found = subprocess.run(command, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS)
             for words in map(str.split, found.stdout.decode(errors="replace").splitlines()):
                 if words and not words[0].startswith("#"):

@@ -93,12 +93,12 @@ class Covers:
 
 def _is_code(path: str) -> bool:
     """A program or a package may be called `token` or `secrets`."""
-    return (
-        os.path.isfile(path) and bool(os.stat(path).st_mode & 0o111) and start_of(path, 2) in (b"#!", b"\x7fE")
-    ) or (
-        path.endswith((".py", ".js", ".h"))
-        or any(os.path.exists(f"{path}/{n}") for n in ("package.json", "__init__.py"))
-    )
+    if path.endswith((".py", ".js", ".h")):
+        return True
+    if any(os.path.exists(f"{path}/{name}") for name in ("package.json", "__init__.py")):
+        return True
+    is_executable = os.path.isfile(path) and bool(os.stat(path).st_mode & 0o111)
+    return is_executable and start_of(path, 2) in (b"#!", b"\x7fE")  # a script, or ELF
 
 
 def _is_private(path: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tinny.base.cache import unwatched
 from tinny.base.digest import folder_name
 from tinny.base.files import list_folder, read_bytes, remove_file, write_atomic
 from tinny.base.paths import parents, state_path
@@ -48,7 +49,7 @@ def _mark(marks: str, folder: str) -> str:
     return f"{marks}{apart}/{folder_name(folder)}"
 
 
-def writable_folders(watch: Callable[[str], str] = str) -> list[str]:
+def writable_folders(watch: Callable[[str], str] = unwatched) -> list[str]:
     """All the folders that were ever given to a box to write. `watch` is that of `cached`."""
     marks = watch(marks_folder())
     files = (f"{folder}/{name}" for folder in (marks, marks + _OF_DRAFTS) for name in list_folder(folder))

@@ -53,8 +53,9 @@ class CarriedFiles:
         return self._failure is not None and self._failure.code == NO_ROOM
 
     def send(self) -> None:
-        if failure := self._attempt(self._box.send_files):
-            self._note([_line(failure)] * (not self._failure))
+        failure = self._attempt(self._box.send_files)
+        if failure and not self._failure:  # that of a fetch says it all
+            self._note([_line(failure)])
 
     def rest(self, resting: bool) -> None:
         """While it rests it looks only when asked to, and so costs nothing."""

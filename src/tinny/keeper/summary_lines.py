@@ -37,7 +37,7 @@ def summary_lines(summary: Summary, project: str, workdir: str, *, elsewhere: bo
         lines.append(f"check {_briefly(paths, workdir)}: run unasked by {why}")
     lines += summary.set_aside.lines(workdir)
     lines += [*summary.uncarried, *filter(None, [summary.stranded])]
-    there = "from that folder, " * elsewhere
+    there = "from that folder, " if elsewhere else ""
     if (changed and summary.draft) or summary.draft_stays:
         lines.append(f"{there}see it with `tinny diff {summary.draft}`, take it with `tinny land {summary.draft}`")
     elif changed and summary.checkpoint:
@@ -47,7 +47,8 @@ def summary_lines(summary: Summary, project: str, workdir: str, *, elsewhere: bo
 
 
 def _commits(outcome: GitOutcome, project: str) -> str:
-    branches = ", ".join(outcome.branches[:_NAMED_BRANCHES]) + (" and more" * (len(outcome.branches) > _NAMED_BRANCHES))
+    branches = ", ".join(outcome.branches[:_NAMED_BRANCHES])
+    branches += " and more" if len(outcome.branches) > _NAMED_BRANCHES else ""
     where = f" on {branches}" if branches else ""
     where += "" if outcome.work_tree == project else f" in {os.path.relpath(outcome.work_tree, project)}"
     last, subject = outcome.commits[-1]

@@ -26,7 +26,7 @@ def asks(options: BoxOptions) -> list[str]:
 
 def lifts(before: BoxOptions, now: BoxOptions, project: str) -> list[str]:
     """The limits that `before` set and `now` does not keep."""
-    found = ["use the network, which was off"] if before.network == "none" != now.network else []
+    found = ["use the network, which was off"] if before.network == "none" and now.network != "none" else []
     found += ["drop git_write = false"] if before.git_write is False and now.git_write is not False else []
     for name, field in _LIMITS.items():
         old, new = vars(before)[field], vars(now)[field]

@@ -21,7 +21,8 @@ BUNDLE_VARIABLES = (
 
 def proxy_variables(token: str = "") -> dict[str, str]:
     """By its `token` the gate of a shared box knows a session's traffic."""
-    return dict.fromkeys(_PROXY_VARIABLES, f"http://{token and f'tinny:{token}@'}127.0.0.1:{GATE_PORT}")
+    login = f"tinny:{token}@" if token else ""
+    return dict.fromkeys(_PROXY_VARIABLES, f"http://{login}127.0.0.1:{GATE_PORT}")
 
 
 def with_token(env: dict[str, str], token: str) -> dict[str, str]:

@@ -8,9 +8,7 @@ PIN = "kept in its place"
 
 def pins_between(outer: Mount, target: str, *, checked: bool) -> list[Mount]:
     """Make a mount of each folder on the way from `outer` to `target`, if the box can write there."""
+    if not outer.writable:
+        return []
     folders = (path for path in parents(target) if path != outer.target and is_within(path, outer.target))
-    return [
-        Mount(outer.source + path.removeprefix(outer.target), path, True, PIN, checked)
-        for path in folders
-        if outer.writable
-    ]
+    return [Mount(outer.source + path.removeprefix(outer.target), path, True, PIN, checked) for path in folders]

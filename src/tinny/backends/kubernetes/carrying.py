@@ -186,7 +186,7 @@ class Carrying:
 
     def _notices(self, what: str, notes: list[Item]) -> list[str]:
         lines = [f"{what}: {printable(self._named(note))} ({printable(note.text[:200])})" for note in notes[:5]]
-        return lines + [f"{what}: more paths than are named here"] * bool(notes[5:])
+        return [*lines, f"{what}: more paths than are named here"] if notes[5:] else lines
 
     def _named(self, note: Item) -> str:
         """A draft's file by its place in the project."""

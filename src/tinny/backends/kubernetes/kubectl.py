@@ -75,7 +75,7 @@ class Kubectl(Engine):
 
     def delete_pod(self, name: str, *, at_once: bool = False) -> None:
         """`at_once` does not wait for its node to say that it has ended."""
-        self._raw("delete", self._path("pods", name) + "?gracePeriodSeconds=0" * at_once, unless="NotFound")
+        self._raw("delete", self._path("pods", name) + ("?gracePeriodSeconds=0" if at_once else ""), unless="NotFound")
 
     def drop_label(self, pod: str, label: str) -> None:
         patch = json.dumps({"metadata": {"labels": {label: None}}})
