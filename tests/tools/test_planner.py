@@ -58,7 +58,5 @@ def test_routes_agree_with_the_kernel_and_take_no_link_of_the_project(links, pat
             os.symlink(target, f"{top}/{name}")
         reach = Reach(f"{top}/project", (), str)
         route = reach.follow(f"{top}/{path}")
-        assert (route and route.end) == (
-            os.path.realpath(f"{top}/{path}") if os.path.exists(f"{top}/{path}") else None
-        )
+        assert (route and route.end) == (os.path.realpath(f"{top}/{path}") if os.path.exists(f"{top}/{path}") else None)
         assert reach.follow(f"{top}/project/z") is None
