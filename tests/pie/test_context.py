@@ -73,6 +73,13 @@ def test_a_value_of_the_wrong_type_is_named_and_left_out(files):
     assert "retry.maxRetries must be a number" in settings.errors[0]
 
 
+def test_a_path_with_a_nul_is_named_and_left_out(files):
+    files.fill({"agent/settings.json": json.dumps({"skills": ["a\0"], "sessionDir": "b\0"})})
+    settings = files.load()
+    assert ["holds a NUL" in error for error in settings.errors] == [True, True]
+    assert (settings.get("sessionDir"), load_resources(settings).skills) == (None, {})
+
+
 def test_only_instructions_come_from_an_untrusted_project(files):
     files.fill({"work/.pi/settings.json": '{"defaultProjectTrust": "always", "shellPath": "x"}', "work/AGENTS.md": "A"})
     files.fill(dict.fromkeys(["work/.pi/SYSTEM.md", "work/.pi/prompts/p.md", "work/.agents/skills/s/SKILL.md"], SKILL))

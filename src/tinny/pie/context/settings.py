@@ -124,6 +124,8 @@ class Settings(Mapping[str, Any]):
                 continue
             if shape is not None and _kind(value) != _kind(shape):
                 self.errors.append(f"{where}{name} must be {_kind(shape)}, so {json.dumps(value)[:60]} is not used")
+            elif isinstance(shape, str | list) and "\0" in "".join(value):
+                self.errors.append(f"{where}{name} holds a NUL, so {json.dumps(value)[:60]} is not used")
             else:
                 kept[name] = self._well_typed(value, shape, f"{where}{name}.") if isinstance(shape, dict) else value
         return kept
