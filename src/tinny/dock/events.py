@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 
+from tinny.base.excerpts import shortened
 from tinny.base.files import list_folder, remove_file
 from tinny.base.locks import Lock
 from tinny.base.timestamps import timestamp
@@ -28,7 +29,7 @@ def append(name: str, event: str, /, **fields: object) -> None:
 
     On a full disk the event is lost, so that no caller takes a prompt that is stored for one that is not.
     """
-    given = {key: shorten(v) if isinstance(v, str) else v for key, v in fields.items() if v is not None}
+    given = {key: shortened(v, LONGEST_TEXT) if isinstance(v, str) else v for key, v in fields.items() if v is not None}
     with contextlib.suppress(OSError), Lock(resident_path(name, "log", "lock")):
         line = json.dumps({"ts": timestamp(), "event": event, **given}, separators=(",", ":")) + "\n"
         numbers = _numbers(name)
@@ -39,13 +40,6 @@ def append(name: str, event: str, /, **fields: object) -> None:
                 remove_file(_path(name, old))
         with open(os.open(_path(name, number), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as file:
             file.write(line.encode())
-
-
-def shorten(text: str, limit: int = LONGEST_TEXT) -> str:
-    """Both ends are kept: the last line of a reply is often its verdict."""
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[{len(text) - limit} characters left out]\n{text[-(limit // 2) :]}"
 
 
 class Reader:

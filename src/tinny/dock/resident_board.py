@@ -6,13 +6,13 @@ import os
 import threading
 import time
 
+from tinny.base.excerpts import shortened
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import printable
 from tinny.base.timestamps import timestamp
 from tinny.dock import events, status
 from tinny.dock.drivers import protocol
-from tinny.dock.events import shorten
 from tinny.dock.status import Status
 from tinny.gate.spend import Reached, Spend
 
@@ -160,7 +160,11 @@ class Board:
         """What the driver emits."""
         self.last_sign = max(self.last_sign, time.time())
         if isinstance(event, protocol.Delta):
-            return self._tell({"event": "delta", "text": shorten(event.text)}) if event.text else None
+            return (
+                self._tell({"event": "delta", "text": shortened(event.text, events.LONGEST_TEXT)})
+                if event.text
+                else None
+            )
         self._pace()
         prompt = self.base.prompt
         match event:
@@ -178,17 +182,17 @@ class Board:
                 self.set(compacting=True)
             case protocol.Compacted():
                 outcome = "compact_cancelled" if event.cancelled else "compact_failed" if event.error else "compacted"
-                self.log(outcome, trigger=brief(event.reason) or None, reason=shorten(event.error, _LONG) or None)
+                self.log(outcome, trigger=brief(event.reason) or None, reason=shortened(event.error, _LONG) or None)
                 self.set(compacting=False)
             case protocol.Question():
                 self._ask(event)
             case protocol.External():
                 self.log("external", type=brief(event.type), text=event.text or None)
             case protocol.Diagnostic():
-                self.log("diagnostic", message=shorten(event.text, _LONG))
+                self.log("diagnostic", message=shortened(event.text, _LONG))
             case protocol.Unasked():
                 if event.result and event.result.error:
-                    self.log("diagnostic", message=shorten(event.result.error, _LONG))
+                    self.log("diagnostic", message=shortened(event.result.error, _LONG))
                 self.set(unasked=event.result is None)
             case protocol.Exited():
                 self.set(exited=event.reason, unasked=False, compacting=False)
@@ -198,7 +202,7 @@ class Board:
             if len(self._questions) >= _MAX_QUESTIONS:
                 return self.reply(question.id, None)
             seconds = min(seconds_from(QUESTION_VARIABLE, QUESTION_SECONDS), question.seconds or float("inf"))
-            question = question.replace(text=shorten(question.text, _LONG))
+            question = question.replace(text=shortened(question.text, _LONG))
             self._questions.append(_Open(question, time.time() + seconds))
             self.log("question", id=self.base.prompt, text=question.text, choices=[*map(brief, question.options)])
             self.set()

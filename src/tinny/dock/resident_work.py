@@ -6,10 +6,10 @@ import contextlib
 import time
 from functools import partial
 
+from tinny.base.excerpts import shortened
 from tinny.base.problem import Problem
 from tinny.base.text import count
 from tinny.dock import prompts, status, until
-from tinny.dock.events import shorten
 from tinny.dock.resident_board import brief
 from tinny.dock.resident_gate import spend_fields
 from tinny.dock.resident_watch import Cut, cut_of, supervise
@@ -62,7 +62,7 @@ class Work:
         if stranded and state == prompts.DONE:
             state, reason = prompts.INTERRUPTED, stranded
         fields = self._fields | spend_fields(board.spent) | {"files": files, "hosts": board.reached}
-        fields |= {"blocked": board.refused, "reason": reason and shorten(reason, _MAX_REASON)}
+        fields |= {"blocked": board.refused, "reason": reason and shortened(reason, _MAX_REASON)}
         if prompts.count_pending(name) <= 1 and not board.stopping:  # first, for whoever waits and then looks
             board.show(status.IDLE, reason and f"{self._prompt.id} {state}: {reason}")
         prompts.finish(name, self._prompt, state, **fields)
@@ -74,7 +74,7 @@ class Work:
         rounds = prompt.rounds or until.ROUNDS
         for number in range(1, rounds + 1):
             result = self._ask(text)
-            self._fields["result"] = shorten(result.text, _MAX_RESULT)
+            self._fields["result"] = shortened(result.text, _MAX_RESULT)
             if result.error or result.aborted:
                 return prompts.FAILED, result.error or "the agent gave up its run"
             if not prompt.until or (verdict := self._check(prompt.until, number)).status == 0:

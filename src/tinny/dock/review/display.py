@@ -41,13 +41,6 @@ def _unseen(text: str, keep: str) -> list[int]:
     return [at for at in places if text[at] not in keep and (not text[at].isprintable() or _UNSEEN.match(text, at))]
 
 
-def shortened(text: str, limit: int) -> str:
-    """Its start and its end, since a check says last what failed."""
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters left out …]\n{text[-(limit // 2) :]}"
-
-
 def money(cost: float) -> str:
     """In whole cents, unless it is only a few."""
     return dollars(round(cost, 2) if cost >= 0.1 else cost)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from tinny.base.excerpts import common_start
+
 _HEADING = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _KINDS = {"+": "add", "-": "del", " ": "same", "@": "hunk", "\\": "hunk"}
 
@@ -39,12 +41,8 @@ def _split(lines: list[str]) -> list[tuple[str, str, str]]:
 
 
 def _differing(*pair: str) -> list[tuple[str, str, str]]:
-    start = _common_start(*pair)
-    end = _common_start(*(text[start:][::-1] for text in pair))
+    start = common_start(*pair)
+    end = common_start(*(text[start:][::-1] for text in pair))
     if 3 * (start + end) < max(map(len, pair)):  # little is left of it
         return [(text, "", "") for text in pair]
     return [(text[:start], text[start : len(text) - end], text[len(text) - end :]) for text in pair]
-
-
-def _common_start(one: str, other: str) -> int:
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tinny.base.excerpts import shortened
 from tinny.dock import prompts as records
 from tinny.dock.caps import own_account, team_account
 from tinny.dock.manifest import Manifest
 from tinny.dock.recovery import STOPPED_REASON
-from tinny.dock.review.display import shortened
 from tinny.dock.review.saved import Saved
 from tinny.dock.review.spending import Spending, spending_of
 from tinny.dock.status import read_status

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
+from tinny.base.excerpts import shortened
 from tinny.base.problem import Problem
 from tinny.pie.json_values import compact
 from tinny.pie.messages import AssistantMessage, Json, Message, text_of
@@ -97,9 +98,7 @@ def _passages(message: Any) -> Iterator[str]:
     if message["role"] == "user":
         yield f"USER: {text}"
     elif message["role"] == "toolResult":
-        if (extra := len(text) - _RESULT_CHARACTERS) > 0:  # a command's verdict is often at the end
-            half = _RESULT_CHARACTERS // 2
-            text = f"{text[:half]}\n[{extra} characters left out]\n{text[-half:]}"
+        text = shortened(text, _RESULT_CHARACTERS)
         yield f"{'ERROR' if message.get('isError') else 'RESULT'} OF {message.get('toolName')}: {text}"
     else:
         for block in message["content"]:

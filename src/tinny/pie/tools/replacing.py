@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
+from tinny.base.excerpts import common_start
 from tinny.pie.tools.diffs import Splice, changed_lines, lines_of
 from tinny.pie.tools.protocol import ToolError
 
@@ -92,8 +93,8 @@ def _differences(old: str, new: str) -> Iterator[Splice]:
         pairs = zip(gone, come, strict=True) if len(gone) == len(come) else [("".join(gone), "".join(come))]
         at = starts[low]
         for was, now in pairs:
-            head = _shared(was, now)
-            tail = _shared(was[head:][::-1], now[head:][::-1])
+            head = common_start(was, now)
+            tail = common_start(was[head:][::-1], now[head:][::-1])
             yield at + head, at + len(was) - tail, now[head : len(now) - tail]
             at += len(was)
 
@@ -101,8 +102,3 @@ def _differences(old: str, new: str) -> Iterator[Splice]:
 def _line_ending(text: str, place: int) -> str:
     newline = found if (found := text.find("\n", place)) >= 0 else text.rfind("\n")
     return "\r\n" if newline > 0 and text[newline - 1] == "\r" else "\n"
-
-
-def _shared(one: str, other: str) -> int:
-    """The length of the start that both have."""
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

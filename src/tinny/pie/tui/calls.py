@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from tinny.base.excerpts import common_start
 from tinny.base.paths import home
 from tinny.pie.messages import Json, text_of
 from tinny.pie.tui.blocks import Block, Look, folded, more, panel
@@ -35,17 +36,13 @@ def _diff_lines(lines: list[str]) -> list[Line]:
     styled = [[(_SIGNS.get(line[:1], "class:toolDiffContext"), line)] for line in lines]
     for pair in re.finditer(r"(?<!-)-\+(?!\+)", "".join(line[:1] or " " for line in lines)):
         both = [re.findall(r"^[-+] *\d* ?|\w+|.", line) for line in lines[pair.start() : pair.end()]]
-        start = 1 + _shared(*(words[1:] for words in both))
-        end = _shared(*(words[start:][::-1] for words in both))
+        start = 1 + common_start(*(words[1:] for words in both))
+        end = common_start(*(words[start:][::-1] for words in both))
         for at, words in enumerate(both, pair.start()):
             style, stop = styled[at][0][0], len(words) - end
             parts = (style, words[:start]), (f"{style} reverse", words[start:stop]), (style, words[stop:])
             styled[at] = [(own, "".join(part)) for own, part in parts]
     return styled
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 class Call(Block):
