@@ -84,6 +84,12 @@ def test_half_of_a_character_in_the_settings_is_named(machine, model, settings):
         assert "settings.json: it holds half of a character" in said and "ud800" in said and "Traceback" not in said
 
 
+def test_half_of_a_character_in_a_key_is_named_by_its_place_and_the_key_is_not_shown(machine, model):
+    machine.write(machine.home / ".pi/agent/auth.json", json.dumps({"lab": {"type": "api_key", "key": "secret\ud800"}}))
+    said = machine.tinny("pie", "-p", "x", status=2).stderr
+    assert "in 'lab.key'" in said and "secret" not in said
+
+
 def test_a_command_that_cannot_start_is_an_error_over_rpc(machine, model):
     rpc = Rpc(machine, PIE)
     assert "Cannot start" in rpc.ask("bash", command="a\0")["error"]

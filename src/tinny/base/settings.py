@@ -12,6 +12,7 @@ MAX_SETTINGS_BYTES = 64 << 20  # ~/.claude.json also holds history, and grows to
 MAX_NESTING = 64
 MAX_KEY_PARTS = 100  # tomllib needs memory by the square of a dotted key's length
 _LONG_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
+_HALF = r"[\ud800-\udc7f\udd00-\udfff]"  # those between stand for the bytes of a file's name
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
 _COMMENT = _STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)"
 _LAST_COMMA = _STRING + r"|,(?=\s*+[]}])"
@@ -34,14 +35,17 @@ def read_settings(path: str) -> dict[str, Any] | None:
 
 
 def check_characters(settings: object, path: str) -> None:
-    """JSON can spell half of a character, which no path, variable or header can hold."""
-    text = json.dumps(settings, ensure_ascii=False)
-    try:
-        text.encode(errors="surrogateescape")  # those halves stand for the bytes of a file's name
-    except UnicodeEncodeError as error:
-        place = ascii(text[max(error.start - 30, 0) : error.end])[1:-1]
-        message = f"cannot read {path}: it holds half of a character, at the end of {place}"
-        raise Problem("settings_invalid", message, fix="remove that escape", status=BAD_INPUT) from None
+    """JSON can spell half of a character, which no path, variable or header can hold. No value is shown."""
+    waiting: list[tuple[str, object]] = [("", settings)]
+    while waiting:
+        place, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += [(f"{place}.{name}"[-200:], each) for name, item in value.items() for each in (name, item)]
+        elif isinstance(value, list):
+            waiting += [(place, item) for item in value]
+        elif isinstance(value, str) and not value.isascii() and (half := re.search(_HALF, value)):
+            message = f"cannot read {path}: it holds half of a character, {half[0]!a}, in {place.removeprefix('.')!a}"
+            raise Problem("settings_invalid", message, fix="remove that escape", status=BAD_INPUT)
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from tinny.base.digest import digest
 from tinny.base.files import read_text
+from tinny.base.settings import check_characters
 from tinny.config.agent import Agent, Copy, Server, Service, SettingsFile, is_listed
 from tinny.config.credentials import credential_spans, is_plain, is_secret_name
 from tinny.config.settings import changes_of, value_at
@@ -141,6 +142,7 @@ class SettingsFilter:
         moves = any(name == variable for _, variable, _ in self.agent.moved_by)
         if value is None or moves or _HOST_ONLY.fullmatch(name) or not name.isidentifier() or "\0" in text:
             return _GONE
+        check_characters({".".join(place): text}, self.origin)
         if text and any(name == key.name for key in self.agent.keys):
             self._keys[name] = self._source(text, place, 0, len(text))
         elif is_plain(name, text) or is_listed(name, self.agent.pass_env) or self._is_url_variable(name):
@@ -232,6 +234,7 @@ class SettingsFilter:
         return _GONE
 
     def _source(self, text: str, place: Place, start: int, end: int) -> Place:
+        check_characters({".".join(place): text}, self.origin)
         return ("setting", self.origin, digest(text, 4), str(start), str(end), *place)
 
     def _blank(self, place: Place, source: Place, server: _Found) -> str:
