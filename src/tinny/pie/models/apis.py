@@ -60,7 +60,10 @@ def new_reply(model: Model) -> AssistantMessage:
 
 
 async def stream(request: Request, reply: AssistantMessage, emit: Callable[[Json], None], /) -> Failure | None:
-    """See `protocol.Stream`."""
+    """Fill `reply` in place, and emit each delta-only `assistantMessageEvent` from `start` to the last block's end.
+
+    It never retries, and raises only when it is cancelled, which leaves in `reply` what had arrived.
+    """
     try:
         await _exchange(_dialect(request, Filling(request.model, reply, emit)))
     except Failed as failed:

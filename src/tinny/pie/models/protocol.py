@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Literal, NotRequired, Protocol, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from tinny.base.record import Record
-from tinny.pie.messages import AssistantMessage, Json, ModelMessage, ThinkingLevel, ToolDeclaration
+from tinny.pie.messages import Json, ModelMessage, ThinkingLevel, ToolDeclaration
 
 
 class Model(TypedDict):
@@ -61,13 +61,3 @@ class Failure(Record):
     retry: bool = False
     retry_after: float | None = None  # seconds, if the server said
     overflow: bool = False  # the context is too long
-
-
-class Stream(Protocol):
-    def __call__(
-        self, request: Request, reply: AssistantMessage, emit: Callable[[Json], None], /
-    ) -> Awaitable[Failure | None]:
-        """Fill `reply` in place, and emit each delta-only `assistantMessageEvent` from `start` to the last block's end.
-
-        It never retries, and raises only when it is cancelled, which leaves in `reply` what had arrived.
-        """

@@ -59,7 +59,6 @@ class Display:
         self.agent.hooks.shutdown = self.quit
         self.agent.hooks.on("session_tree", self._moved)
         self.agent.hooks.on("session_start", self._moved)
-        self.agent.hooks.on("session_tree", self._on_move)
         self.agent.hooks.on("session_shutdown", self._on_leaving)
         self.agent.subscribe(self._follow)
         self.restyle()
@@ -97,19 +96,13 @@ class Display:
                 self.window.refresh(0)
 
     def notify(self, message: str, kind: str = "info") -> None:
-        self._note(Note(message, _NOTE_COLORS.get(kind, "muted")))
+        self.recent.append(note := Note(message, _NOTE_COLORS.get(kind, "muted")))
+        self.transcript.blocks.append(note)
+        self.window.refresh()
 
     def warn(self, message: str) -> None:
         if all(note.text != message for note in self.recent):
             self.notify(message, "warning")
-
-    def show_markdown(self, text: str) -> None:
-        self._note(Block(text))
-
-    def _note(self, block: Block) -> None:
-        self.recent.append(block)
-        self.transcript.blocks.append(block)
-        self.window.refresh()
 
     def set_status(self, key: str, text: str | None) -> None:
         self._statuses[key] = text or ""
@@ -210,9 +203,6 @@ class Display:
             self.redraw()
             self.window.refresh()
 
-    async def _on_move(self, _: Json) -> None:
-        self.redraw()
-
     async def _on_leaving(self, _: Json) -> None:
         self._statuses, self._widgets = {}, {}
 
@@ -262,10 +252,10 @@ class Display:
     def _queued(self) -> list[Line]:
         waiting = self.agent.queues.texts()
         texts = [f"Steering: {text}" for text in waiting["steering"]] + [f"Then: {t}" for t in waiting["followUp"]]
+        if not texts:
+            return []
         hint = f"{len(texts)} queued · {self.keymap.first('app.message.dequeue')} to edit"
-        return [[("class:muted", " " + one_line(text))] for text in texts[:4]] + [[("class:dim", " " + hint)]] * any(
-            texts
-        )
+        return [[("class:muted", " " + one_line(text))] for text in texts[:4]] + [[("class:dim", " " + hint)]]
 
     def _widget(self, placement: str) -> list[Line]:
         texts = (text for lines, where in self._widgets.values() if where == placement for text in lines[:10])

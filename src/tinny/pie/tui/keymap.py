@@ -61,14 +61,26 @@ DEFAULTS = {
     "tui.editor.undo": ("ctrl+-", "Undo"),
 }
 _IN_LISTS = {
-    "tui.select": "up=up down=down pageUp=pageUp pageDown=pageDown confirm=enter cancel=escape,ctrl+c",
-    "app.session": "togglePath=ctrl+p toggleSort=ctrl+s toggleNamedFilter=ctrl+n rename=ctrl+r delete=ctrl+d",
-    "app.models": "save=ctrl+s enableAll=ctrl+a clearAll=ctrl+x toggleProvider=ctrl+p",
-    "app.thinking": "save=ctrl+s",
-    "app.tree": "foldOrUp=ctrl+left,alt+left unfoldOrDown=ctrl+right,alt+right editLabel=shift+l "
-    "toggleLabelTimestamp=shift+t",
-    "app.tree.filter": "default=ctrl+d noTools=ctrl+t userOnly=ctrl+u labeledOnly=ctrl+l all=ctrl+a "
-    "cycleForward=ctrl+o cycleBackward=shift+ctrl+o",
+    "tui.select.up": "up",
+    "tui.select.down": "down",
+    "tui.select.pageUp": "pageUp",
+    "tui.select.pageDown": "pageDown",
+    "tui.select.confirm": "enter",
+    "tui.select.cancel": "escape ctrl+c",
+    "app.session.togglePath": "ctrl+p",
+    "app.session.toggleNamedFilter": "ctrl+n",
+    "app.session.rename": "ctrl+r",
+    "app.session.delete": "ctrl+d",
+    "app.models.save": "ctrl+s",
+    "app.thinking.save": "ctrl+s",
+    "app.tree.editLabel": "shift+l",
+    "app.tree.filter.default": "ctrl+d",
+    "app.tree.filter.noTools": "ctrl+t",
+    "app.tree.filter.userOnly": "ctrl+u",
+    "app.tree.filter.labeledOnly": "ctrl+l",
+    "app.tree.filter.all": "ctrl+a",
+    "app.tree.filter.cycleForward": "ctrl+o",
+    "app.tree.filter.cycleBackward": "shift+ctrl+o",
 }
 _SPELLINGS = {"esc": "escape", "return": "enter"}
 
@@ -84,8 +96,7 @@ def key_id(key: str) -> str:
 class Keymap:
     def __init__(self, agent_dir: str, warn: Callable[[str], None]) -> None:
         keys = {action: default.split() for action, (default, _) in DEFAULTS.items()}
-        for group, pairs in _IN_LISTS.items():
-            keys |= {f"{group}.{name}": given.split(",") for name, given in (p.split("=") for p in pairs.split())}
+        keys |= {action: default.split() for action, default in _IN_LISTS.items()}
         path = os.path.join(agent_dir, "keybindings.json")
         try:
             for action, given in read_object(path).items():

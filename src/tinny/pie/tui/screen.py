@@ -48,9 +48,6 @@ class Screen(Protocol):
     def notify(self, message: str, kind: str = "info") -> None:
         """Add a note to the transcript. `kind` is info, warning or error."""
 
-    def show_markdown(self, text: str) -> None:
-        """Add to the transcript, but not to the session."""
-
     def set_status(self, key: str, text: str | None) -> None: ...
 
     def set_widget(self, key: str, lines: Sequence[str] | None, placement: str = "aboveEditor") -> None: ...
