@@ -7,8 +7,9 @@ import pytest
 
 from support.conversation import add, call, reply, result, system, texts, tool, user
 from tinny.base.problem import Problem
-from tinny.pie.session.export import export_html, export_jsonl, page
+from tinny.pie.session.export import export_html, export_jsonl
 from tinny.pie.session.file import Session
+from tinny.pie.session.page import page
 
 MARKUP = "\"'></pre></title><script>alert(1)</script><img src=x onerror=alert(1)>[a](javascript:b)&amp;"
 

@@ -10,10 +10,10 @@ from support.conversation import add, call, reply, result, system, texts, tool, 
 from tinny.base.problem import Problem
 from tinny.pie.models.history import History
 from tinny.pie.session import compaction
-from tinny.pie.session.export import page
 from tinny.pie.session.file import Session
 from tinny.pie.session.finding import Shelf, forkable
 from tinny.pie.session.lines import encode
+from tinny.pie.session.page import page
 from tinny.pie.session.stats import session_stats
 
 MISSING = object()

@@ -9,8 +9,9 @@ import tempfile
 from tinny.base.desktop import SHARE_WARNING, copy_text, find_gh, make_gist
 from tinny.base.paths import in_box
 from tinny.pie.messages import text_of
-from tinny.pie.session.export import export_html, page
+from tinny.pie.session.export import export_html
 from tinny.pie.session.finding import forkable
+from tinny.pie.session.page import page
 from tinny.pie.tui.commands.host import ask_host
 from tinny.pie.tui.screen import Screen
 
