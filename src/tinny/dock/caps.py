@@ -50,10 +50,14 @@ def check_price(manifest: Manifest, model: str | None, acp: Acp | None) -> None:
 
 def read_caps(options: dict[str, Any]) -> Caps:
     """Those among the keywords of `tinny.Box`. The word `none` gives 0, which takes a cap away."""
-    lifted = [name for name in KEYWORDS if str(options.get(name)).lower() == "none" and options.get(name)]
+    lifted = [name for name in KEYWORDS if isinstance(word := options.get(name), str) and word.lower() == "none"]
     given = vars(parse_options({name: options.get(name) for name in KEYWORDS if name not in lifted}, "/"))
     cost, tokens, seconds = (0 if name in lifted else given[name] for name in KEYWORDS)
     return Caps(cost, tokens, seconds)
+
+
+def any_given(given: Caps) -> bool:
+    return given.on_spend or given.seconds is not None
 
 
 def merged(old: Caps, given: Caps) -> Caps:

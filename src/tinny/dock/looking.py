@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FOLLOW_PAUSE = 0.1
-_CAP_KEYS = ("cost", "tokens", "seconds", "daily", "unpricedTokens")
 
 
 def ls() -> list[dict[str, Any]]:
@@ -44,6 +43,7 @@ def show(name: str) -> dict[str, Any]:
     found, status = manifest.load(name), read_status(name)
     team = load_team(found.team) if found.team else None
     box, standing = dict(found.box), account_of(found).standing()
+    caps = standing.caps
     if "env" in box:  # a value may be private
         box["env"] = [each.partition("=")[0] for each in ([box["env"]] if isinstance(box["env"], str) else box["env"])]
     return _summary(found) | {
@@ -57,7 +57,13 @@ def show(name: str) -> dict[str, Any]:
         "session": found.session,
         "workspace": found.workspace,
         "box": box,
-        "caps": dict(zip(_CAP_KEYS, standing.caps.as_dict().values(), strict=False)),
+        "caps": {
+            "cost": caps.cost,
+            "tokens": caps.tokens,
+            "seconds": caps.seconds,
+            "daily": caps.daily,
+            "unpricedTokens": caps.unpriced_tokens,
+        },
         "deadline": standing.deadline and timestamp(standing.deadline),
         "capReached": reached.reason if (reached := standing.reached()) else None,
         "spent": standing.total.as_json(),

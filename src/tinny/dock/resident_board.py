@@ -233,7 +233,9 @@ class Board:
 
     def _pace(self) -> None:
         now = time.monotonic()
-        self._second, self._taken = int(now), self._taken + 1 if int(now) == self._second else 1
+        if int(now) != self._second:
+            self._second, self._taken = int(now), 0
+        self._taken += 1
         if self._taken > _EVENTS_A_SECOND:
             time.sleep(1 - now % 1)
 

@@ -14,6 +14,7 @@ from tinny.base.paths import state_path
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import say
 from tinny.dock import caps, manifest, power, team_budget
+from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.looking import show
 from tinny.dock.names import MANIFEST, check_name, exists, resident_path
 from tinny.dock.status import claim_life, is_alive, read_status
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
     from tinny.api.keywords import BoxKeywords
 
-_PI_AGENTS = ("pie", "pi")
 _FOR_KEYS = ("env", "secret", "profile", "config")  # the box options that bear on which models there are
 
 
@@ -48,13 +48,12 @@ def spawn(
 ) -> dict[str, Any]:
     """Create an idle resident in `folder`, and return what `show` does. `system_prompt` is the text itself."""
     from tinny.dock import settings
-    from tinny.dock.drivers.choice import driver_for
     from tinny.host.project import real_folder
 
     need_host("dock spawn")
     check_name(name)
     driver_for(agent)
-    if session is not None and agent not in _PI_AGENTS:
+    if session is not None and speaks_acp(agent):
         fix = "use --agent pie or pi"
         raise Problem("bad_option", f"{agent} cannot go on from a session file", fix=fix, status=BAD_INPUT)
     new = manifest.Manifest(
@@ -123,7 +122,7 @@ def set(
     old = manifest.load(name)
     changes = settings.agent_settings(model, thinking, system_prompt, tools, flags)
     given = caps.read_caps({"max_cost": max_cost, "max_tokens": max_tokens, "max_time": max_time})
-    if not (changes or given.on_spend or given.seconds is not None):
+    if not (changes or caps.any_given(given)):
         raise Problem("usage", "there is nothing to set", fix="see `tinny help dock set`", status=BAD_INPUT)
     if changes and is_alive(name):
         raise _is_on(name)
@@ -205,7 +204,7 @@ def _create(new: manifest.Manifest) -> None:
 
 def _check_model(wanted: manifest.Manifest) -> None:
     """Any other agent, and a workspace with keys of its own, is asked at the next wake."""
-    if wanted.model and wanted.agent in _PI_AGENTS and not wanted.workspace:
+    if wanted.model and not speaks_acp(wanted.agent) and not wanted.workspace:
         from tinny.dock.catalog import check_model
 
         check_model(wanted.model, wanted.cwd, **{key: value for key, value in wanted.box.items() if key in _FOR_KEYS})

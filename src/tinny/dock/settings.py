@@ -100,7 +100,8 @@ def _flags(flags: Sequence[str]) -> tuple[str, ...]:
 
 
 def _mount(source: str, target: str, writable: bool) -> str:
-    return ":".join([source.replace("$", "$$"), *([target] * (target != source)), "rw" if writable else "ro"])
+    place = "" if target == source else f":{target}"
+    return f"{source.replace('$', '$$')}{place}:{'rw' if writable else 'ro'}"
 
 
 def _plain(value: Any) -> object:

@@ -57,7 +57,7 @@ def share(team: str, given: Caps, max_messages: int | None) -> None:
     caps.give(caps.team_account(team), given)
     if max_messages is not None:
         limit_messages(team, max_messages)
-    for name in members(team) if given.on_spend or given.seconds is not None else ():
+    for name in members(team) if caps.any_given(given) else ():
         with contextlib.suppress(Problem):
             caps.note_raised(load(name))
             power.ring(name)  # each has its own timer for the deadline, and for the next day

@@ -44,8 +44,10 @@ def wait_team(team: str, *, timeout: float | None = None, on_work: Callable[[str
             return rest.replace(fix=_next_step(team, now)) if rest.troubles else rest
         before, waited = now, time.monotonic() - began
         if at_work:
-            if on_work and told != (told := ", ".join(_doing(name, now[name][1]) for name in at_work)):
-                on_work(told)
+            doing = ", ".join(_doing(name, now[name][1]) for name in at_work)
+            if on_work and doing != told:
+                on_work(doing)
+            told = doing
             if timeout is not None and waited >= timeout:
                 raise Problem("timeout", f"still at work: {', '.join(at_work)}", fix="wait again")
             time.sleep(min(max(waited / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE))
@@ -78,7 +80,7 @@ def set_team(
     known_members(team)
     given = caps.read_caps({"max_cost": max_cost, "max_tokens": max_tokens, "max_time": max_time})
     team_budget.check_messages(max_messages)
-    if not (given.on_spend or given.seconds is not None or max_messages is not None):
+    if not (caps.any_given(given) or max_messages is not None):
         raise Problem("usage", "there is nothing to set", fix="give a cap, or --max-messages", status=BAD_INPUT)
     team_budget.share(team, given, max_messages)
 

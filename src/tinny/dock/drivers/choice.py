@@ -13,20 +13,22 @@ if TYPE_CHECKING:
     from tinny.api.box import Box
     from tinny.dock.drivers.protocol import Driver, Emit, Setup
 
-DRIVERS = {"pie": "pi:PiDriver", "pi": "pi:PiDriver"}
+_PI_AGENTS = ("pie", "pi")
 
 
 def speaks_acp(agent: str) -> bool:
-    return agent not in DRIVERS
+    return agent not in _PI_AGENTS
 
 
 def driver_for(agent: str) -> Callable[[Box, Setup, Emit], Driver]:
-    drivers = DRIVERS | {name: "acp:AcpDriver" for name, each in catalogue().agents.items() if each.acp}
-    if agent not in drivers:
-        fix = f"choose one of {', '.join(drivers)}"
+    if not speaks_acp(agent):
+        from tinny.dock.drivers.pi import PiDriver
+
+        return PiDriver
+    others = [name for name, each in catalogue().agents.items() if each.acp]
+    if agent not in others:
+        fix = f"choose one of {', '.join([*_PI_AGENTS, *others])}"
         raise Problem("agent_not_resident", f"{printable(agent)} cannot be a resident", fix=fix, status=BAD_INPUT)
-    module, name = drivers[agent].split(":")
-    driver: Callable[[Box, Setup, Emit], Driver] = getattr(
-        __import__(f"tinny.dock.drivers.{module}", fromlist=[name]), name
-    )
-    return driver
+    from tinny.dock.drivers.acp import AcpDriver
+
+    return AcpDriver

@@ -80,10 +80,11 @@ def _on_resident(resident: Resident) -> Iterator[Note]:
     for state in (prompts.FAILED, prompts.INTERRUPTED, prompts.DROPPED):
         its = [each for each in ended if each.state == state]
         number = resident.states.get(state, 0)
-        if number > sum(each.check == check and not each.check.passed for each in its if each.check):
+        told_above = sum(each.check == check and not each.check.passed for each in its if each.check)
+        if number > told_above:
             verb = "failed" if state == prompts.FAILED else f"{'was' if number == 1 else 'were'} {state}"
             level = STOP if its and its[0] is ended[0] else LOOK
-            text = f"{count(number, 'prompt')} {verb}" + ". The last" * (number > 1 and bool(its))
+            text = f"{count(number, 'prompt')} {verb}" + (". The last" if number > 1 and its else "")
             yield Note(level, text, (its[0].reason or its[0].text) if its else "")
     if (queued := resident.states.get(prompts.QUEUED)) and not resident.is_on:
         yield Note(LOOK, f"Is off, with {count(queued, 'prompt')} still queued")

@@ -64,10 +64,12 @@ def gather(folder: str, names: Collection[str], page: str) -> Review:
     for name in all_names():
         known.add(name)
         try:
-            known |= {(manifest := manifests.load(name)).team}
+            manifest = manifests.load(name)
+            known.add(manifest.team)
             by_root[projects_of(manifest)[0].root].append(manifest)
         except Problem as problem:  # a damaged record, or a folder that is gone
-            lost += [Work(name, "", unreadable=[str(problem)])] if not names or name in names else []
+            if not names or name in names:
+                lost.append(Work(name, "", unreadable=[str(problem)]))
     roots = sorted({*by_root, *filter(None, [here])})
     projects = [ProjectWork(recovered_project(root, "review"), by_root[root], set(names)) for root in roots]
     _need_all(names, [*filter(None, known), *(name for each in projects for name in each.drafts)])
