@@ -93,8 +93,11 @@ def parse(words: Sequence[str], switches: Collection[str] = ()) -> Arguments:
             plain.append(word)
         elif word.startswith("--") and not is_builtin_flag(word.partition("=")[0]):
             name, equals, value = word[2:].partition("=")
-            follows = not equals and name not in switches and rest and not rest[-1].startswith(("-", "@"))
-            flags.setdefault("--extension-flags", {})[name] = rest.pop() if follows else value if equals else True
+            theirs = flags.setdefault("--extension-flags", {})
+            if equals:
+                theirs[name] = value
+            else:
+                theirs[name] = rest.pop() if name not in switches and _value_follows(rest) else True
         else:
             _take_flag(word, rest, flags)
     files = [word[1:] for word in plain if word.startswith("@")]
@@ -121,6 +124,10 @@ def _unknown(given: str, others: Sequence[str] = ()) -> Problem:
     return _usage(f"unknown option {given}{did_you_mean(given, [*_BY_NAME, *others])}", "see pie --help")
 
 
+def _value_follows(rest: list[str]) -> bool:
+    return bool(rest) and not rest[-1].startswith(("-", "@"))
+
+
 def _take_flag(word: str, rest: list[str], flags: dict[str, Any]) -> None:
     given, equals, attached = word.partition("=")
     if given not in _BY_NAME:
@@ -129,11 +136,14 @@ def _take_flag(word: str, rest: list[str], flags: dict[str, Any]) -> None:
     if not kind:
         if equals:
             raise _usage(f"{given} takes no value", f"write {given} alone")
-        flags["--approve" if name == "--no-approve" else name] = name != "--no-approve"
+        if name == "--no-approve":
+            flags["--approve"] = False
+        else:
+            flags[name] = True
         return
     if equals:
         rest.append(attached)
-    elif kind.startswith("[") and (not rest or rest[-1].startswith(("-", "@"))):
+    elif kind.startswith("[") and not _value_follows(rest):
         rest.append("")
     if not rest:
         raise _usage(f"{given} needs a value", f"write {given} {kind}")

@@ -15,7 +15,7 @@ from tinny.base.text import say
 if TYPE_CHECKING:
     from tinny.pie.arguments import Arguments
 
-_COMMANDS = {"mcp": "mcp", **dict.fromkeys("install remove uninstall update list".split(), "packages")}
+_PACKAGE_COMMANDS = ("install", "remove", "uninstall", "update", "list")
 _MAX_PIPED = 64 << 20
 _ONLY_IN_PI = {
     "auth": "run `pi auth`, whose logins pie uses, or save an API key with /login",
@@ -37,8 +37,14 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(words: Sequence[str]) -> int:
-    if words and words[0] in _COMMANDS:
-        return int(__import__(f"tinny.pie.{_COMMANDS[words[0]]}.commands", fromlist=["run"]).run(words))
+    if words and words[0] == "mcp":
+        from tinny.pie.mcp.commands import run as run_mcp
+
+        return run_mcp(words)
+    if words and words[0] in _PACKAGE_COMMANDS:
+        from tinny.pie.packages.commands import run as run_packages
+
+        return run_packages(words)
     if words and (fix := _ONLY_IN_PI.get(words[0])):  # which would otherwise go to the model as a prompt
         raise Problem("usage", f"pie has no `{words[0]}` command", fix=fix, status=BAD_INPUT)
     from tinny.pie.arguments import parse

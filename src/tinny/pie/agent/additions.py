@@ -34,8 +34,7 @@ def mcp_servers(agent: Agent) -> Servers | None:
     settings = agent.settings
     if agent.options.no_mcp or "mcp" in agent.hooks.commands or "-builtin:mcp" in settings.get("extensions", ()):
         return None
-    folders = [settings.agent_dir, *[settings.project_dir] * settings.trusted]
-    if not any(os.path.exists(f"{folder}/mcp.json") for folder in folders):
+    if not any(os.path.exists(f"{folder}/mcp.json") for folder in settings.folders()):
         return None
     from tinny.pie.mcp.servers import Servers
 

@@ -14,7 +14,7 @@ from tinny.pie.agent.choice import ModelChoice
 from tinny.pie.agent.compactor import Compactor
 from tinny.pie.agent.extending import Extensions
 from tinny.pie.agent.opening import first_session, first_shelf
-from tinny.pie.agent.queues import Queued, Queues
+from tinny.pie.agent.queues import Kind, Queued, Queues
 from tinny.pie.agent.run import Run
 from tinny.pie.agent.shell import Shell
 from tinny.pie.context.trust import load_settings
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 Behavior = Literal["steer", "followUp"]
 Disposition = Literal["started", "queued", "handled"]
 LAST_NOTICES_SECONDS = 5
+_QUEUES: dict[Behavior, Kind] = {"steer": "steering", "followUp": "followUp"}
 
 
 class Agent:
@@ -193,7 +194,7 @@ class Agent:
             if not behavior:
                 fix = "send it with a streamingBehavior of steer or followUp"
                 raise Problem("busy", "Agent is already processing", fix=fix)
-            self.queues.add("steering" if behavior == "steer" else "followUp", message)
+            self.queues.add(_QUEUES[behavior], message)
             return "queued"
         self.compactor.require_idle()
         self.choice.require_access()
@@ -206,12 +207,13 @@ class Agent:
         if self.command_in(text):
             raise Problem("command_queued", "A command cannot be queued", fix="send it as a prompt", status=BAD_INPUT)
         if message := await self._message(text, images, behavior):
-            self.queues.add("steering" if behavior == "steer" else "followUp", message)
+            self.queues.add(_QUEUES[behavior], message)
         return "queued" if message else "handled"
 
     def command_in(self, text: object) -> Command | None:
-        is_slash = isinstance(text, str) and text.startswith("/")
-        return self.hooks.commands.get(str(text)[1:].partition(" ")[0]) if is_slash else None
+        if isinstance(text, str) and text.startswith("/"):
+            return self.hooks.commands.get(text[1:].partition(" ")[0])
+        return None
 
     def commands(self) -> list[Json]:
         """As RPC's `get_commands` lists them."""

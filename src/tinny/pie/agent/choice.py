@@ -40,7 +40,9 @@ class ModelChoice:
         self.model = first.model if first else None
         if self.model and options.api_key:
             self.registry.set_key(self.model["provider"], options.api_key)
-        wanted = options.thinking or (first and first.thinking) or (context.messages and context.thinking)
+        wanted: str | None = options.thinking or (first.thinking if first else None)
+        if not wanted and context.messages:
+            wanted = context.thinking
         self.thinking = nearest_level(self.model, wanted or self._usual_level("medium"))
         if self.model and not context.messages:
             self._record_model(self.model)
@@ -79,6 +81,11 @@ class ModelChoice:
     def extend(self, providers: Mapping[str, Json]) -> None:
         self.registry.extend(providers)
         self.model = self.model and (self.registry.find(self.model["provider"], self.model["id"]) or self.model)
+
+    @property
+    def window(self) -> int:
+        """The tokens that the model's context holds; 0 with no model."""
+        return self.model["contextWindow"] if self.model else 0
 
     def required(self) -> Model:
         if self.model is None:

@@ -51,7 +51,7 @@ def given_sources(given: Sequence[str], cwd: str) -> list[str]:
     sources = [source if source.startswith(REMOTE) else resolve(source, cwd) for source in sources]
     for source in sources:
         if not source.startswith(REMOTE) and not os.path.exists(source):
-            fix = "correct the path after -e" + ", and keep it in the project or --mount it" * in_box()
+            fix = "correct the path after -e" + (", and keep it in the project or --mount it" if in_box() else "")
             raise Problem("extension_missing", f"the extension {source} does not exist", fix=fix)
     return sources
 

@@ -74,8 +74,7 @@ def load_resources(
     def prompt_text(given: Sequence[str], name: str) -> str:
         """Each of `given` is a file or the text itself. With none, the project's file `name` or else the user's."""
         if not given:
-            folders = [settings.project_dir, settings.agent_dir] if settings.trusted else [settings.agent_dir]
-            given = [path for folder in folders if os.path.isfile(path := os.path.join(folder, name))][:1]
+            given = [path for folder in settings.folders() if os.path.isfile(path := os.path.join(folder, name))][-1:]
         return "\n\n".join(read(path) if os.path.isfile(path := os.path.join(cwd, one)) else one for one in given)
 
     return Resources(

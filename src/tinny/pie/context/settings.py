@@ -59,6 +59,10 @@ class Settings(Mapping[str, Any]):
         self._overrides = overrides or {}
         self.reload()
 
+    def folders(self) -> list[str]:
+        """Those whose files count: the user's, then a trusted project's."""
+        return [self.agent_dir, self.project_dir] if self.trusted else [self.agent_dir]
+
     def reload(self) -> None:
         self.errors: list[str] = []
         self.user = self._read(self.agent_dir)

@@ -27,10 +27,10 @@ def decide_trust(settings: Settings) -> bool | None:
         return said
     if (saved := saved_trust(settings.cwd, settings.agent_dir)) is not None:
         return saved
+    if (usual := settings["defaultProjectTrust"]) in ("always", "never"):
+        return bool(usual == "always")
     # Even with nothing to guard yet, the answer is not yes: a reload would take what has appeared since.
-    return {"always": True, "never": False}.get(
-        settings["defaultProjectTrust"], None if needs_trust(settings.cwd) else False
-    )
+    return None if needs_trust(settings.cwd) else False
 
 
 def needs_trust(cwd: str) -> bool:
@@ -55,6 +55,7 @@ def save_trust(folder: str, agent_dir: str, trusted: bool | None) -> None:
 
     def change(decisions: Json) -> None:
         decisions.pop(real := os.path.realpath(folder), None)
-        decisions.update({} if trusted is None else {real: trusted})
+        if trusted is not None:
+            decisions[real] = trusted
 
     change_object(os.path.join(agent_dir, "trust.json"), change)

@@ -95,7 +95,7 @@ class Actions:
         return given[name] if flag.takes_value else given[name] != "false"
 
     def context_usage(self) -> Json | None:
-        return context_usage(self.agent.session.context(), self.model["contextWindow"] if self.model else 0)
+        return context_usage(self.agent.session.context(), self.agent.choice.window)
 
     def system_prompt(self) -> str:
         return self.agent.system_prompt()

@@ -62,7 +62,7 @@ def read_servers(settings: Settings) -> tuple[list[Server], list[str]]:
     """The servers, and what is wrong with the files."""
     servers: dict[str, Server] = {}
     errors = []
-    for scope, folder in [("global", settings.agent_dir), *[("project", settings.project_dir)] * settings.trusted]:
+    for scope, folder in zip(("global", "project"), settings.folders(), strict=False):
         try:
             entries = read_object(file := f"{folder}/mcp.json").get("mcpServers", {})
         except Problem as problem:

@@ -71,7 +71,11 @@ def resource_tools(connections: Mapping[str, Connection], resize: bool) -> list[
 
     def tool(name: str, description: str, run: Any, second: str) -> Tool:
         properties = {key: {"type": "string"} for key in ("server", second)}
-        parameters = {"type": "object", "properties": properties, "required": list(properties) * (second == "uri")}
+        parameters = {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties) if second == "uri" else [],
+        }
         return Tool({"name": name, "description": description, "parameters": parameters}, run)
 
     paging = "of every MCP server, or of `server`. For more, give that server and its nextCursor as `cursor`."

@@ -40,9 +40,14 @@ class Keyring:
 
     def look_again(self) -> None:
         """Pi empties the file before it writes it, so what cannot be read leaves the last that could."""
-        if (now := stamp(path := f"{self._folder}/auth.json")) != self._stamp:
-            stored = self._read(path) if now and now[2] else None if now else {}
-            self._stamp, self._stored = now, self._stored if stored is None else stored
+        path = f"{self._folder}/auth.json"
+        if (now := stamp(path)) == self._stamp:
+            return
+        self._stamp = now
+        if not now:
+            self._stored = {}
+        elif now[2] and (stored := self._read(path)) is not None:  # its size
+            self._stored = stored
 
     def offers(self, provider: str) -> list[str] | None:
         """The ids to which a subscription is limited."""

@@ -51,7 +51,7 @@ def thinking_fields(dialect: Dialect, max_tokens: int) -> Json:
     if not dialect.model["reasoning"]:
         return {}
     compat, on, effort = dialect.compat, dialect.thinks, dialect.effort()
-    budget = dialect.budget(max_tokens) or None if on else None
+    budget = (dialect.budget(max_tokens) or None) if on else None
     plain = present(reasoning_effort=effort) if compat.get("supportsReasoningEffort", True) else {}
     while_on, can_say = plain if on else {}, on or dialect.can_stop_thinking()
 

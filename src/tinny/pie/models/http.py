@@ -168,7 +168,10 @@ def _trust(bundle: str | None, extra: str | None) -> ssl.SSLContext:
     # Not `create_default_context`: from Python 3.13 it refuses many company CAs that Node accepts.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        context.load_verify_locations(bundle) if bundle else context.load_default_certs()
+        if bundle:
+            context.load_verify_locations(bundle)
+        else:
+            context.load_default_certs()
     except OSError as error:
         raise Failed(f"SSL_CERT_FILE names {bundle}, from which no certificate can be read: {error}") from None
     if extra:

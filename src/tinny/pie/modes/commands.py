@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, get_args
 
 from tinny.base.problem import BAD_INPUT, Problem
@@ -69,7 +70,7 @@ def _entries(agent: Agent, since: str | None) -> Json:
 
 
 def _stats(agent: Agent) -> Json:
-    return session_stats(agent.session, agent.choice.model["contextWindow"] if agent.choice.model else 0)
+    return session_stats(agent.session, agent.choice.window)
 
 
 def _export(agent: Agent, path: str | None) -> Json:
@@ -105,8 +106,8 @@ def _save(agent: Agent, name: str, value: object) -> None:
 # The fields that each one is called with, after the agent. One with `?` may be left out.
 _QUESTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "prompt": ("message images? streamingBehavior?", _prompt),
-    "steer": ("message images?", lambda agent, *given: _queue(agent, given[0], given[1], "steer")),
-    "follow_up": ("message images?", lambda agent, *given: _queue(agent, given[0], given[1], "followUp")),
+    "steer": ("message images?", partial(_queue, behavior="steer")),
+    "follow_up": ("message images?", partial(_queue, behavior="followUp")),
     "clear_queue": ("", lambda agent: agent.queues.clear()),
     "get_state": ("", _state),
     "get_messages": ("", lambda agent: {"messages": agent.messages}),

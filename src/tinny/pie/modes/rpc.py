@@ -40,7 +40,10 @@ class Client:
             except (ValueError, RecursionError) as error:
                 self.commands.put_nowait(f"Failed to parse command: {error}")
                 continue
-            (self._ui.answer if command["type"] == "extension_ui_response" else self.commands.put_nowait)(command)
+            if command["type"] == "extension_ui_response":
+                self._ui.answer(command)
+            else:
+                self.commands.put_nowait(command)
         if not piece:
             self._ui.close()
             self.commands.put_nowait(None)

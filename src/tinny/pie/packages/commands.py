@@ -114,7 +114,8 @@ def _list(given: argparse.Namespace, settings: Settings) -> int:
         for package in scope.packages(lambda problem: say(problem.message)):
             lines.append(f"  {package.source}{' (filtered)' * (package.filters is not None)}")
             lines.append(f"    {package.path() or 'not installed'}")
-        blocks += ["\n".join(map(printable, lines))] * (len(lines) > 1)
+        if len(lines) > 1:
+            blocks.append("\n".join(map(printable, lines)))
     print("\n\n".join(blocks) or "No packages installed.")
     return 0
 

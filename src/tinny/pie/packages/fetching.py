@@ -104,5 +104,5 @@ def _run(argv: list[str], cwd: str, **variables: str) -> None:
         raise Problem("package_failed", f"{argv[0]} took over {MAX_SECONDS} seconds", fix="try again") from None
     if done.returncode:
         said = "\n  ".join(map(printable, done.stderr.decode(errors="replace").strip().splitlines()[:12]))
-        fix = "check the source" + (", and that the box may reach its host (--allow HOST)" * in_box())
+        fix = "check the source" + (", and that the box may reach its host (--allow HOST)" if in_box() else "")
         raise Problem("package_failed", f"{argv[0]} {argv[1]} failed:\n  {said}", fix=fix)

@@ -36,11 +36,14 @@ class Listing:
     def admit(self) -> bool:
         """Count a hit, if there is room for it."""
         self.over = self.hits >= self.limit
-        self.hits += not self.over
+        if not self.over:
+            self.hits += 1
         return not self.over
 
     def add(self, line: bytes) -> None:
-        self._tally.add(line := b"\n" * bool(self._start) + line)
+        if self._start:
+            line = b"\n" + line
+        self._tally.add(line)
         if len(self._start) <= MAX_BYTES:
             self._start += line
 
@@ -50,8 +53,8 @@ class Listing:
         notes = []
         if self.over:
             details[detail] = self.limit
-            notes.append(f"{self.limit} {noun} limit reached. Use limit={self.limit * 2} for more")
-            notes[0] += ", or refine pattern" * (noun != "entries")
+            other_way = "" if noun == "entries" else ", or refine pattern"
+            notes.append(f"{self.limit} {noun} limit reached. Use limit={self.limit * 2} for more{other_way}")
         if cut["truncated"]:
             details["truncation"] = cut
             notes.append("50.0KB limit reached")

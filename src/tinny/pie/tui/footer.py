@@ -25,18 +25,23 @@ class Footer:
     def lines(self, agent: Agent, width: int) -> list[Line]:
         self._count()
         model, name = agent.choice.model, self.session.name
-        place = short_path(self.session.cwd) + f" ({self._branch})" * bool(self._branch) + f" · {name}" * bool(name)
+        place = short_path(self.session.cwd)
+        if self._branch:
+            place += f" ({self._branch})"
+        if name:
+            place += f" · {name}"
         box = ("class:success", "in a box") if self._boxed else ("class:warning bold", "no box")
         thinking = f" · {agent.choice.thinking}" if model and model["reasoning"] else ""
         chosen = ("class:muted", one_line(model["id"]) + thinking if model else "no model: /login")
         used: Line = []
-        if usage := context_usage(self.session.context(), model["contextWindow"] if model else 0):
+        if usage := context_usage(self.session.context(), agent.choice.window):
             percent = usage["percent"]
             color = "dim" if (percent or 0) < 70 else "warning" if percent < 90 else "error"
             share = "?" if percent is None else f"{percent:.1f}%"
             used.append((f"class:{color}", f"{share} of {_short(usage['contextWindow'])}"))
         counts = [f"{sign}{_short(n)}" for sign, n in zip("↑↓RW", self._tokens.values(), strict=True) if n]
-        used.append(("class:dim", f"  ${self._cost:.3f}" * bool(self._cost) + "  " + " ".join(counts)))
+        cost = f"  ${self._cost:.3f}" if self._cost else ""
+        used.append(("class:dim", f"{cost}  {' '.join(counts)}"))
         return [_apart([("class:dim", one_line(place))], [box], width), _apart(used, [chosen], width)]
 
     def _count(self) -> None:

@@ -23,8 +23,10 @@ async def model(screen: Screen, words: str) -> None:
     if not (models := choice.registry.available()):
         raise Problem("no_model", "No model is available", fix="use /login")
     wanted, level = split_level(words)
-    named = [each for each in models if words.lower() in _names(each)]
-    named, level = (named, None) if named else ([each for each in models if wanted.lower() in _names(each)], level)
+    if named := [each for each in models if words.lower() in _names(each)]:
+        level = None  # the id itself ends in what looks like one
+    else:
+        named = [each for each in models if wanted.lower() in _names(each)]
     save = False
     if len(named) != 1:
         usual, scoped = (settings.get("defaultProvider"), settings.get("defaultModel")), [c.model for c in choice.scope]

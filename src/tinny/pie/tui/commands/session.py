@@ -25,8 +25,8 @@ async def name(screen: Screen, words: str) -> None:
 
 
 async def session(screen: Screen, _: str) -> None:
-    current, model = screen.agent.session, screen.agent.choice.model
-    stats = session_stats(current, model["contextWindow"] if model else 0)
+    current = screen.agent.session
+    stats = session_stats(current, screen.agent.choice.window)
     tokens, used = stats["tokens"], stats.get("contextUsage", {})
     rows = {
         "Name": current.name,
