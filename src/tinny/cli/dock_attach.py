@@ -14,6 +14,7 @@ from prompt_toolkit import Application, PromptSession
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from tinny import dock
+from tinny.base.excerpts import shortened
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.cli.dock_lines import as_text, briefly, event_line, holdup
@@ -139,5 +140,5 @@ class _Screen:
         if event["event"] == "queued":
             with contextlib.suppress(Problem):
                 prompt = prompts.load(self._name, event["id"])
-                return as_text(f"\n{prompt.sender or 'you'}> {events.shorten(prompt.text, _PREVIEW_LENGTH)}")
+                return as_text(f"\n{prompt.sender or 'you'}> {shortened(prompt.text, _PREVIEW_LENGTH)}")
         return f"  - {event_line(event).partition(' ')[2]}"
