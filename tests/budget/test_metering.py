@@ -1,5 +1,6 @@
 """What the gate counts, on each API and in each form."""
 
+import base64
 import gzip
 import itertools
 import json
@@ -15,7 +16,7 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from support.machine import eventually
-from support.scripted_apis import APIS, messages, responses, sse_frame
+from support.scripted_apis import APIS, aws_frame, messages, responses, sse_frame
 from support.scripted_steps import Block, Reply
 from support.servers import WebServer
 from tinny.gate.messages import Head
@@ -70,6 +71,16 @@ def test_a_stream_counts_the_same_however_it_is_cut_up_and_is_an_estimate_when_c
         assert (counts["input"], counts["output"], counts["cacheRead"], estimated) == (1000, 200, 5000, False)
     else:
         assert estimated and counts["input"] in (7, 1000) and counts["output"] >= 50
+
+
+def test_claudes_events_are_read_inside_bedrocks_invoke_stream(metered):
+    chunks = ({"bytes": base64.b64encode(json.dumps(each).encode()).decode()} for each in messages(REPLY, "m")[1])
+    reply = b"".join(aws_frame({"chunk": chunk}) for chunk in chunks)
+    path, kind = "/model/claude-sonnet-4-6/invoke-with-response-stream", "application/vnd.amazon.eventstream"
+    with WebServer(routes={path: lambda handler: handler.reply(reply, headers={"Content-Type": kind})}) as server:
+        gate = metered(server.port, cost=1)
+        assert gate.post(path, MESSAGES) == (200, reply)
+    assert gate.spent.as_json() == Spend(0.0075, 1200, 5000, 1).as_json()
 
 
 @pytest.mark.parametrize(

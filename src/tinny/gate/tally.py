@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 import time
 from collections import Counter
@@ -26,6 +27,7 @@ _USAGE_BY_ENDING: dict[str, Callable[[object], Counts]] = {
     "/messages": reply_usage.anthropic_usage,
     "rawpredict": reply_usage.anthropic_usage,
     "/invoke": reply_usage.anthropic_usage,
+    "/invoke-with-response-stream": reply_usage.anthropic_usage,
     "/responses": reply_usage.responses_usage,
     "/compact": reply_usage.responses_usage,
     "generatecontent": reply_usage.gemini_usage,
@@ -110,6 +112,15 @@ def _is_under_way(event: dict[str, Any]) -> bool:
     return event.get("type") == "message_start" or (speaks and not finished)
 
 
+def _unwrapped(event: str) -> str:
+    """Bedrock's InvokeModel, which Claude Code uses, has each of Anthropic's events in Base64."""
+    if not event.startswith('{"chunk"'):
+        return event
+    chunk = as_table(as_table(json_or_none(event)).get("chunk"))
+    inner = base64.b64decode(str(chunk.get("bytes", ""))).decode(errors="replace")
+    return inner if "type" in as_table(json_or_none(inner)) else event
+
+
 class ReplyReader:
     """Feeds a tally with an HTTP body. What cannot be read counts by its size."""
 
@@ -120,7 +131,8 @@ class ReplyReader:
         self._broken = False
         kind = head.value(b"content-type").lower()
         if b"amazon.eventstream" in kind:
-            self._events = FrameParser().feed
+            frames = FrameParser()
+            self._events = lambda data: [_unwrapped(event) for event in frames.feed(data)]
         elif b"ndjson" in kind:
             lines = EventParser()
             self._events = lambda data: lines.feed(data.replace(b"\n", b"\n\ndata: "))
