@@ -28,7 +28,10 @@ def spread(work: Callable[[Sequence[Item]], Result], items: Sequence[Item], proc
     `work` must use no descriptor or lock from before the call, and give what `marshal` can carry. A piece that
     another process fails at is done again here, so an error is raised as if there had been no other.
     """
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
     if (processes := min(processes, cores, len(items), _MAX_PROCESSES)) < 2:
         return [work(items)]
     size = -(-len(items) // _MAX_PIECES)
