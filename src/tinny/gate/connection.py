@@ -293,9 +293,7 @@ class Connection:
         line, deadline = self._box.line, time.monotonic() + CONNECT_SECONDS
         try:
             while (names := server_names(hello)) is None:
-                while (data := line.read()) is None:
-                    line.wait(deadline - time.monotonic())
-                if not data:
+                if not (data := line.read_by(deadline)):
                     raise ValueError("it is cut short")
                 hello += data
             for name in names:

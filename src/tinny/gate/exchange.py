@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from tinny.gate.activity import Talk
 from tinny.gate.line import Flow, Line, pump
-from tinny.gate.messages import LAST_CHUNK, Head, Messages, chunk
+from tinny.gate.messages import Head, Messages, as_chunks
 from tinny.gate.rules import Refusal
 
 
@@ -111,8 +111,8 @@ class Exchange:
         while True:
             piece, last = box.messages.take_body()
             piece = self._watcher.request_body(piece) if piece else piece
-            data, start = start + (chunk(piece) + (LAST_CHUNK if last else b"") if chunked else piece), b""
-            yield data
+            yield start + (as_chunks(piece, last=last) if chunked else piece)
+            start = b""
             if last:
                 return
             while not box.receive():
@@ -161,8 +161,8 @@ class Exchange:
                 raise ConnectionResetError("it closed the connection in the middle of a reply")
             last = last or server.ended
             piece = self._watcher.reply_body(piece, last=last)
-            data, start = start + (chunk(piece) + (LAST_CHUNK if last else b"") if chunked else piece), b""
-            yield data
+            yield start + (as_chunks(piece, last=last) if chunked else piece)
+            start = b""
             if last:
                 return
             while not server.receive() and not server.ended:

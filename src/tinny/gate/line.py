@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import select
 import socket
+import time
 from collections.abc import Iterator
 
 from tinny.gate.tunnel import READ_BYTES
@@ -34,6 +35,12 @@ class Line:
             self.readable = False
             return None
         self.readable = len(data) in (0, READ_BYTES)
+        return data
+
+    def read_by(self, deadline: float) -> bytes:
+        """The same, but it waits until then, by the monotonic clock."""
+        while (data := self.read()) is None:
+            self.wait(deadline - time.monotonic())
         return data
 
     def send(self, data: bytes | memoryview) -> bool:

@@ -9,7 +9,7 @@ import httptools
 from tinny.gate.rules import Refusal
 
 MAX_HEAD_BYTES = 128 << 10
-LAST_CHUNK = b"0\r\n\r\n"
+_LAST_CHUNK = b"0\r\n\r\n"
 
 # These describe one connection, so the gate writes its own.
 _OWN_HEADERS = frozenset(
@@ -54,8 +54,9 @@ class Head:
         return b"".join([first_line, own_lines, *[b"%b: %b\r\n" % header for header in self.headers], b"\r\n"])
 
 
-def chunk(data: bytes) -> bytes:
-    return b"%x\r\n%b\r\n" % (len(data), data) if data else b""
+def as_chunks(piece: bytes, *, last: bool) -> bytes:
+    chunk = b"%x\r\n%b\r\n" % (len(piece), piece) if piece else b""
+    return chunk + _LAST_CHUNK if last else chunk
 
 
 class Messages:

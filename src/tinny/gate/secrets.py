@@ -174,7 +174,7 @@ def _drop_other_credentials(request: Head, placeholders: set[bytes], host: str) 
 
 def keep_reply_readable(request: Head) -> None:
     """Neither a key nor the usage could be found in every compressed reply, nor a credential in another protocol."""
-    unwanted = (b"accept-encoding", b"sec-websocket-extensions")
-    request.headers = [header for header in request.headers if header[0].lower() not in unwanted]
+    request.drop(b"accept-encoding")
+    request.drop(b"sec-websocket-extensions")
     request.headers.append((b"Accept-Encoding", b"identity"))
     request.upgrade = request.upgrade and request.own[b"upgrade"].lower() == b"websocket"

@@ -65,12 +65,9 @@ def answering(answer: Callable[[dict[str, Any]], object]) -> Service:
 def _request(line: Line, data: bytes) -> dict[str, Any]:
     received, deadline = bytearray(data), time.monotonic() + REQUEST_SECONDS
     while not received.endswith(b"\n") and len(received) <= MAX_REQUEST:
-        if (more := line.read()) is None:
-            line.wait(deadline - time.monotonic())
-        elif not more or time.monotonic() > deadline:
+        if not (more := line.read_by(deadline)) or time.monotonic() > deadline:
             break
-        else:
-            received += more
+        received += more
     if len(received) <= MAX_REQUEST and (request := json_object(received)) is not None:
         return request
     fix = f"send one line with a JSON object of at most {size_text(MAX_REQUEST)}"

@@ -58,9 +58,6 @@ def _take_message(line: Line, received: bytearray) -> bytes:
                 message = bytes(received[: 4 + length])
                 del received[: 4 + length]
                 return message
-        if (more := line.read()) is None:
-            line.wait(deadline - time.monotonic())
-        elif more:
-            received += more
-        else:
+        if not (more := line.read_by(deadline)):
             raise ConnectionResetError("it has hung up")
+        received += more
