@@ -70,6 +70,12 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def is_named_like(name: str, pattern: str) -> bool:
+    """The pattern may have one `*`."""
+    start, star, end = pattern.partition("*")
+    return name.startswith(start) and name.endswith(end) if star else name == pattern
+
+
 def outermost(paths: Collection[str]) -> list[str]:
     """Those that lie in no other, in their order."""
     return [path for path in paths if not any(other != path and is_within(path, other) for other in paths)]

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from tinny.api import drafts as api
 from tinny.base.problem import Problem
-from tinny.base.text import count, has_terminal, printable, say
+from tinny.base.text import count, first_few, has_terminal, printable, say
 from tinny.cli.grammar import Call
 from tinny.cli.output import confirm, print_json, print_table
 
@@ -63,8 +63,7 @@ def drop(call: Call) -> None:
 
 
 def _row(draft: api.Draft) -> tuple[object, ...]:
-    paths = sorted(draft.conflicts)
-    conflicts = ", ".join(paths[:_NAMED]) + (f" and {len(paths) - _NAMED} more" if paths[_NAMED:] else "")
+    conflicts = first_few(sorted(draft.conflicts), _NAMED)
     made = draft.created.astimezone().strftime("%Y-%m-%d %H:%M")
     return draft.name, made, "running" if draft.in_use else "-", len(draft.files), draft.commits, conflicts or "-"
 

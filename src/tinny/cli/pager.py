@@ -9,8 +9,7 @@ from contextlib import suppress
 
 from tinny.base.paths import home
 from tinny.base.problem import Problem
-from tinny.host.programs import find_program
-from tinny.host.writable import beyond_boxes
+from tinny.host.programs import find_program, users_path
 
 _NOT_FOUND = 127
 
@@ -22,8 +21,7 @@ def page(lines: Iterable[str]) -> None:
         sys.stdout.writelines(lines)
         return
     # The work is not reviewed yet, so no `less` from the project's `.venv/bin` may run.
-    path = ":".join(filter(beyond_boxes, os.environ.get("PATH", "").split(":"))) or os.defpath
-    env = {"LESS": "FRX", **os.environ, "PATH": path}
+    env = {"LESS": "FRX", **os.environ, "PATH": users_path()}
     folder = home() if os.path.isdir(home()) else "/"
     pager = subprocess.Popen(command, shell=True, cwd=folder, env=env, stdin=subprocess.PIPE, errors="backslashreplace")
     assert pager.stdin

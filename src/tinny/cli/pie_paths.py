@@ -33,5 +33,5 @@ def check_paths(agent: str, words: Sequence[str], spec: BoxSpec) -> None:
             continue
         shown = path if name not in written or os.path.isdir(path) else os.path.dirname(path)
         others = "use a path in the project, or use --no-box" if agent == "pie" else "or use a path in the project"
-        fix = f"put `--mount {shown}{':rw' * (name in written)}` first, {others}"
+        fix = f"put `--mount {shown}{':rw' if name in written else ''}` first, {others}"
         raise Problem("path_outside_box", f"{path} is outside the box", fix=fix, status=BAD_INPUT)

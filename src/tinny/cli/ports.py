@@ -77,7 +77,9 @@ def _rows(box: BoxPorts) -> list[tuple[int, str, str, str]]:
     rows = []
     for port in sorted({each.port for each in box.listening or ()} | {each.box_port for each in box.published}):
         here = [each for each in box.listening or () if each.port == port]
-        outside = [f"localhost:{p.host_port}{' (login)' * p.for_login}" for p in box.published if p.box_port == port]
+        outside = [
+            f"localhost:{p.host_port}{' (login)' if p.for_login else ''}" for p in box.published if p.box_port == port
+        ]
         cells = ([each.address for each in here], [each.program for each in here], outside)
         addresses, programs, places = (", ".join(dict.fromkeys(filter(None, cell))) or "-" for cell in cells)
         rows.append((port, addresses, programs, places))

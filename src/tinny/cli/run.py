@@ -8,7 +8,7 @@ from tinny.api.box import Box
 from tinny.base.loading import imported
 from tinny.base.paths import current_folder, is_within
 from tinny.base.problem import CAPPED_STATUS, Problem
-from tinny.base.text import has_terminal, printable, say
+from tinny.base.text import first_few, has_terminal, printable, say
 from tinny.cli.grammar import usage_problem
 from tinny.cli.table import ATTACH_MODES, BOX_OPTIONS
 from tinny.keeper.summary_lines import summary_lines
@@ -153,10 +153,9 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
         for line in ["\n  ".join([f"in {printable(project)}:", *lines])] if is_named else lines:
             say(line)
     if blocked := box.blocked:
-        more = f" and {len(blocked) - _NAMED_HOSTS} more" if len(blocked) > _NAMED_HOSTS else ""
         fix = "open one with `tinny allow HOST`" if blocked[1:] else f"open it with `tinny allow {blocked[0]}`"
         fix = "the network is off" if box.spec.network == "none" else fix
-        say(f"blocked {', '.join(blocked[:_NAMED_HOSTS])}{more}; {fix}")
+        say(f"blocked {first_few(blocked, _NAMED_HOSTS)}; {fix}")
     if (spent := box.spent) and spent.requests:
         say(f"spent {spent}")
     if capped := box.capped:

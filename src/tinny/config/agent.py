@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tinny.base.cache import cached
 from tinny.base.digest import digest
+from tinny.base.paths import config_path, is_named_like
 from tinny.base.record import Record
 from tinny.config.endpoint import Endpoint
 
@@ -207,8 +208,6 @@ class Catalogue(Record):
 
 
 def catalogue() -> Catalogue:
-    from tinny.base.paths import config_path
-
     def compute(watch: Watch) -> Catalogue:
         from tinny.config.agent_file import read_catalogue
 
@@ -225,8 +224,4 @@ def package_name(package: str) -> str:
 
 def is_listed(name: str, patterns: tuple[str, ...]) -> bool:
     """Whether `name` matches a pattern, each of which may have one `*`."""
-    for pattern in patterns:
-        start, star, end = pattern.partition("*")
-        if (name.startswith(start) and name.endswith(end)) if star else name == start:
-            return True
-    return False
+    return any(is_named_like(name, pattern) for pattern in patterns)

@@ -40,7 +40,7 @@ from tinny.config.pi_values import (
     without_user,
 )
 from tinny.host.node import is_node_script, own_node
-from tinny.host.programs import find_program
+from tinny.host.programs import find_program, users_path
 from tinny.host.writable import box_could_write
 
 RETRY_SECONDS = 5
@@ -148,7 +148,5 @@ def _refresh(folder: str, provider: str) -> Problem:
 
 def _run(argv: list[str], seconds: float, **variables: str) -> str | None:
     """Run a program with nothing that a box could write as its folder or on its PATH."""
-    folders = [folder for folder in os.environ.get("PATH", "").split(":") if folder.startswith("/")]
-    path = [f for f in folders if not (box_could_write(os.path.normpath(f)) or box_could_write(os.path.realpath(f)))]
-    env = os.environ | {"PATH": ":".join(path) or os.defpath, "PWD": "/", **variables}
+    env = os.environ | {"PATH": users_path(), "PWD": "/", **variables}
     return output_of(argv, seconds, "/", env)

@@ -25,6 +25,11 @@ def program_folders() -> list[str]:
     return list(filter(beyond_boxes, folders))
 
 
+def users_path() -> str:
+    """For a command that the user has written: their own PATH, less what a box could have written."""
+    return ":".join(filter(beyond_boxes, os.environ.get("PATH", "").split(":"))) or os.defpath
+
+
 def need_program(name: str, package: str) -> str:
     path = find_program(name)
     if path is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tinny.base.paths import cache_path, config_path, home, is_within, package_path, state_path
+from tinny.base.paths import cache_path, config_path, home, is_named_like, is_within, package_path, state_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def has_private_name(name: str, *, is_folder: bool) -> bool:
         _names.extend(rule for rule, _ in _read_rules() if rule[0] not in "=~/")
     if is_folder:
         return f"{name}/" in _names
-    return any(_matches(name, rule) for rule in _names) and f"!{name}" not in _names
+    return any(is_named_like(name, rule) for rule in _names) and f"!{name}" not in _names
 
 
 def may_be_sensitive(name: str) -> bool:
@@ -87,13 +87,8 @@ def _listed(path: str, homes: set[str]) -> Iterator[str | None]:
         elif rule[-1] == "/":
             if rule[:-1] in parts:
                 yield _relation(path, "/".join(parts[: parts.index(rule[:-1]) + 1]), what)
-        elif by_name and _matches(parts[-1], rule):
+        elif by_name and is_named_like(parts[-1], rule):
             yield f"is {what}"
-
-
-def _matches(name: str, pattern: str) -> bool:
-    start, star, end = pattern.partition("*")
-    return name.startswith(start) and name.endswith(end) if star else name == pattern
 
 
 def _relation(path: str, place: str, what: str) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tinny.base.text import count, printable
+from tinny.base.text import count, first_few, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,4 +67,4 @@ def _briefly(paths: list[str], workdir: str) -> str:
             names.append(f"{len(inside)} files in {os.path.relpath(folder, workdir)}/")
         else:
             names += [os.path.relpath(path, workdir) for path in inside]
-    return ", ".join(names[:_NAMED_PATHS]) + (f" and {len(names) - _NAMED_PATHS} more" if names[_NAMED_PATHS:] else "")
+    return first_few(names, _NAMED_PATHS)

@@ -22,8 +22,7 @@ def is_desktop_editor(variable: Variable) -> bool:
 
 
 def git_grant(facts: Facts) -> Grant:
-    tops = (project.repository for project in facts.projects if project.repository)
-    repositories = [each for top in tops for each in (top, *top.submodules)]
+    repositories = facts.repositories
     return Grant(
         seeds=(
             *(Seed(f"{_FROM_HOST}/{name}", "write", text) for name, text in facts.git.files(f"~/{_FROM_HOST}").items()),
