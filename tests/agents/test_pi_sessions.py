@@ -9,7 +9,7 @@ from support.offline import offline
 from support.pi import KEY, Pi, in_box
 from support.scripted_model import ScriptedModel
 from tinny import Box
-from tinny.host.pi import session_folder_name
+from tinny.base.pi_layout import session_folder_name
 
 IN_BOX = "~/.pi/agent/sessions/*/"
 

@@ -87,10 +87,6 @@ def absolute(path: str, base: str) -> str:
     return os.path.normpath(home() + path[1:] if path == "~" or path.startswith("~/") else os.path.join(base, path))
 
 
-def session_folder_name(cwd: str) -> str:
-    return "--" + "".join("-" if c in "/\\:" else c for c in cwd[1:]) + "--"
-
-
 def key_prefix(key: str) -> str:
     """The beginning by which Pi tells a subscription's token from an API key."""
     return "sk-ant-oat01-" if "sk-ant-oat" in key else "sk-" if key.startswith("sk-") else ""

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from tinny.base.paths import home, is_within, parents
+from tinny.base.pi_layout import CONTEXT_FILES, PROMPT_FILES, RESOURCES, session_folder_name
 from tinny.base.problem import Problem
 from tinny.base.settings import check_characters, read_settings
 from tinny.config.pi_values import found_at, without_user
-from tinny.host.pi import AGENT_FOLDER, PiFacts, absolute, session_folder_name
+from tinny.host.pi import AGENT_FOLDER, PiFacts, absolute
 from tinny.host.pi_credentials import Credentials
 from tinny.host.pi_paths import Showing
 from tinny.host.pi_saved_keys import key_file, keys_folder, saved_providers
@@ -21,9 +22,7 @@ if TYPE_CHECKING:
     from tinny.base.cache import Watch
     from tinny.host.project import Project
 
-_CONTEXT_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")  # the first one counts
-_RESOURCES = ("extensions", "skills", "prompts", "themes")
-_LINKED = (*_RESOURCES, *_CONTEXT_FILES, "SYSTEM.md", "APPEND_SYSTEM.md", "npm", "git", "bin/fd", "bin/rg")
+_LINKED = (*RESOURCES, *CONTEXT_FILES, *PROMPT_FILES, "npm", "git", "bin/fd", "bin/rg")
 _SHARED_SKILLS = ".agents/skills"
 _MODEL_LISTS = "models-store.json"
 _WITH_KEYS = ("auth.json", "models.json", "mcp.json")
@@ -143,7 +142,7 @@ class _Setup:
             self._link(f"{AGENT_FOLDER}/{name}", f"{self._folder}/{name}")
         self._link(_SHARED_SKILLS, f"{home()}/{_SHARED_SKILLS}")
         for parent in parents(self._project.root):
-            paths = (os.path.join(parent, name) for name in _CONTEXT_FILES)
+            paths = (os.path.join(parent, name) for name in CONTEXT_FILES)
             if context := next((path for path in paths if os.path.isfile(self._watch(path))), None):
                 self.showing.show(context)
             if not self._project.repository:  # Pi looks no higher than a repository's top
@@ -160,7 +159,7 @@ class _Setup:
         if is_trusted is None:
             is_trusted = copy.get("defaultProjectTrust") != "never"
         copy["defaultProjectTrust"] = "always" if is_trusted else "never"
-        for name in (*_RESOURCES, "packages"):
+        for name in (*RESOURCES, "packages"):
             if isinstance(entries := copy.get(name), list):
                 copy[name] = [self._entry(entry, trusted) for entry in entries]
         if isinstance(shell := copy.get("shellPath"), str) and shell.startswith("~/"):

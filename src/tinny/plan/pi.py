@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tinny.base.digest import digest
 from tinny.base.paths import is_within, parents
+from tinny.base.pi_layout import session_folder_name
 from tinny.config.endpoint import endpoint_of
-from tinny.host.pi import AGENT_FOLDER, SESSIONS_VARIABLE, PiFacts, key_prefix, session_folder_name
+from tinny.host.pi import AGENT_FOLDER, SESSIONS_VARIABLE, PiFacts, key_prefix
 from tinny.plan.secrets import placeholder_for
 from tinny.plan.spec import MODELS, Allowed, Cover, Grant, Link, Mount, Secret, Seed, SessionCopy, Variable
 

@@ -4,10 +4,9 @@ import os
 
 from tinny.base.files import read_text
 from tinny.base.paths import parents
+from tinny.base.pi_layout import CONTEXT_FILES
 from tinny.base.problem import Problem
 from tinny.pie.tools.ignoring import up_to_repository
-
-NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
 
 def instruction_files(cwd: str, agent_dir: str) -> list[str]:
@@ -22,7 +21,7 @@ def instruction_files(cwd: str, agent_dir: str) -> list[str]:
 
 
 def _name_in(folder: str) -> str | None:
-    return next((name for name in NAMES if os.path.isfile(os.path.join(folder, name))), None)
+    return next((name for name in CONTEXT_FILES if os.path.isfile(os.path.join(folder, name))), None)
 
 
 def _main_checkouts_copy(cwd: str) -> tuple[str, str | None] | None:

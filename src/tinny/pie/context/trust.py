@@ -3,12 +3,13 @@
 import os
 
 from tinny.base.paths import home, parents
+from tinny.base.pi_layout import PROMPT_FILES, RESOURCES
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.pie.context.jsonfile import change_object, read_object
 from tinny.pie.context.settings import Settings
 from tinny.pie.messages import Json
 
-GUARDED = "settings.json mcp.json extensions skills prompts themes SYSTEM.md APPEND_SYSTEM.md".split()
+GUARDED = ("settings.json", "mcp.json", *RESOURCES, *PROMPT_FILES)
 FOR_THIS_RUN: dict[str, bool] = {}  # what the user has said, by real folder
 
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator
 
 from tinny.base.paths import is_within
+from tinny.base.pi_layout import RESOURCES
 from tinny.pie.context.discovery import Kind, Source, enabled, visible
 from tinny.pie.context.jsonfile import package_json
 from tinny.pie.packages.origins import Local
-from tinny.pie.packages.scopes import KINDS, Package, is_texts
+from tinny.pie.packages.scopes import Package, is_texts
 from tinny.pie.tools.globs import glob_matcher
 from tinny.pie.tools.ignoring import Ignores
 
@@ -19,12 +20,14 @@ def offered(kind: Kind, root: str, package: Package, warn: Callable[[str], None]
     if os.path.isfile(root):
         return [root] if kind.name == "extensions" else []
     manifest = package_json(root).get("pi")
-    declared = {name: manifest[name] for name in KINDS if isinstance(manifest, dict) and is_texts(manifest.get(name))}
+    declared = {
+        name: manifest[name] for name in RESOURCES if isinstance(manifest, dict) and is_texts(manifest.get(name))
+    }
     entries = declared.get(kind.name, [] if declared and package.filters is None else [kind.name])
     if not entries and (package.filters or {}).get(kind.name):
         entries = [kind.name]
     if kind.name == "extensions" and not declared and isinstance(package.origin, Local):
-        is_plain = not any(os.path.isdir(f"{root}/{name}") for name in KINDS)
+        is_plain = not any(os.path.isdir(f"{root}/{name}") for name in RESOURCES)
         if is_plain or os.path.isfile(f"{root}/__init__.py"):
             return list(kind.in_folder(root))
     real, files = os.path.realpath(root), list[str]()

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from tinny.base.paths import in_box
+from tinny.base.pi_layout import RESOURCES
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.pie.context.jsonfile import read_object
@@ -11,8 +12,6 @@ from tinny.pie.context.settings import BOX_PACKAGES, Settings
 from tinny.pie.messages import Json
 from tinny.pie.packages.origins import Git, Local, Npm, Origin, origin_of
 from tinny.pie.packages.store import Store
-
-KINDS = ("extensions", "skills", "prompts", "themes")
 
 
 class Scope(Record):
@@ -23,7 +22,7 @@ class Scope(Record):
 
     def package(self, entry: object) -> "Package":
         fields: Json = entry if isinstance(entry, dict) else {"source": entry}
-        lists = [fields.get(kind, []) for kind in KINDS]
+        lists = [fields.get(kind, []) for kind in RESOURCES]
         if not isinstance(fields.get("source"), str) or not all(map(is_texts, lists)):
             message = f"{str(entry)[:80]} in {self.base}/settings.json is not a package"
             raise Problem("bad_source", message, fix="write a source, or an object with one", status=BAD_INPUT)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tinny.base.files import list_folder
+from tinny.base.pi_layout import session_folder_name
 from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.pie.messages import Json, text_of
@@ -41,8 +42,7 @@ class Shelf(Record):
 
     @property
     def folder(self) -> str:
-        name = self.cwd.removeprefix("/").translate(str.maketrans("/\\:", "---"))
-        return self.custom or os.path.join(self.agent_dir, "sessions", f"--{name}--")
+        return self.custom or os.path.join(self.agent_dir, "sessions", session_folder_name(self.cwd))
 
     def new(self, session_id: str | None = None, parent: str | None = None) -> Session:
         return Session.create(self.cwd, self.folder, session_id, parent)
