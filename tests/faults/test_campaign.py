@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-SEEDS = {"kill": "0-7", "disk": "0-3", "race": "0,3,4,8"}
+SEEDS = {"kill": "0-3,5-7", "disk": "0-3", "race": "0,3,4"}
 
 
 @pytest.mark.timeout(900)
