@@ -1,6 +1,7 @@
 """A command's box boots while it is still being planned, on a guess that never decides anything."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -60,3 +61,14 @@ def test_a_bwrap_that_a_box_has_replaced_is_not_run(machine, launches):
     machine.box(planted, "--mount", f"{machine.folder}/counting:/tools:rw")
     machine.box("true")
     assert not (machine.folder / "ran").exists()
+
+
+def test_no_guess_is_made_whose_mount_point_went_as_the_last_box_started(machine, launches):
+    guess = f"""
+from tinny.backends.head_start import HeadStart
+HeadStart("key").remember((["{machine.folder}/counting/bwrap", "--version"], b""), sys.argv[1:])
+HeadStart("key").close()
+"""
+    for point, guesses in (("README.md", 1), ("gone.sock", 0)):
+        machine.host(sys.executable, "-c", f"import sys{guess}", point)
+        assert launches() == guesses

@@ -11,11 +11,11 @@ from tinny.backends.bubblewrap_process import FILTER, INFO, KEEPER, Bwrap
 from tinny.backends.head_start import head_start
 from tinny.backends.hostroot import HostRoot
 from tinny.base.cache import cached
-from tinny.base.paths import PIE_LIBRARY, PIE_NEEDS, installed_libraries, package_path
+from tinny.base.paths import PIE_LIBRARY, PIE_NEEDS, installed_libraries, package_path, parents
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.guest.wire import LOOPBACKS, close_all, listen_on_loopback, wire_pair
 from tinny.host.programs import need_program
-from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command, mount_points
+from tinny.plan.spec import GUEST_LIBRARY, GUEST_PYTHON, BoxSpec, Link, Mount, Seed, guest_command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +64,13 @@ def mount_words(mount: Mount) -> list[str]:
 def _all_mounts(spec: BoxSpec, root: HostRoot) -> list[Mount]:
     libraries = {"tinny": package_path(), **installed_libraries(PIE_NEEDS)}
     return [*root.mounts, *(Mount(path, f"{GUEST_LIBRARY}/{name}") for name, path in libraries.items()), *spec.mounts]
+
+
+def _points_on_host(mounts: list[Mount], targets: list[str]) -> list[str]:
+    """Where bwrap would make a mount point for one of `targets`: in the nearest mount around it, if writable."""
+    by_target = {mount.target: mount for mount in mounts}
+    nearest = {path: next((by_target[p] for p in parents(path) if p in by_target), None) for path in targets}
+    return [it.source + path.removeprefix(it.target) for path, it in nearest.items() if it and it.writable]
 
 
 def layout_words(spec: BoxSpec, root: HostRoot, own: Sequence[Step], top: str = "") -> list[str]:
@@ -151,13 +158,12 @@ class BubblewrapBox:
         from tinny.guest import init, seed  # noqa: F401
 
     def wait_ready(self) -> None:
-        spec = self._spec
+        spec, pid = self._spec, self._bwrap.wait_ready(self._program)
         # A control group is one box's, and an overlay must not be mounted without its draft's lock.
         if self._early and not (self._limits or any(mount.layers for mount in spec.mounts)):
             mounts = _all_mounts(spec, self._root)
             targets = [*(m.target for m in mounts), *(c.path for c in spec.covers), *(link.path for link in spec.links)]
-            self._early.remember(self._launch, [*(mount.source for mount in mounts), *mount_points(mounts, targets)])
-        pid = self._bwrap.wait_ready(self._program)
+            self._early.remember(self._launch, [*(m.source for m in mounts), *_points_on_host(mounts, targets)])
         _expend_first(pid)
         if self._limits:
             self._limits.confine(pid)

@@ -51,7 +51,9 @@ class HeadStart:
 
     def remember(self, launch: Launch, paths: Iterable[str]) -> None:
         """`paths` are those on the host that the launch mounts, or mounts on."""
-        put_by(_NAME, self._key, (launch, _identities(paths)))
+        identities = _identities(paths)
+        if all(identities.values()):  # one that has gone since the launch would be made by the guess
+            put_by(_NAME, self._key, (launch, identities))
 
     def close(self) -> None:
         if self._guess:
