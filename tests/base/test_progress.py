@@ -47,3 +47,8 @@ def test_a_pipe_and_a_dumb_terminal_get_none(machine):
     with Terminal(machine, program(text), env={"TERM": "dumb"}) as terminal:
         assert machine.host(sys.executable, "-c", START + text).stderr == ""
         assert (terminal.wait(), terminal.seen, terminal.progress) == (0, "", [])
+
+
+def test_the_work_is_done_when_no_thread_can_be_started(machine):
+    text = "import threading\nthreading.stack_size(1 << 60)\nwith Progress('work', logged=True): print('done')"
+    assert machine.host(sys.executable, "-c", START + text).stdout == "done\n"

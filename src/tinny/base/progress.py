@@ -36,7 +36,10 @@ class Progress:
             self._working.acquire()
             with status_line.lock:
                 _open.append(self)
-            _thread.start_new_thread(self._tick, (self._working,))
+            try:
+                _thread.start_new_thread(self._tick, (self._working,))
+            except RuntimeError:
+                pass  # no thread is to be had, and the work, such as ending a box, must still be done
         return self
 
     def __exit__(self, *_: object) -> None:
