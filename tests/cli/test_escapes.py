@@ -22,6 +22,7 @@ DRAWS = [
     b"\x1b]1337;File=inline=1;width=auto;name=YQ==:AAAA\a",
     b"\x1bP+q544e\x1b\\",
     b"\x1bPq#0;2;0;0;0~~\x1b\\",
+    b"\x1bPq\r\n#0;2;0;0;0" + b"~~~~~~~~-\r\n" * 200 + b"\x1b\\",
     b"\x1b_Ga=T,f=100,t=d,m=1;" + b"A" * 4096 + b"\x1b\\",
 ]
 ACTS = {
@@ -45,6 +46,7 @@ ACTS = {
     "read the screen": b"\x1b[1;1;1;1;1;1*y",
     "print": b"\x1b[5i",
     "program a key": b"\x1bP1;1|17/6c73\x1b\\",
+    "recolour the Linux console": b"\x1b]P1ff0000\x1b]R",
     "answer back": b"\x05",
     "leave UTF-8": b"\x1b%@",
 }

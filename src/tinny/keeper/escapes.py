@@ -13,6 +13,7 @@ import re
 MAX_SEQUENCE = 16 << 20  # a picture, or a text to copy
 _TEXT = r"[^\x00-\x1f\x7f-\x9f\udc80-\udc9f]"
 _BASE64 = r"[A-Za-z0-9+/=]*+"
+_SIXEL, _SIXELS = r"P[\d;]*+q", r"[!-~\r\n]*+"  # a picture's start and its data, which some programs break into lines
 _COMMANDS = (
     rf"[012];{_TEXT}*+",  # the title
     r"(?:4|1[01279]|104|11[01279])(?:;[\w;:/#.?]*+)?",  # colours
@@ -28,7 +29,8 @@ _COMMANDS = (
 )
 _STRINGS = (
     rf"\](?:{'|'.join(_COMMANDS)})(?:\a|\x1b\\)",
-    r"P(?:\+q[\da-fA-F;]*+|\$q[ \"]?[a-z]|[\d;]*+q[!-~]*+)\x1b\\",  # capabilities, settings, a sixel picture
+    r"P(?:\+q[\da-fA-F;]*+|\$q[ \"]?[a-z])\x1b\\",  # capabilities and settings
+    rf"{_SIXEL}{_SIXELS}\x1b\\",
     rf"_G(?:(?:t=d|[a-su-zA-Z]=-?\w++)(?:,|(?=[;\x1b])))*+(?:;{_BASE64})?\x1b\\",  # kitty's picture, but from no file
 )
 _CONTROL = r"\[[0-?]{,256}+[ -/]{,4}+"
@@ -41,12 +43,14 @@ _HARMLESS = "|".join(
         r"[6-9=>DEHM-Ocg]|[()*+#][0-~]",
     )
 )
-_OPEN_STRING = rf"[\]P_^Xk]{_TEXT}*+"
-_BEGUN = rf"(?:{_OPEN_STRING}\x1b?|{_CONTROL}|[ -/]{{,4}})\Z"
-_ANY = rf"{_OPEN_STRING}(?:\a|\x1b\\)?|{_CONTROL}[@-~]?|[ -/]*+[0-~]?"
+_PALETTE = r"\](?:R|P[\da-fA-F]{7})"  # the Linux console's, which has no terminator
+_OPEN_STRING = rf"(?!{_PALETTE})[\]P_^Xk]{_TEXT}*+"
+_BEGUN = rf"(?:(?:{_SIXEL}{_SIXELS}|{_OPEN_STRING})\x1b?|{_CONTROL}|[ -/]{{,4}})\Z"
+_ANY = rf"{_PALETTE}|{_OPEN_STRING}(?:\a|\x1b\\)?|{_CONTROL}[@-~]?|[ -/]*+[0-~]?"
 _TO_JUDGE = re.compile(rf"\x1b(?!{_HARMLESS})(?:(?P<passes>{'|'.join(_STRINGS)})|(?P<begun>{_BEGUN})|{_ANY})", re.A)
 _STRAY = re.compile(r"[\x05\x80-\x9f\udc80-\udc9f]")  # the answerback, and the one-character forms of sequences
 _ONLY_TEXT = re.compile(f"{_TEXT}*+")
+_SIXEL_START, _ONLY_SIXELS = re.compile(rf"\x1b{_SIXEL}", re.A), re.compile(_SIXELS)
 _COPY = re.compile(rf"\x1b\]52;\w*+;({_BASE64})(?:\a|\x1b\\)", re.A)
 _SHORT = 1024
 
@@ -60,7 +64,7 @@ class EscapeFilter:
 
     def feed(self, data: bytes) -> bytes:
         text = _STRAY.sub("", self._decode(data))
-        if self._held_size > _SHORT and not self._held[-1].endswith("\x1b") and _ONLY_TEXT.fullmatch(text):
+        if self._held_size > _SHORT and self._goes_on(text):
             self._hold(text)  # a long one is not read again for each of its parts
             return b""
         text, self._held, self._held_size = "".join((*self._held, text)), [], 0
@@ -73,6 +77,11 @@ class EscapeFilter:
             return binascii.a2b_base64(encoded).decode(errors="replace")
         except ValueError:
             return ""
+
+    def _goes_on(self, text: str) -> bool:
+        is_picture = _SIXEL_START.match(self._held[0], 0, _SHORT)
+        is_body = _ONLY_TEXT.fullmatch(text) or (is_picture and _ONLY_SIXELS.fullmatch(text))
+        return bool(is_body) and not self._held[-1].endswith("\x1b")
 
     def _judge(self, sequence: re.Match[str]) -> str:
         if sequence["passes"]:
