@@ -206,3 +206,6 @@ def test_java_trusts_the_hosts_authorities_and_the_gate_where_it_needs_to(machin
             == "reached\n"
         )
     assert machine.box(script, "--allow", UNKNOWN, "--max-tokens", "2k").stdout == "reached\n"
+    machine.repository()
+    machine.git("remote", "add", "origin", f"https://{UNKNOWN}/repo")  # for fetching only, through the system's store
+    assert machine.box(script).stdout == "reached\n"

@@ -37,7 +37,7 @@ def test_only_listed_files_that_everybody_may_read_are_copied(machine):
     for folder, mode in {"": 0o755, "fonts": 0o755, "xml": 0o750, "closed": 0o700}.items():
         (etc / folder).chmod(mode)
     watched = []
-    entries = public_etc(lambda path: watched.append(path) or path, "/bundle", str(etc))
+    entries = public_etc(lambda path: watched.append(path) or path, "/bundle", "/bundle.jks", str(etc))
     assert {name for name, entry in entries.items() if entry == b"text"} == {"services", "fonts/a.conf"}
     assert "php.ini" not in entries
     assert entries["ssl/certs/ca-certificates.crt"] == entries["pki/tls/certs/ca-bundle.crt"] == "/bundle"

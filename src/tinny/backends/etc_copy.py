@@ -12,7 +12,7 @@ from tinny.base.cache import stamp, unwatched
 from tinny.base.digest import digest
 from tinny.base.locks import Lock
 from tinny.host.etc import MAX_FILE_BYTES, Entries, overlay, public_etc
-from tinny.plan.spec import CA_BUNDLE
+from tinny.plan.spec import CA_BUNDLE, JAVA_STORE
 
 if TYPE_CHECKING:
     from tinny.base.cache import Watch
@@ -22,7 +22,7 @@ KEPT_COPIES = 8
 
 def make_copy(copies: str, own: Entries, watch: Watch = unwatched, image: str | None = None) -> str:
     """The name of a folder in `copies` that holds the host's public files, or an image's, with `own` laid over them."""
-    entries = sorted(overlay(_image_etc(image) if image else public_etc(watch, CA_BUNDLE), own).items())
+    entries = sorted(overlay(_image_etc(image) if image else public_etc(watch, CA_BUNDLE, JAVA_STORE), own).items())
     name = digest(repr([(path, digest(entry) if isinstance(entry, bytes) else [entry]) for path, entry in entries]))
     with Lock(f"{copies}/making"):
         if not os.path.lexists(f"{copies}/{name}/profile"):

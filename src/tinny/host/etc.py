@@ -20,8 +20,8 @@ MAX_FILE_BYTES = 8 << 20
 _IN_EVERY_BOX = ("/usr", "/nix/store", "/gnu/store")
 
 
-def public_etc(watch: Watch, bundle: str, etc: str = "/etc") -> Entries:
-    """What is on the list and holds nothing private, with the system's CA bundles leading to `bundle`."""
+def public_etc(watch: Watch, bundle: str, java_store: str, etc: str = "/etc") -> Entries:
+    """What is on the list and holds nothing private, with the system's CAs leading to `bundle` and `java_store`."""
     rules = knowledge("etc", watch)
     entries: Entries = {}
     for path in matching(etc, rules["copy"], watch):
@@ -33,7 +33,8 @@ def public_etc(watch: Watch, bundle: str, etc: str = "/etc") -> Entries:
         elif all(mode_of(folder) & stat.S_IXOTH for folder in parents(real) if folder not in parents(etc)):
             _read(real, name, entries, rules, watch)
     own: Entries = {name: content.encode() for name, content in rules["files"].items()}
-    return overlay(entries, own | rules["links"] | dict.fromkeys(rules["bundles"], bundle))
+    trust = dict.fromkeys(rules["bundles"], bundle) | dict.fromkeys(rules["java_stores"], java_store)
+    return overlay(entries, own | rules["links"] | trust)
 
 
 def overlay(below: Entries, above: Entries) -> Entries:

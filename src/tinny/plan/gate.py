@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tinny.plan.spec import CA_BUNDLE, CA_FOLDER, GATE_PORT, File, Grant, Secret, Variable, guest_command
+from tinny.plan.spec import CA_BUNDLE, CA_FOLDER, GATE_PORT, JAVA_STORE, File, Grant, Secret, Variable, guest_command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.plan.facts import Facts
 
 KNOWN_HOSTS = ".config/ssh/known_hosts_of_host"  # in the box's home
-JAVA_TRUST = f"-Djavax.net.ssl.trustStore={CA_FOLDER}/bundle.jks"
+JAVA_TRUST = f"-Djavax.net.ssl.trustStore={JAVA_STORE}"
 _OWN_LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,tinny,.localhost,127.0.0.0/8"
 _PROXY_VARIABLES = "HTTP_PROXY HTTPS_PROXY http_proxy https_proxy".split()
 # NODE_EXTRA_CA_CERTS is not among them: Node parses that file at every start, so it gets only what it lacks.

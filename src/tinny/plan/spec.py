@@ -24,6 +24,7 @@ GUEST_LIBRARY = "/run/tinny/lib"
 HOST_SOCKET = "a host socket"  # why a path is covered
 CA_FOLDER = "/run/tinny/ca"
 CA_BUNDLE = f"{CA_FOLDER}/bundle.pem"  # the host's CAs and the gate's
+JAVA_STORE = f"{CA_FOLDER}/bundle.jks"  # the same, as Java reads them
 SSH_AGENT_SOCKET = "/tmp/.tinny-ssh-agent"
 GATE_PORT = 47128
 MODELS, CODE, AGENT = "models", "code", "agent"
