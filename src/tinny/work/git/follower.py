@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import time
 
 from tinny.work.git.sync import PATIENCE_SECONDS, Sync
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 # A look is a dozen lstat calls. No kernel's notifications work across all back ends' shared folders.
 LOOK_SECONDS = 0.2
+# With many submodules or folders of refs a look is thousands of calls, so it is made more rarely.
+_PAUSE_PER_COST, _LONGEST_PAUSE = 50, 2
 
 
 class Follower:
@@ -45,10 +48,17 @@ class Follower:
                 sync.finish()
 
     def _follow(self) -> None:
+        due = last_cost = 0.0
         while not self._running.acquire(timeout=LOOK_SECONDS):
             with self._rest:
                 pass
             with self._turn:
                 if not self._ended:
                     self._guard()
-            self.step(patience=0)
+            if time.monotonic() >= due:
+                began = time.thread_time()
+                self.step(patience=0)
+                cost = time.thread_time() - began
+                # The cheaper of two, since one that found a change says nothing about the next.
+                due = time.monotonic() + min(_PAUSE_PER_COST * min(cost, last_cost), _LONGEST_PAUSE)
+                last_cost = cost
