@@ -85,7 +85,7 @@ def test_one_that_the_host_adds_meanwhile_ends_the_box_only_if_that_could_write_
         machine.git("submodule", "add", machine.home / "library", "late")
     else:
         machine.git("update-index", "--add", "--cacheinfo", f"160000,{machine.git('rev-parse', '@')},late")
-    shell("until git ls-files late | grep -q .; do sleep 0.05; done; git commit -qm inside")
+    shell("until git ls-files late | grep -q . && git commit -qm inside; do sleep 0.05; done")  # it may be locked
     shell.process.stdin.write(f"rm -rf late; mkdir late; {PLANT.format(marker).replace('lib', 'late', 1)}; sleep 99\n")
     shell.process.stdin.flush()
     assert shell.process.wait(90) == 137
