@@ -12,7 +12,7 @@ from tinny import Box
 # The same commands then make the same commits anywhere.
 CLOCK = "export GIT_AUTHOR_DATE='{0} +0000' GIT_COMMITTER_DATE='{0} +0000' GIT_EDITOR=true; "
 STATE = (
-    "git status --porcelain=v2 -b; git for-each-ref refs/heads refs/tags refs/tinny/conflicts; git ls-files -vs; "
+    "git status --porcelain=v2 -b; git for-each-ref refs/heads refs/tags; git ls-files -vs; "
     "git stash list --format='%H %gs'"
 )
 POSTMAN = "if mv /mail/in /mail/now; then sh /mail/now >/mail/out; rm /mail/now; fi"
@@ -68,7 +68,11 @@ def test_commands_in_turn_end_as_in_one_repository(here, seed):
             seen = box.run(["sh", "-c", f"export GIT_OPTIONAL_LOCKS=0; {STATE}"]).stdout.decode()
             assert f"{status}\n{seen}" == expected, line
             assert here.host("sh", "-c", STATE, env={"GIT_OPTIONAL_LOCKS": "0"}).stdout == seen, line
-    assert [line for outcome in box.git_outcomes for line in outcome.warnings] == []
+    # The one difference: a commit that a detached HEAD left is kept by a ref, where plain git has only its reflog.
+    kept = here.git("for-each-ref", "--format=%(objectname)", "refs/tinny/conflicts").split()
+    assert set(kept) <= set(here.git("rev-list", "--reflog", "--not", "--all", cwd=plain).split())
+    warnings = [line for outcome in box.git_outcomes for line in outcome.warnings]
+    assert len(warnings) == len(kept) and all("a commit that is on no branch" in line for line in warnings)
 
 
 @pytest.mark.parametrize("seed", range(4))
