@@ -41,8 +41,10 @@ def runs(project: Project, draft: Draft | None = None) -> Iterator[Run]:
         after = checkpoint.after or (following if state == KILLED else None)
         if after is None:
             after = now = now or checkpoints.now()[0]
-        if state != ENDED:
-            after = checkpoints.compared(checkpoint.before, after, pin_for=checkpoint.id if state == KILLED else None)
+        if checkpoint.git_is_open:
+            after = after.replace(git=(following or checkpoints.now()[0]).git)
+        if state != ENDED or checkpoint.git_is_open:
+            after = checkpoints.compared(checkpoint.before, after, pin_for=None if state == RUNNING else checkpoint.id)
         yield Run(checkpoints, checkpoint, state, after)
         following = checkpoint.before
 

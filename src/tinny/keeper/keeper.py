@@ -7,6 +7,7 @@ import os
 
 from tinny.backends.choice import backend_named, carries_files, notices_of
 from tinny.base.files import make_folder
+from tinny.base.paths import is_within
 from tinny.base.problem import Problem
 from tinny.base.text import printable
 from tinny.gate.trust import trust_folder
@@ -17,17 +18,20 @@ from tinny.keeper.presence import Presence, status_of
 from tinny.keeper.run import Run
 from tinny.plan.spec import CA_FOLDER, GATE_PORT, BoxSpec, Mount
 from tinny.work.git.store import has_leftovers
+from tinny.work.saved.checkpoints import Checkpoints
 from tinny.work.set_aside import Duty, SetAside, writable_roots
 from tinny.work.view import GitViews
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from contextlib import AbstractContextManager
 
     from tinny.gate.gate import Gate
     from tinny.gate.services import Service
     from tinny.gate.ssh_agent import AgentFilter
     from tinny.gate.tabs import Bill, GateEvent, Tabs, Terms, Traffic
+    from tinny.host.git import Repository
     from tinny.keeper.capture import Completed
     from tinny.keeper.carried import CarriedFiles
     from tinny.keeper.git_session import GitSession
@@ -36,7 +40,6 @@ if TYPE_CHECKING:
     from tinny.keeper.summary import Summary
     from tinny.work.drafts.opening import OpenDraft
     from tinny.work.git.outcome import GitOutcome
-    from tinny.work.saved.checkpoints import Checkpoints
 
 
 class Keeper:
@@ -64,7 +67,7 @@ class Keeper:
         self._summaries: dict[str, Summary] | None = None
         self._views: GitViews | None = None
         self._git: GitSession | None = None
-        self._behind: list[Checkpoints] = []  # whose last run ended with its commits still in the box
+        self._last_run: dict[str, int] = {}  # its checkpoints, while no run is going
         try:
             self._start()
         except BaseException:
@@ -165,8 +168,8 @@ class Keeper:
         except OSError as error:
             fix = f"repair or remove that path; the box's home is {spec.home}"
             raise Problem("home_damaged", f"cannot prepare the box's home: {error}", fix=fix) from None
-        views.follow(self._run_for_git, self._halt)
-        self._endings += [self._close_git, views.finish, self._catch_up, self._fetch_last]
+        views.follow(self._run_for_git, self._halt, self._owning)
+        self._endings += [self._close_git, views.finish, self._fetch_last]
         self.notices += notices_of(spec.backend) + clock_notices(self._box.clock_lag())
 
     def _open_doors(self, spec: BoxSpec) -> None:
@@ -250,7 +253,6 @@ class Keeper:
         with self._turn:
             if not self._endings:
                 raise Problem("box_ended", "the box has been stopped", fix="open it again")
-            self._catch_up()
             self.sync_git()
             run = Run(self._run_spec, label, self._checkpoints())
             run.git_before = self.git_outcomes
@@ -261,6 +263,7 @@ class Keeper:
             if self._gateway.gate and not self.runs:
                 self._gateway.gate.forget_blocked()
             self.runs.append(run)
+            self._rest_git({})
             self._exchange()
             return run
 
@@ -276,24 +279,24 @@ class Keeper:
                 finally:
                     if self._carried:
                         self._carried.report_to([run])
-                    self._behind = [kept.checkpoints for kept in run.kept.values()] if self._is_behind() else []
+                    self._rest_git({} if self.runs else run.checkpoints)
                     run.end(self.git_outcomes)
 
-    def _is_behind(self) -> bool:
-        return bool(self._views and self._views.failing)
+    def _rest_git(self, last_run: dict[str, int]) -> None:
+        """Afterwards no round is under way that takes a run to be going when none is."""
+        self._last_run = last_run
+        if self._views:
+            self._views.rest(not self.runs)
 
-    def _catch_up(self) -> None:
-        """Bring back the commits for which the last run's end found no room."""
-        if self._behind:
-            from contextlib import ExitStack
+    def _owning(self, repository: Repository) -> AbstractContextManager[None] | None:
+        """For what comes back between runs: it found no room before, or a process that outlived its run made it."""
+        for project in self._run_spec.checkpointed:
+            if (number := self._last_run.get(project.root)) and is_within(repository.work_tree, project.root):
+                from tinny.work.saved.late_git import owning_late_git
 
-            from tinny.work.saved.late_git import counted_to_last_run
-
-            with ExitStack() as counting:
-                for checkpoints in self._behind:
-                    counting.enter_context(counted_to_last_run(checkpoints))
-                self.sync_git()
-            self._behind = self._behind if self._is_behind() else []
+                own = Checkpoints(project.root, project.repository, project.state)
+                return owning_late_git(self._checkpoints().get(project.root, own), number)
+        return None
 
     def next_run(self, label: str) -> tuple[list[str], dict[str, int]]:
         """For the one user of a box that is not shared, after `rest`: the run's notices and checkpoints."""
@@ -308,8 +311,6 @@ class Keeper:
 
     def _exchange(self) -> None:
         """A run has begun or ended in the running box."""
-        if self._views:
-            self._views.rest(not self.runs)
         for exchange in self._exchanges:
             exchange()
         if self._carried:

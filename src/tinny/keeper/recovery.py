@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager
 
 from tinny.backends.choice import backend_named
 from tinny.base.locks import Lock
 from tinny.base.paths import is_within
 from tinny.base.problem import Problem
+from tinny.host.git import Repository
 from tinny.keeper.git_session import GitSession
 from tinny.keeper.session import Session
 from tinny.plan.spec import ON_IMAGE, BoxSpec, Mount
+from tinny.work.drafts.files import DraftCheckpoints
+from tinny.work.drafts.record import draft_at
 from tinny.work.git.leftovers import recover_slot
 from tinny.work.git.outcome import GitOutcome
 from tinny.work.git.store import has_leftovers, slots_of
 from tinny.work.saved.checkpoints import Checkpoints
-from tinny.work.saved.late_git import counted_to_last_run
+from tinny.work.saved.late_git import owning_late_git
 
 
 class _BareBox:
@@ -45,14 +48,25 @@ class _BareBox:
 
 
 def recover_views(spec: BoxSpec) -> list[GitOutcome]:
+    def owning(repository: Repository) -> AbstractContextManager[None] | None:
+        checkpoints = _checkpoints_of(spec, repository.work_tree)
+        return owning_late_git(checkpoints) if checkpoints else None
+
     outcomes: list[GitOutcome] = []
-    own = next((each for each in spec.projects if each.state == spec.state), None)
-    with counted_to_last_run(Checkpoints(own.root, own.repository, own.state)) if own else nullcontext():
-        for slot in slots_of(spec.state):
-            if (lock := Lock(f"{slot}.lock")).acquire(wait=False):
-                with lock:
-                    outcomes += recover_slot(slot, lambda mounts: _BareBox(spec, mounts))
+    for slot in slots_of(spec.state):
+        if (lock := Lock(f"{slot}.lock")).acquire(wait=False):
+            with lock:
+                outcomes += recover_slot(slot, lambda mounts: _BareBox(spec, mounts), owning)
     return outcomes
+
+
+def _checkpoints_of(spec: BoxSpec, work_tree: str) -> Checkpoints | None:
+    """`spec.state` is a project's or a draft's."""
+    own = next((each for each in spec.checkpointed if is_within(work_tree, each.root)), None)
+    if own is None:
+        return None
+    draft = draft_at(spec.state)
+    return DraftCheckpoints(draft) if draft else Checkpoints(own.root, own.repository, own.state)
 
 
 def recover_late(spec: BoxSpec) -> list[GitOutcome]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tinny.base.locks import Lock
     from tinny.host.git import Repository
     from tinny.work.drafts.record import Draft
+    from tinny.work.git.exchange import Owning
     from tinny.work.git.far_side import RunInBox
     from tinny.work.git.follower import Follower
     from tinny.work.git.late_links import LateLinks
@@ -165,7 +166,7 @@ class GitViews:
         for view in self.views:
             view.seed()
 
-    def follow(self, run: RunInBox, halt: Callable[[], None]) -> None:
+    def follow(self, run: RunInBox, halt: Callable[[], None], owning: Owning) -> None:
         """Keep the views in step with the host from now on. The box is ready, and has run nothing yet.
 
         `halt` ends all that runs in it.
@@ -175,7 +176,7 @@ class GitViews:
 
         syncs = self._syncs
         for view in (view for view in self.views if view.writable):
-            syncs.append(Sync(view.repository, view.store, view.place, run))
+            syncs.append(Sync(view.repository, view.store, view.place, run, owning))
             if view.store.unfinished():  # an earlier box's
                 syncs[-1].step(abandoned=True)
         self._follower = Follower(syncs, lambda: self._guard(halt)) if syncs or self._hosted else None
@@ -210,10 +211,6 @@ class GitViews:
     @property
     def outcomes(self) -> list[GitOutcome]:
         return [*(sync.outcome for sync in self._syncs if sync.outcome), *self._refused, *self.late]
-
-    @property
-    def failing(self) -> bool:
-        return any(sync.failure for sync in self._syncs)
 
     @property
     def left_behind(self) -> bool:

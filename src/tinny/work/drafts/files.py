@@ -115,8 +115,7 @@ class DraftCheckpoints(Checkpoints):
     def own_repository(self, folder: str) -> Repository | None:
         return self._draft.histories.get(folder)
 
-    def _append(self, number: int, moment: Moment, more: str = "") -> None:
-        super()._append(number, moment, more)
+    def _recorded(self) -> None:
         for old in self.ids()[:-MAX_CHECKPOINTS]:
             os.unlink(self.path(old))
         moments = [each for checkpoint in self.all() for each in _moments(checkpoint)]

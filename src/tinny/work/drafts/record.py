@@ -61,7 +61,11 @@ class Draft(Record):
 
 
 def read_draft(state: str, name: str) -> Draft | None:
-    data = read_bytes(f"{draft_folder(state, name)}/record", _MAX_RECORD_BYTES)
+    return draft_at(draft_folder(state, name))
+
+
+def draft_at(folder: str) -> Draft | None:
+    data = read_bytes(f"{folder}/record", _MAX_RECORD_BYTES)
     draft: Draft | None = from_plain(marshal.loads(data)) if data else None
     return draft
 

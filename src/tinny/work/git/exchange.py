@@ -5,6 +5,8 @@ from __future__ import annotations
 import marshal
 import os
 import tempfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from tinny.base.digest import digest
@@ -30,12 +32,14 @@ _MAX_HELD = 200
 _HELD = "held/"
 _GITLINK = "\n160000 "
 
+Owning = Callable[[Repository], AbstractContextManager[None] | None]  # what makes a change undoable, if no run does
+
 
 class Exchange:
     """`folder` is the view. Beside it lie the copy that it was seeded from, and the last agreed state."""
 
-    def __init__(self, repository: Repository, folder: str, far: FarSide) -> None:
-        self._repository, self._folder, self._far = repository, folder, far
+    def __init__(self, repository: Repository, folder: str, far: FarSide, owning: Owning) -> None:
+        self._repository, self._folder, self._far, self._owning = repository, folder, far, owning
         self._pins = f"{PINS}{digest(folder, 4)}/"
         self._agreed: Agreed | None = None
         self._commits: dict[str, str] = {}
@@ -133,7 +137,7 @@ class Exchange:
     def _adopt(self, report: Report, *, abandoned: bool) -> None:
         with host_side(self._repository) as side, tempfile.TemporaryDirectory() as scratch:
             for place, repository in make_offspring(self._repository, side, report, abandoned=abandoned):
-                child = Exchange(repository, f"{scratch}/{digest(place)}", self._far.below(place))
+                child = Exchange(repository, f"{scratch}/{digest(place)}", self._far.below(place), self._owning)
                 child._fill(abandoned=abandoned)
                 self.outcome = self.outcome.replace(conflicts=(*self.outcome.conflicts, *child.outcome.conflicts))
 
@@ -191,7 +195,9 @@ class Exchange:
             moved["HEAD"] = result.host.head[1]
         old = {host.tip, *(value for name, value in host.refs.items() if not name.startswith(PINS))} - {""}
         commits = _subjects(side, set(moved.values()), old)
-        side.apply(result.host, _WHY)
+        is_marked = moved or result.host.index or result.host.head[1] != host.head
+        with (is_marked and self._owning(self._repository)) or nullcontext():
+            side.apply(result.host, _WHY)
         self._commits |= commits
         self._moved |= moved
         if moved and self._commits.keys() - commits.keys():  # some may have been amended since

@@ -34,10 +34,11 @@ class Follower:
                 sync.step(patience=patience)
 
     def rest(self, resting: bool) -> None:
-        """While it rests it looks only when asked to, and so costs nothing."""
-        if resting != self._resting:
-            self._resting = resting
-            (self._rest.acquire if resting else self._rest.release)()
+        """While it rests it looks only when asked to, and so costs nothing. This waits for a look that has begun."""
+        with self._turn:
+            if resting != self._resting:
+                self._resting = resting
+                (self._rest.acquire if resting else self._rest.release)()
 
     def finish(self) -> None:
         self.rest(False)

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from tinny.base.files import list_folder, make_folder
 from tinny.host.git_trust import untouched
 from tinny.plan.spec import Mount
+from tinny.work.git.exchange import Owning
 from tinny.work.git.far_side import RunInBox
 from tinny.work.git.outcome import GitOutcome
 from tinny.work.git.store import ViewStore, stores_in
@@ -20,7 +21,7 @@ from tinny.work.view import View
 StartBox = Callable[[Sequence[Mount]], AbstractContextManager[RunInBox]]
 
 
-def recover_slot(slot: str, start_box: StartBox) -> Iterator[GitOutcome]:
+def recover_slot(slot: str, start_box: StartBox, owning: Owning) -> Iterator[GitOutcome]:
     """The caller holds the slot's lock."""
     yield from bring_in(slot)
     for store in filter(ViewStore.due, stores_in(slot)):
@@ -31,7 +32,7 @@ def recover_slot(slot: str, start_box: StartBox) -> Iterator[GitOutcome]:
             continue
         view = View(repository, slot, writable=True)
         with start_box(view.mounts) as run:
-            sync = Sync(repository, view.store, view.place, run)
+            sync = Sync(repository, view.store, view.place, run, owning)
             sync.finish(abandoned=True)
         if sync.failure and not sync.will_pass:
             yield from _set_aside(store, sync.failure)

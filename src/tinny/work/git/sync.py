@@ -11,7 +11,7 @@ from tinny.work.git.signs import signs_of, still
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tinny.host.git import Repository
-    from tinny.work.git.exchange import Exchange
+    from tinny.work.git.exchange import Exchange, Owning
     from tinny.work.git.far_side import RunInBox
     from tinny.work.git.outcome import GitOutcome
     from tinny.work.git.signs import Signs
@@ -25,8 +25,9 @@ _HOLD_AFTER_SECONDS = 2.0  # so that a short run starts no git
 class Sync:
     """`place` is where the box that `run` reaches has the view. One thread at a time may call."""
 
-    def __init__(self, repository: Repository, store: ViewStore, place: str, run: RunInBox) -> None:
+    def __init__(self, repository: Repository, store: ViewStore, place: str, run: RunInBox, owning: Owning) -> None:
         self._repository, self._store, self._place, self._run = repository, store, place, run
+        self._owning = owning
         self._exchange: Exchange | None = None
         self._stuck: tuple[Signs, float] = ({}, 0)
         self._races = 0
@@ -81,7 +82,8 @@ class Sync:
         from tinny.work.git.far_side import FarSide
 
         repository, store, deadline = self._repository, self._store, time.monotonic() + patience
-        self._exchange = self._exchange or Exchange(repository, store.folder, FarSide(self._place, self._run))
+        if self._exchange is None:
+            self._exchange = Exchange(repository, store.folder, FarSide(self._place, self._run), self._owning)
         self._exchange.holds_tips = self._holds
         while True:
             host, box = signs_of(repository.git_dir, repository.common_dir), signs_of(store.folder, store.folder)

@@ -33,6 +33,7 @@ class Checkpoint(Record):
     before: Moment
     after: Moment | None  # None while that runs, and if it was killed
     undoes: int = 0  # the checkpoint that was put back, if that is what ran
+    git_is_open: bool = False  # commits were coming back after its end, so git's end is found as after a kill
 
 
 def store_folder(state: str) -> str:
@@ -51,11 +52,10 @@ class Checkpoints:
     def begin(self, label: str, *, undoes: int = 0) -> tuple[Checkpoint, Snapshot]:
         with Lock(f"{self.folder}/store.lock", shared=True):  # pruning must not come between the two
             before, snapshot = self.now()
-            checkpoint = Checkpoint(self._next_id(), label[:_MAX_LABEL], before, None, undoes)
+            checkpoint = Checkpoint(self.next_id(), label[:_MAX_LABEL], before, None, undoes)
             self._running[checkpoint.id] = lock = Lock(self.path(checkpoint.id))
             lock.acquire()
-            more = f', "label": {encode_basestring_ascii(checkpoint.label)}, "undoes": {undoes}'
-            self._append(checkpoint.id, before, more)
+            self._append(checkpoint.id, _first_line(checkpoint))
         return checkpoint, snapshot
 
     def end(self, checkpoint: Checkpoint) -> tuple[Checkpoint, Snapshot]:
@@ -63,10 +63,17 @@ class Checkpoints:
             with Lock(f"{self.folder}/store.lock", shared=True):
                 after, snapshot = self.now(afresh=False)
                 after = self.compared(checkpoint.before, after, pin_for=checkpoint.id)
-                self._append(checkpoint.id, after)
+                self._append(checkpoint.id, _line(after))
             return checkpoint.replace(after=after), snapshot
         finally:
             self.abandon(checkpoint)
+
+    def rewrite(self, checkpoint: Checkpoint) -> None:
+        """Of one that has ended."""
+        assert checkpoint.after
+        end = _line(checkpoint.after, ', "git_is_open": true' if checkpoint.git_is_open else "")
+        write_atomic(self.path(checkpoint.id), _first_line(checkpoint) + end)
+        self._recorded()
 
     def abandon(self, checkpoint: Checkpoint) -> None:
         """Leave it without an end, as a kill would."""
@@ -130,10 +137,12 @@ class Checkpoints:
         # A line without its end was cut short by a crash or a full disk.
         lines = [json.loads(line) for line in (read_text(self.path(number)) or "").split("\n")[:-1]]
         moments = [Moment(line["time_ns"], Entry(line["mode"], line["key"]), line["git"]) for line in lines]
-        after = moments[1] if moments[1:] else None
-        return Checkpoint(number, lines[0]["label"], moments[0], after, lines[0]["undoes"]) if lines else None
+        if not lines:
+            return None
+        after, is_open = moments[1] if moments[1:] else None, "git_is_open" in lines[-1]
+        return Checkpoint(number, lines[0]["label"], moments[0], after, lines[0]["undoes"], is_open)
 
-    def _next_id(self) -> int:
+    def next_id(self) -> int:
         """The counter is a file's size, which appending raises in one step."""
         descriptor = os.open(f"{make_folder(self._records)}.count", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         try:
@@ -142,8 +151,20 @@ class Checkpoints:
         finally:
             os.close(descriptor)
 
-    def _append(self, number: int, moment: Moment, more: str = "") -> None:
-        keys = f'"mode": {moment.top.mode}, "key": "{moment.top.key}", "git": "{moment.git}"'
-        line = f'{{"time_ns": {moment.time_ns}, {keys}{more}}}\n'
+    def _append(self, number: int, line: str) -> None:
         with open(self.path(number), "ab") as file:
             file.write(line.encode())
+        self._recorded()
+
+    def _recorded(self) -> None:
+        """A record has been written."""
+
+
+def _first_line(checkpoint: Checkpoint) -> str:
+    more = f', "label": {encode_basestring_ascii(checkpoint.label)}, "undoes": {checkpoint.undoes}'
+    return _line(checkpoint.before, more)
+
+
+def _line(moment: Moment, more: str = "") -> str:
+    keys = f'"mode": {moment.top.mode}, "key": "{moment.top.key}", "git": "{moment.git}"'
+    return f'{{"time_ns": {moment.time_ns}, {keys}{more}}}\n'

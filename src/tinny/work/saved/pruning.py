@@ -30,6 +30,7 @@ def prune(checkpoints: Checkpoints, *, max_age_ns: int = MAX_AGE_NS, max_bytes: 
         kept = _choose(checkpoints, records, needed, time.time_ns() - max_age_ns, max_bytes)
         gone = [each for each in records if each.id not in kept]
         moved = {each.before.git for each in gone if each.after and each.after.git != each.before.git}
+        moved |= {each.before.git for each in gone if each.git_is_open}
         if folders := {folder for key in moved for folder in read_marks(store, key)}:
             from tinny.work.saved.git_pins import unpin
 
@@ -51,6 +52,7 @@ def _choose(checkpoints: Checkpoints, records: list[Checkpoint], needed: _Needed
         if each.id in kept or (each.after or each.before).time_ns < oldest:
             continue
         is_idle = each.after is not None and (each.after.top, each.after.git) == (each.before.top, each.before.git)
+        is_idle = is_idle and not each.git_is_open
         unchanged += is_idle
         if is_idle and unchanged > MAX_UNCHANGED:
             continue
