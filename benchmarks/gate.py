@@ -48,16 +48,19 @@ def compare(commands, **keywords):
         print(f"{what}: tinny {value:.0f}, srt {other:.0f}, ratio {ratio:.2f} (target {target})")
 
 
-def memory(what, options, curl, **keywords):
+def download(what, options, curl, **keywords):
     fetch = f"curl -fsS --noproxy '' -H \"Authorization: Bearer $KEY\" -o /dev/null {curl}"
     script = f"{fetch}/bulk/{32 << 20} && echo && read _ && {fetch}/bulk/{2 << 30} && echo && cat"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([TINNY, "run", *options, "sh", "-c", script], **pipes, **keywords) as keeper:
         peaks = []
         for _ in range(2):
+            began = time.perf_counter()
             assert keeper.stdout.readline(), "the download failed"
+            seconds = time.perf_counter() - began
             peaks.append(int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{keeper.pid}/status").read_text())[1]) / 1024)
             keeper.stdin.write(b"" if peaks[1:] else b"\n")
+    print(f"curl's download of 2 GB, {what}: {2048 / seconds:.0f} MB/s")
     print(
         f"keeper's peak, {what}: {peaks[0]:.1f} MB after 32 MB, {peaks[1]:.1f} MB after 2 GB (target flat, at most 30)"
     )
@@ -87,6 +90,7 @@ with scratch_user() as env:
             "opened": [TINNY, "run", "--secret", f"KEY={tls}", *client, tls, "opened"],
         }
         compare(commands, **place)
-        memory("plain HTTP", ["--allow", plain], f"http://{plain}", **place)
-        memory("tunnel", ["--allow", plain], f"--proxytunnel http://{plain}", **place)
-        memory("opened TLS", ["--secret", f"KEY={tls}"], f"https://{tls}", **place)
+        download("plain HTTP", ["--allow", plain], f"http://{plain}", **place)
+        download("tunnel", ["--allow", plain], f"--proxytunnel http://{plain}", **place)
+        download("TLS in a tunnel", ["--allow", tls], f"https://{tls}", **place)
+        download("opened TLS", ["--secret", f"KEY={tls}"], f"https://{tls}", **place)
