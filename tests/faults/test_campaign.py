@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-# None has a shared box. A commit that comes back from one between two runs is kept, but no undo takes it back.
+# None has a shared box, whose faults depend most on timing. `shared/test_late_commits.py` has its known moments.
 SEEDS = {"kill": "0-3,5-7", "disk": "0-3", "race": "0,3,4"}
 
 

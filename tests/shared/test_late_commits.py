@@ -14,7 +14,8 @@ git commit -q --allow-empty -m late; touch signs/done' </dev/null >/dev/null 2>&
 until test -e signs/waits; do sleep 0.05; done"""
 KILLER = """#!/bin/sh
 {git} "$@" || exit
-if test -e {armed} && test "$({git} -C {project} log -1 --format=%s)" = late; then rm {armed}; kill -9 $PPID; fi
+if test -e {armed} && test "$({git} -C {project} log -1 --format=%s)" = {subject}; then
+rm {armed}; touch {project}/signs/go; until test -e {project}/signs/done; do sleep 0.05; done; kill -9 $PPID; fi
 """
 
 
@@ -29,6 +30,13 @@ def work(machine):
 def commit_late(machine):
     machine.write("signs/go", "")
     eventually((machine.project / "signs/done").exists)
+
+
+def kill_once_main_is_at(machine, subject):
+    armed = machine.write(machine.folder / "armed", "")
+    script = KILLER.format(git=need("git"), armed=armed, project=machine.project, subject=subject)
+    fake = machine.write(machine.folder / "fake/git", script, 0o755)
+    return armed, {"PATH": f"{fake.parent}:{machine.env['PATH']}"}
 
 
 def subjects(machine):
@@ -66,10 +74,7 @@ def test_they_have_a_checkpoint_of_their_own_after_the_user_has_used_git(machine
 
 
 def test_a_keeper_that_can_write_nothing_more_once_the_branch_has_moved(machine, work):
-    armed = machine.write(machine.folder / "armed", "")
-    script = KILLER.format(git=need("git"), armed=armed, project=machine.project)
-    fake = machine.write(machine.folder / "fake/git", script, 0o755)
-    env = {"PATH": f"{fake.parent}:{machine.env['PATH']}"}
+    armed, env = kill_once_main_is_at(machine, "late")
     work.run(LATER, env=env)
     commit_late(machine)
     work.run("true", env=env, status=None)
@@ -79,3 +84,11 @@ def test_a_keeper_that_can_write_nothing_more_once_the_branch_has_moved(machine,
     machine.tinny("undo", "--force")
     machine.tinny("undo", "--force", "1")
     assert subjects(machine) == ["first"]
+
+
+def test_a_commit_on_top_of_one_that_a_killed_keeper_had_just_taken_is_no_conflict(machine, work):
+    armed, env = kill_once_main_is_at(machine, "early")
+    work.run(LATER, env=env, status=None)
+    assert not armed.exists()
+    eventually(lambda: machine.tinny("checkpoints") and subjects(machine) == ["late", "early", "first"])
+    assert machine.git("for-each-ref", "refs/tinny/conflicts") == ""

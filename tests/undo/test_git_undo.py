@@ -98,3 +98,15 @@ def test_pins_go_with_their_checkpoint(here, saved, run):
     assert here.git("for-each-ref", "refs/tinny-undo")
     prune(saved(), max_age_ns=0)
     assert here.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+def test_runs_that_overlapped_can_both_be_undone(here, saved, run):
+    here.repository()
+    before, checkpoints = state(here), saved()
+    outer, _ = checkpoints.begin("outer")
+    here.host("sh", "-ec", COMMIT)
+    inner = run("git commit -q --allow-empty -m inner")
+    checkpoints.end(outer)
+    for number in (inner, outer.id):
+        tinny.undo(here.project, number)
+    assert state(here) == before

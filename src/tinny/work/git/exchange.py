@@ -7,6 +7,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from tinny.base.digest import digest
@@ -16,7 +17,7 @@ from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Si
 from tinny.host.git import Repository
 from tinny.host.git_trust import contested
 from tinny.work.git.far_side import FarSide, Report
-from tinny.work.git.host_side import checked_out_elsewhere, host_side, side_at, turn_at
+from tinny.work.git.host_side import checked_out_elsewhere, host_side, is_on_the_way, side_at, turn_at
 from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries, merge, offered
 from tinny.work.git.objects import take_lfs, take_objects
 from tinny.work.git.offspring import is_checkout, make_offspring
@@ -110,6 +111,7 @@ class Exchange:
                 host = side.read()
                 if host.locked and patient:
                     raise RaceError("git is at work on the host")
+                base = _with_taken(side, base, host, box)
                 busy = bool(host.operation or box.operation or host.locked)
                 self._links_wait = not links and self._adds_link(base, host, box)
                 hold = busy or self._links_wait
@@ -232,6 +234,16 @@ class Exchange:
         self._pinned = self._pinned or bool(wanted)
         side.move_refs({name: ("", tip) for name, tip in wanted.items() if name not in held}, _WHY)
         side.move_refs({name: (tip, "") for name, tip in held.items() if name not in wanted}, _WHY)
+
+
+def _with_taken(side: Side, base: Agreed, host: State, box: State) -> Agreed:
+    """A round that was cut short may have moved a branch to a commit of the box's, and not saved that."""
+    taken = {
+        name: host.refs[name]
+        for name, tip in offered(base, box).items()
+        if name.startswith(BRANCHES) and is_on_the_way(side, base.refs.get(name, ""), host.refs.get(name, ""), tip)
+    }
+    return replace(base, refs=base.refs | taken)
 
 
 def _subjects(side: Side, tips: set[str], known: set[str]) -> dict[str, str]:

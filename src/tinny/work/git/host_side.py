@@ -12,7 +12,7 @@ from tinny.base.files import list_folder
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.guest.git_locks import Locking
-from tinny.guest.git_side import Side, rebasing
+from tinny.guest.git_side import Side, lines, rebasing
 from tinny.host.git import CONFIG_VARIABLES, Repository
 from tinny.host.programs import need_program
 from tinny.work.git.lock_notes import clear_noted, noted
@@ -48,6 +48,14 @@ def turn_at(side: Side) -> Iterator[None]:
         clear_noted(side.common_dir)
         side.clear_own_lock()
         yield
+
+
+def is_on_the_way(side: Side, old: str, commit: str, new: str) -> bool:
+    """Whether a branch that went from `old` to `new` gained `commit` before its tip."""
+    if not (commit and new) or commit in (old, new):
+        return False
+    feed = lines([new, *([f"^{old}"] if old else [])])
+    return commit in side.git("rev-list", "--ignore-missing", "--stdin", feed=feed).split()
 
 
 def checked_out_elsewhere(side: Side) -> set[str]:

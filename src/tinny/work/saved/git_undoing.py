@@ -5,7 +5,7 @@ from __future__ import annotations
 from tinny.base.problem import Problem
 from tinny.guest.git_side import Change, GitError, Side, State, lines
 from tinny.host.git import Repository
-from tinny.work.git.host_side import checked_out_elsewhere, host_side, turn_at
+from tinny.work.git.host_side import checked_out_elsewhere, host_side, is_on_the_way, turn_at
 from tinny.work.git.merge import BRANCHES
 from tinny.work.saved.git_marks import Mark
 from tinny.work.saved.git_pins import GITLINK, saved_index
@@ -23,6 +23,12 @@ def undo_git(
     try:
         with host_side(repository) as side, turn_at(side):
             now = side.read()
+            partly_undone = {  # as by the undo of a run that overlapped this one
+                name: now.refs[name]
+                for name, tip in after.branches.items()
+                if is_on_the_way(side, before.branches.get(name, ""), now.refs.get(name, ""), tip)
+            }
+            after = after.replace(branches=after.branches | partly_undone)
             indexes = [_entries(store, side, mark) if before.index != after.index else {} for mark in (before, after)]
             change, left = plan_git(before, after, now, checked_out_elsewhere(side), *indexes)
             if change and now.operation:
