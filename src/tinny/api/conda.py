@@ -1,6 +1,7 @@
 """`python -m tinny.api.conda PREFIX SPEC...` installs programs from conda-forge, which needs no root."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -21,4 +22,6 @@ if __name__ == "__main__":
     try:
         asyncio.run(_install(*sys.argv[1:]))
     except Exception as error:  # the library's errors have no common base
-        sys.exit(str(error))
+        print(error, file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)  # the library's threads can crash a Python that shuts down in the usual way
