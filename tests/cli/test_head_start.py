@@ -72,3 +72,23 @@ HeadStart("key").close()
     for point, guesses in (("README.md", 1), ("gone.sock", 0)):
         machine.host(sys.executable, "-c", f"import sys{guess}", point)
         assert launches() == guesses
+
+
+def test_a_credential_that_is_replaced_after_the_guess_has_covered_it_stays_covered(machine):
+    tools = machine.write(machine.home / "tools/bin/tool", "#!/bin/sh\n", 0o755).parent
+    secret = machine.write(tools / "credentials", "_authToken=old\n")
+    machine.write(machine.home / "new", "_authToken=new\n")
+    machine.env["PATH"] += f":{tools}"
+    start = f"""
+import os, select, tinny
+from tinny.backends.head_start import HeadStart
+if guess := (early := HeadStart("key"))._guess:
+    select.select([guess.wire], [], [])
+    os.rename("{machine.home}/new", "{secret}")
+with tinny.Box() as box:
+    done = box.run(["cat", "{secret}"])
+early.close()
+print(done.returncode, done.stdout)
+"""
+    assert [machine.host(sys.executable, "-c", start).stdout for _ in range(2)] == ["0 b''\n"] * 2
+    assert secret.read_text() == "_authToken=new\n"

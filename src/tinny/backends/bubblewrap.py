@@ -67,10 +67,10 @@ def _all_mounts(spec: BoxSpec, root: HostRoot) -> list[Mount]:
 
 
 def _points_on_host(mounts: list[Mount], targets: list[str]) -> list[str]:
-    """Where bwrap would make a mount point for one of `targets`: in the nearest mount around it, if writable."""
+    """The mount points of `targets`. bwrap makes one that is missing, and a mount is lost if its point is replaced."""
     by_target = {mount.target: mount for mount in mounts}
     nearest = {path: next((by_target[p] for p in parents(path) if p in by_target), None) for path in targets}
-    return [it.source + path.removeprefix(it.target) for path, it in nearest.items() if it and it.writable]
+    return [it.source + path.removeprefix(it.target) for path, it in nearest.items() if it]
 
 
 def layout_words(spec: BoxSpec, root: HostRoot, own: Sequence[Step], top: str = "") -> list[str]:
