@@ -5,6 +5,7 @@ import os
 import pytest
 
 from support.machine import eventually
+from support.workspace import Workspace
 from tinny.backends.cgroup import scope_words
 from tinny.host.user import closed_to_root
 
@@ -88,3 +89,11 @@ def test_a_bubblewrap_that_is_killed_as_it_starts_takes_its_child_along(machine)
     fake = machine.write(machine.folder / "fake/bwrap", "#!/bin/sh\nsleep 600 &\nkill -9 $$\n", 0o755)
     # The child holds the line to the keeper, which would wait on it for a minute.
     machine.box("true", env={"PATH": f"{fake.parent}:{machine.env['PATH']}"}, status=1, timeout=50)
+
+
+def test_a_shared_box_that_is_out_of_processes_refuses_a_visitor_and_keeps_its_sessions(machine):
+    with Workspace(machine) as workspace:
+        shell = workspace.shell()
+        shell("prlimit --pid 1 --nproc=1:")
+        workspace.run("true", status=1 if os.getuid() else 0)  # the limit does not bind root
+        assert shell("echo still here") == "still here"

@@ -1,5 +1,6 @@
 """Starting, joining, restarting and losing a shared box."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -110,6 +111,15 @@ def test_a_killed_keeper_takes_the_box_along_and_loses_no_commit(machine, worksp
     lock.unlink()
     workspace.run("true")
     assert machine.git("log", "-1", "--format=%s", cwd=lib) == "kept"
+
+
+def test_a_visitor_replaces_a_box_that_was_killed(machine, workspace):
+    shell = workspace.shell()
+    first = shell(BOX_ID)
+    bwrap = machine.host("pgrep", "--oldest", "-f", f"^[^ ]*bwrap .*{machine.project}").stdout
+    os.kill(int(bwrap), signal.SIGKILL)
+    shell.process.wait()
+    assert workspace.run(BOX_ID).stdout.strip() != first
 
 
 def test_a_state_that_cannot_be_read_is_unknown_and_force_ends_a_frozen_keeper(machine, workspace):

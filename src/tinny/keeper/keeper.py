@@ -353,6 +353,13 @@ class Keeper:
         except OSError as error:
             raise Problem("box_ended", f"the box does not answer: {error}", fix="start a new box") from None
 
+    def box_is_gone(self) -> bool:
+        try:
+            os.close(self._box.open_session())
+        except OSError as error:
+            return isinstance(error, ConnectionError)  # one that is out of processes refuses, but lives
+        return False
+
     def _run_for_git(self, words: Sequence[str], feed: bytes) -> Completed:
         from tinny.keeper.git_session import GitSession
 

@@ -141,10 +141,7 @@ class SharedKeeper:
 
     def _end_if_dead(self) -> None:
         """Its box may have been killed. The next visitor then starts another."""
-        try:
-            if not self.holds.over:
-                self._keeper.session().close()
-        except Problem:
+        if not self.holds.over and self._keeper.box_is_gone():
             self.holds.end()
 
     def _end_if_idle(self) -> bool:
