@@ -6,6 +6,7 @@ import os
 import stat
 from typing import Any
 
+from tinny.base.cache import unwatched
 from tinny.base.paths import is_within, package_path, parents
 from tinny.config.knowledge import knowledge
 from tinny.host.tool_data import holds_credential, is_like, matching, mode_of, names_in, start_of
@@ -40,7 +41,7 @@ class Covers:
             *rules["deep"],
             *(f"{package}/{name}" for package in rules["packages"] for name in rules["in_packages"]),
         ]
-        for patterns, watch in ((rules["suspects"], self._watch), (deep, str)):
+        for patterns, watch in ((rules["suspects"], self._watch), (deep, unwatched)):
             for path in matching(folder, patterns, watch):
                 mode = mode_of(path)
                 if not stat.S_ISREG(mode) or mode & 0o111 or is_like(os.path.basename(path), rules["innocent"]):
