@@ -220,6 +220,16 @@ def test_signing_hooks_and_templates_of_the_host_neither_stop_a_commit_nor_run(m
     assert "evil" not in machine.git("config", "--list") and not (machine.project / ".git/hooks/new").exists()
 
 
+def test_config_and_hooks_that_a_box_sets_are_named_unless_the_host_has_them(machine):
+    machine.repository()
+    said = machine.box("git remote add up ../up; echo x > .git/hooks/pre-commit").stderr
+    assert "if you want them: remote.up.url, remote.up.fetch, hooks/pre-commit\n" in said
+    assert machine.git("remote") == "" and machine.box("git remote").stdout == ""
+    machine.git("config", "core.hooksPath", ".husky")
+    assert machine.box("git config core.hooksPath .husky; git init -q").stderr == ""
+    assert "if you want them: core.hookspath\n" in machine.box("git config core.hooksPath other").stderr
+
+
 def test_an_editor_that_needs_the_desktop_stays_outside(machine):
     machine.repository()
     assert machine.box("git var GIT_EDITOR", env={"VISUAL": "code --wait", "EDITOR": "nano -w"}).stdout == "nano -w\n"

@@ -97,4 +97,8 @@ def _apply(side: Side, change: dict[str, Any], shallow: list[str] | None) -> Non
     side.apply(Change(**change), "tinny: from the host")
 
 
-_VERBS: dict[str, Any] = {"read": _read, "pack": _pack, "send": _send, "apply": _apply}
+def _settings(side: Side) -> bytes:
+    return os.fsencode("\0".join(side.settings()))
+
+
+_VERBS: dict[str, Any] = {"read": _read, "pack": _pack, "send": _send, "apply": _apply, "settings": _settings}

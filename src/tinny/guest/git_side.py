@@ -144,6 +144,11 @@ class Side:
         path = Path(self.common_dir, "shallow")
         return sorted(path.read_text().split()) if path.exists() else []
 
+    def settings(self) -> list[str]:
+        """Each entry of its own config as `KEY\\nVALUE`, and each hook as `hooks/NAME`."""
+        hooks = sorted(f"hooks/{path.name}" for path in Path(self.common_dir).glob("hooks/*") if not path.suffix)
+        return [*self.git("config", "--local", "--list", "-z").split("\0")[:-1], *hooks]
+
     def set_shallow(self, commits: list[str]) -> None:
         path = Path(self.common_dir, "shallow")
         with self._holding(f"{path}.lock"):

@@ -6,7 +6,7 @@ import marshal
 import os
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries,
 from tinny.work.git.objects import take_lfs, take_objects
 from tinny.work.git.offspring import is_checkout, make_offspring
 from tinny.work.git.outcome import Conflict, GitOutcome
+from tinny.work.git.settings import dropped_settings
 from tinny.work.git.spare import unseen
 
 PINS = "refs/tinny/pins/"
@@ -76,6 +77,11 @@ class Exchange:
             self._has_offspring = bool(report.modules and self._repository.vacant) and not abandoned
         if not (to_box or self.outcome.unfinished):
             self._unpin()
+
+    def note_settings(self) -> None:
+        with suppress(GitError):  # which must not pass for a failed round
+            dropped = dropped_settings(self._repository, f"{self._folder}.seed", self._far)
+            self.outcome = self.outcome.replace(dropped=dropped)
 
     def _rescue(self, *, patient: bool) -> None:
         """Take the commits that were made between the last round and the view's destruction."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from tinny.guest.git_side import Change, CutShortError, GitError, State
 
 MAX_TRANSFER_BYTES = 16 << 30
 _MAX_LEFT = 100
+_MAX_SETTINGS_BYTES = 1 << 20
 _TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]"  # what can be turned back into bytes
 _ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
 _REF = rf"refs/(?:(?![\x01-\x20]|\.\.){_TEXT}){{1,1024}}"
@@ -74,6 +76,9 @@ class FarSide:
 
     def apply(self, change: Change, shallow: list[str] | None) -> None:
         self._ask("apply", change=vars(change), shallow=shallow)
+
+    def settings(self) -> list[str]:
+        return list(filter(None, os.fsdecode(self._ask("settings")[:_MAX_SETTINGS_BYTES]).split("\0")))
 
     def _ask(self, verb: str, **arguments: Any) -> bytes:
         answer = self._run((self._place, verb), json.dumps(arguments).encode())

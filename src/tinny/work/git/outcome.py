@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from tinny.base.record import Record
+from tinny.base.text import first_few
+
+_NAMED_SETTINGS = 6
 
 
 class Conflict(Record):
@@ -19,6 +22,7 @@ class GitOutcome(Record):
     branches: tuple[str, ...] = ()  # those that the box made or moved
     conflicts: tuple[Conflict, ...] = ()
     unfinished: tuple[str, ...] = ()  # what has not come back, and what to do about it
+    dropped: tuple[str, ...] = ()  # the config keys and `hooks/NAME` that the box set, which never come back
 
     def since(self, earlier: GitOutcome | None) -> GitOutcome:
         """What is new after an `earlier` outcome of the same box."""
@@ -28,10 +32,14 @@ class GitOutcome(Record):
         return self.replace(
             commits=tuple(commit for commit in self.commits if commit not in known),
             conflicts=tuple(conflict for conflict in self.conflicts if conflict not in known),
+            dropped=() if self.dropped == earlier.dropped else self.dropped,
         )
 
     @property
     def warnings(self) -> list[str]:
         """What the user must be told, one line each."""
         told = [f"{each.what} {each.why}; the box's version is kept as {each.kept}" for each in self.conflicts]
+        if self.dropped:
+            names = first_few(list(self.dropped), _NAMED_SETTINGS)
+            told.append(f"config and hooks do not leave a box; set these yourself if you want them: {names}")
         return [f"git in {self.work_tree}: {line}" for line in (*told, *self.unfinished)]

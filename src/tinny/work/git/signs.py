@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 _MAX_FOLDERS = 20_000
 _OWN = ("HEAD", "index", "reftable/tables.list", *OPERATIONS)
-_COMMON = ("packed-refs", "shallow", "logs/refs/stash", "reftable/tables.list", "worktrees", "modules")
+SETTINGS = ("config", "hooks")
+_COMMON = ("packed-refs", "shallow", "logs/refs/stash", "reftable/tables.list", "worktrees", "modules", *SETTINGS)
 
 
 def signs_of(git_dir: str, common_dir: str) -> Signs:

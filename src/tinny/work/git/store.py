@@ -15,7 +15,7 @@ import time
 from tinny.base.cache import SETTLE_NS, from_plain, to_plain
 from tinny.base.files import list_folder, remove_file, remove_tree, write_atomic
 from tinny.base.locks import Lock
-from tinny.work.git.signs import seal, signs_of, still
+from tinny.work.git.signs import SETTINGS, seal, signs_of, still
 from tinny.work.mirror import Mirror
 
 TYPE_CHECKING = False
@@ -57,6 +57,10 @@ class ViewStore:
 
     def host_changed(self) -> bool:
         return not still(self._note["host"])
+
+    def has_own_settings(self) -> bool:
+        """Whether the box has written the view's config or hooks."""
+        return not still({path: self._note["seal"].get(path) for path in (f"{self.folder}/{n}" for n in SETTINGS)})
 
     def due(self) -> bool:
         """Whether a round could bring something back, or has still to tidy up."""

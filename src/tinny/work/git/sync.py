@@ -92,6 +92,8 @@ class Sync:
                 if not all(os.path.samestat(os.stat(path), os.fstat(held)) for path, held in self._held.items()):
                     raise GitError("the host's git directory was replaced")  # by one that the box may be able to write
                 self._exchange.run(to_box=to_box, patient=to_box or not late, abandoned=abandoned)
+                if store.has_own_settings():
+                    self._exchange.note_settings()
                 store.in_step(host, box, kept=bool(self._exchange.outcome.unfinished), pending=self._exchange.pending)
                 self.failure, self._races, self._stuck = "", 0, ({}, 0)
                 return
