@@ -58,7 +58,7 @@ def accept_tls(box: Peer, permit: Permit) -> None:
     try:
         line.shake_hands()
     except OSError as error:
-        reason = f"the client did not accept the gate's certificate for {permit.host}: {error}"
+        reason = f"the client hung up, or did not accept the gate's certificate for {permit.host}: {error}"
         raise Refusal(400, reason + _way_around(permit)) from None
 
 

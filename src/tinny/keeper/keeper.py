@@ -351,7 +351,8 @@ class Keeper:
         try:
             return Session(self._box.open_session(), env, self.spec.workdir)
         except OSError as error:
-            raise Problem("box_ended", f"the box does not answer: {error}", fix="start a new box") from None
+            fix = "start a new box" if isinstance(error, ConnectionError) else "end some of its processes, or stop it"
+            raise Problem("box_ended", f"the box cannot start a command: {error}", fix=fix) from None
 
     def box_is_gone(self) -> bool:
         try:
