@@ -18,6 +18,7 @@ def test_at_a_cap_it_stops_with_its_work_and_goes_on_after_set(dock, machine):
     assert (record["state"], record["cost"], record["tokens"]) == ("failed", 2, 2000)
     assert "trace" in record["files"] and "cost cap" in record["reason"]
     assert "tinny dock set w" in dock("start", "w", status=1).stderr
+    assert "tinny dock set w" in dock("wait", "w", behind, status=1).stderr
     assert len(dock.model.requests) == 3
 
     dock("set", "w", "--max-cost", "5")
@@ -42,6 +43,25 @@ def test_a_resident_without_a_cap_has_a_daily_one_and_its_queue_goes_on_the_next
     account.write_text(json.dumps(json.loads(account.read_text()) | {"day": "2020-01-01"}))
     dock("start", "w")  # has it look, as midnight would
     assert dock.record("w", behind)["result"] == "behind"
+
+
+def test_a_resident_whose_account_is_gone_spends_nothing_until_it_has_a_cap(dock):
+    dock.spawn("w", "--max-cost", "3")
+    dock("stop", "w")
+    (dock.folder.parent / "accounts-1/resident-w.json").unlink()
+    assert "--max-cost" in dock("send", "w", "SAY: unlimited", status=1).stderr
+    dock("set", "w", "--max-cost", "3")
+    assert (dock.ask("w", "SAY: paid")["result"], len(dock.model.requests)) == ("paid", 1)
+
+
+def test_a_project_files_cap_is_named_and_yields_to_the_residents_own(dock, machine):
+    machine.write(".agent-sandbox.toml", "[box]\nmax_cost = 1\n")
+    dock.spawn("w")
+    endless = f"{DOLLAR}LOOP: true"
+    assert dock.ask("w", endless)["reason"] == "the cost cap of $1.00 is reached, with $1.00 spent (the project file's)"
+    dock.reaches("w", "stopped")
+    dock("set", "w", "--max-cost", "3")
+    assert dock.ask("w", endless)["reason"] == "the cost cap of $3.00 is reached, with $3.00 spent"
 
 
 def test_a_cost_cap_on_a_model_without_a_price_is_refused_at_spawn(dock):

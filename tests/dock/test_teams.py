@@ -113,6 +113,7 @@ def test_a_team_goes_on_after_its_cap_and_damage_and_leaves_only_work_behind(doc
     assert "--max-cost with `tinny dock set --team crew`" in dock("wait", "--team", "crew", status=1).stderr
     assert "crew is a team" in dock("start", "crew", status=1).stderr
     dock("stop", "--team", "crew")
+    assert "cannot work: the cost cap" in dock("set", "--team", "crew", "--max-time", "8h").stderr
     dock("set", "--team", "crew", "--max-cost", "1000")
     assert dock.json("show", "a")["reason"] == "its cap has been raised since it stopped"
 
@@ -126,6 +127,23 @@ def test_a_team_goes_on_after_its_cap_and_damage_and_leaves_only_work_behind(doc
     removed = dock("rm", "--force", "--team", "crew")
     assert (removed.stdout, removed.stderr.count("is kept")) == ("a removed\nb removed\n", 1)
     assert "tinny land a" in removed.stderr and not [*dock.folder.parent.glob("homes/*/*/note")]
+
+
+def test_a_member_whose_settings_are_damaged_stays_in_its_team_and_under_its_cap(dock, machine):
+    team(dock, "a", "b", options=("--max-cost", "2"))
+    dock.ask("b", "USAGE: 700 300\nSAY: paid")
+    machine.write(dock.folder / "b/manifest.json", "{")
+    assert "`tinny dock rm b`" in dock("wait", "--team", "crew", status=1).stderr
+    assert [row["team"] for row in dock.json("ls")] == ["crew", "crew"]
+    dock("rm", "a", "--force")
+    assert "b/manifest.json is damaged" in machine.tinny("review", "crew", "--json").stdout
+    team(dock, "c", options=())
+    shown = dock.json("show", "c")
+    assert (shown["caps"]["cost"], shown["spent"]["cost"], shown["members"]) == (2, 1, ["b", "c"])
+    assert dock("stop", "--team", "crew").stdout == "b stopped\nc stopped\n"
+    dock("rm", "c", "--force")
+    assert "team crew had spent $1.00 and 1,000 tokens in 1 request (caps: $2.00)" in dock("rm", "b", "-f").stderr
+    assert [*dock.folder.parent.glob("teams-1/*"), *dock.folder.parent.glob("accounts-1/*.json")] == []
 
 
 def test_one_budget_from_python(dock):

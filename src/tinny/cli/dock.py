@@ -55,12 +55,13 @@ def change(call: Call) -> None:
     if team := _team_instead(call):
         if any(value is not None for value in _settings(call).values()):
             raise usage_problem(call.command, "a team has only caps and --max-messages")
-        dock.set_team(team, max_messages=_number(call, "max-messages"), **box_keywords(call))
-        return _print(call, {"team": team, "result": "updated"}, f"team {team} updated")
-    if call.has("max-messages"):
+        reached = dock.set_team(team, max_messages=_number(call, "max-messages"), **box_keywords(call))
+        shown: dict[str, Any] = {"team": team, "result": "updated", "capReached": reached}
+    elif call.has("max-messages"):
         raise usage_problem(call.command, "--max-messages goes with --team")
-    shown = dock.set(call.words[0], **_settings(call), **box_keywords(call))
-    _print(call, shown, f"{shown['name']} updated")
+    else:
+        shown = dock.set(call.words[0], **_settings(call), **box_keywords(call))
+    _print(call, shown, f"team {team} updated" if team else f"{shown['name']} updated")
     if shown["capReached"] and not call.json:
         say(f"it cannot work: {shown['capReached']}")
 

@@ -10,7 +10,7 @@ from tinny.base.text import say
 from tinny.config.options import parse_options
 from tinny.dock.status import STOPPED, claim_life, publish, read_status
 from tinny.gate.account import Account
-from tinny.gate.spend import Caps
+from tinny.gate.spend import Caps, Reached
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,20 @@ def team_account(team: str) -> Account:
 
 def own_account(name: str) -> Account:
     return Account(f"resident-{name}")
+
+
+def reached(manifest: Manifest) -> Reached | None:
+    """A resident always has a cap on spend, so an account without one has been lost, and would allow anything."""
+    if not (standing := account_of(manifest).standing()).caps.on_spend:
+        fix = f"give --max-cost or --max-tokens to `tinny dock set {manifest.name}`, which starts the count again"
+        raise Problem("account_damaged", "the file with its caps and its spend is gone", fix=fix)
+    return standing.reached()
+
+
+def overriding(manifest: Manifest) -> dict[str, None]:
+    """The caps of a project file that its own replace, as fields of a box's spec. The default replaces none."""
+    own = _without_default(account_of(manifest).standing().caps)
+    return {keyword: None for keyword, kind in zip(KEYWORDS, _KINDS, strict=True) if getattr(own, kind) is not None}
 
 
 def check_price(manifest: Manifest, model: str | None, acp: Acp | None) -> None:
@@ -62,8 +76,7 @@ def any_given(given: Caps) -> bool:
 
 def merged(old: Caps, given: Caps) -> Caps:
     """A given cap replaces the old one of its kind. The default holds until there is one on cost or tokens."""
-    kept = Caps(seconds=old.seconds) if old.daily else old
-    new = kept.replace(
+    new = _without_default(old).replace(
         **{name: value or None for name, value in given.as_dict().items() if name in _KINDS and value is not None}
     )
     return new if new.on_spend else DEFAULT.replace(seconds=new.seconds)
@@ -90,3 +103,7 @@ def note_raised(manifest: Manifest) -> None:
             cap = account_of(manifest).standing().reached()
             reason = cap.reason if cap else "its cap has been raised since it stopped"
             publish(manifest.name, status.replace(reason=reason, at_cap=bool(cap)))
+
+
+def _without_default(caps: Caps) -> Caps:
+    return Caps(seconds=caps.seconds) if caps.daily else caps

@@ -13,7 +13,7 @@ from tinny.base.timestamps import timestamp
 from tinny.dock import events, manifest, prompts
 from tinny.dock.names import all_names, resident_path
 from tinny.dock.status import FAILED, read_status
-from tinny.dock.team import load_team, members
+from tinny.dock.team import load_team, members, team_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ def ls() -> list[dict[str, Any]]:
             rows.append(_summary(manifest.load(name)))
         except Problem as problem:
             if problem.code != "resident_not_found":  # it was removed just now
-                rows.append(_summary(manifest.Manifest(name, "")) | {"state": FAILED, "reason": str(problem)})
+                known = manifest.Manifest(name, "", team=team_of(name))
+                rows.append(_summary(known) | {"state": FAILED, "reason": str(problem)})
     return rows
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 
+from tinny.base.files import write_atomic
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.problem import NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.base.text import did_you_mean
-from tinny.dock.names import MANIFEST, all_names, resident_path
+from tinny.dock.names import MANIFEST, TEAM_MARK, all_names, resident_path
 from tinny.dock.stored import read_record, write_record
 
 TYPE_CHECKING = False
@@ -56,6 +57,8 @@ def load(name: str) -> Manifest:
 
 
 def save(manifest: Manifest) -> None:
+    if manifest.team:
+        write_atomic(resident_path(manifest.name, TEAM_MARK + manifest.team), "", durable=False)  # only its name counts
     write_record(manifest, resident_path(manifest.name, MANIFEST))
 
 

@@ -10,6 +10,7 @@ from tinny.base.paths import state_path
 from tinny.base.problem import BAD_INPUT, Problem
 
 MANIFEST = "manifest.json"
+TEAM_MARK = "team-"  # with a team's name: an empty file beside the manifest, which outlasts damage to that
 _NAME = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
 _DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?")  # no file can be called so on Windows
 _PROMPT_ID = re.compile(r"p[0-9a-f]{12}")

@@ -8,7 +8,7 @@ import time
 from tinny.base.problem import Problem, as_problem
 from tinny.dock import manifest as manifests
 from tinny.dock import prompts, status
-from tinny.dock.caps import account_of, check_price
+from tinny.dock.caps import check_price, reached
 from tinny.dock.drivers.choice import speaks_acp
 from tinny.dock.manifest import Manifest
 from tinny.dock.names import exists
@@ -126,7 +126,7 @@ class Resident:
 
     def _cap(self) -> Reached | None:
         """The one that is reached. Any but a daily one stops the resident."""
-        if (cap := account_of(self._manifest).standing().reached()) and not cap.lifts_at:
+        if (cap := reached(self._manifest)) and not cap.lifts_at:
             stop_at(self.board, cap)
         return cap
 

@@ -7,7 +7,7 @@ import time
 
 from tinny.api.box import Box
 from tinny.base.problem import Problem
-from tinny.dock.caps import account_of, own_account
+from tinny.dock.caps import account_of, overriding, own_account
 from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.resident_gate import observe
@@ -46,6 +46,7 @@ class Lodging:
             self.box: Box = Box(manifest.cwd, agent=manifest.agent, workspace=manifest.workspace, **options)
         finally:
             os.chdir("/")
+        self.box.spec = self.box.spec.replace(**overriding(manifest))
         if self.box.spec.draft and not manifest.draft:
             self.manifest = manifest.replace(unasked_draft=self.box.spec.draft)
         self.env = {MARK: manifest.name} | ({"TINNY_TEAM": manifest.team} if manifest.team else {})

@@ -18,7 +18,7 @@ from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.looking import show
 from tinny.dock.names import MANIFEST, check_name, exists, resident_path
 from tinny.dock.status import claim_life, is_alive, read_status
-from tinny.dock.team import keep_off, rousing, team_of
+from tinny.dock.team import keep_off, members, rousing, team_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -174,6 +174,7 @@ def _erase(name: str, *, keep_records: bool = False) -> bool:
     with life:
         if keep_records:
             _keep_records(name)
+            _tell_spend(name)
         remove_file(resident_path(name, MANIFEST))
         caps.own_account(name).remove()
         households.remove_homes(households.of_resident(name))
@@ -191,6 +192,15 @@ def _keep_records(name: str) -> None:
         resident_path(name), kept, ignore=shutil.ignore_patterns(power.SOCKET, "*.lock"), dirs_exist_ok=True
     )
     say(f"the damaged settings of {name}, its prompts and its log are kept in {kept}")
+
+
+def _tell_spend(name: str) -> None:
+    """The user is about to spawn it again, and must know what the new caps come on top of."""
+    team = team_of(name)
+    if not team or members(team) == [name]:
+        with suppress(Problem):
+            was = (caps.team_account(team) if team else caps.own_account(name)).standing()
+            say(f"{f'team {team}' if team else name} had spent {was.total} (caps: {was.caps}); a new one starts at 0")
 
 
 def _create(new: manifest.Manifest) -> None:

@@ -110,6 +110,7 @@ def _is_off(name: str, status: Status, prompt: prompts.Prompt) -> Problem:
         fix = f"`tinny dock start {name}` brings it back; send the prompt again if it should go on"
         return Problem("prompt_interrupted", f"prompt {prompt.id} was interrupted; {state}", fix=fix, id=prompt.id)
     fix = f"`tinny dock start {name}` runs it"
+    fix = f"raise the cap with `tinny dock set {name}`; then {fix}" if status.at_cap else fix
     return Problem("resident_off", f"prompt {prompt.id} is still queued; {state}", fix=fix, id=prompt.id)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from tinny.base.files import list_folder
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.base.problem import NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.dock.manifest import Manifest, load
-from tinny.dock.names import all_names, check_name, resident_path
+from tinny.dock.names import TEAM_MARK, all_names, check_name, is_name, resident_path
 from tinny.dock.status import STOPPED, claim_life, publish, read_status
 from tinny.dock.stored import read_record, write_record
 
@@ -62,11 +63,12 @@ def members(name: str) -> list[str]:
 
 
 def team_of(resident: str) -> str | None:
-    """One damaged manifest must not bring every team to a halt."""
+    """One whose manifest is damaged may still be at work, so it must keep its team, and with that its caps."""
     try:
         return load(resident).team
     except Problem:
-        return None
+        marks = [each for each in list_folder(resident_path(resident)) if each.startswith(TEAM_MARK)]
+        return next(filter(is_name, (mark.removeprefix(TEAM_MARK) for mark in marks)), None)
 
 
 def known_members(name: str) -> list[str]:

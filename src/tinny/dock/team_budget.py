@@ -60,6 +60,7 @@ def share(team: str, given: Caps, max_messages: int | None) -> None:
     for name in members(team) if caps.any_given(given) else ():
         with contextlib.suppress(Problem):
             caps.note_raised(load(name))
+        with contextlib.suppress(Problem):
             power.ring(name)  # each has its own timer for the deadline, and for the next day
 
 

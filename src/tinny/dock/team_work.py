@@ -9,7 +9,7 @@ from tinny.api.outside import need_host
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import count
-from tinny.dock import caps, prompts, team_budget
+from tinny.dock import caps, manifest, prompts, team_budget
 from tinny.dock.roster import stop
 from tinny.dock.status import FAILED, IDLE, RUNNING, Status, read_status
 from tinny.dock.team import known_members, load_team, team_lock
@@ -39,7 +39,8 @@ def wait_team(team: str, *, timeout: float | None = None, on_work: Callable[[str
             now = {name: (prompts.count_pending(name), read_status(name)) for name in names}
         at_work = [name for name in names if _is_at_work(*now[name])]
         if not at_work and now == before:  # twice, since waking a member needs no such lock
-            troubles = [*(_holdup(name, *now[name]) for name in names), *_failures(names), load_team(team).reason]
+            holdups = (_damage(name) or _holdup(name, *now[name]) for name in names)
+            troubles = [*holdups, *_failures(names), load_team(team).reason]
             rest = Rest({name: now[name][1].state for name in names}, tuple(filter(None, troubles)))
             return rest.replace(fix=_next_step(team, now)) if rest.troubles else rest
         before, waited = now, time.monotonic() - began
@@ -74,8 +75,8 @@ def set_team(
     max_tokens: int | str | None = None,
     max_time: float | str | None = None,
     max_messages: int | None = None,
-) -> None:
-    """Change what is given, at once. It wakes nobody."""
+) -> str | None:
+    """Change what is given, at once. It wakes nobody. Returns the cap that is still reached, if one is, in words."""
     need_host("dock set")
     known_members(team)
     given = caps.read_caps({"max_cost": max_cost, "max_tokens": max_tokens, "max_time": max_time})
@@ -83,6 +84,7 @@ def set_team(
     if not (caps.any_given(given) or max_messages is not None):
         raise Problem("usage", "there is nothing to set", fix="give a cap, or --max-messages", status=BAD_INPUT)
     team_budget.share(team, given, max_messages)
+    return cap.reason if (cap := caps.team_account(team).standing().reached()) else None
 
 
 def _is_at_work(pending: int, status: Status) -> bool:
@@ -103,6 +105,14 @@ def _next_step(team: str, now: dict[str, tuple[int, Status]]) -> str:
     if any(_holdup(name, *state) for name, state in now.items()):
         return f"{start} goes on with what is queued"
     return f"see `tinny review {team}`, and `tinny dock send` a member what to do next"
+
+
+def _damage(name: str) -> str | None:
+    try:
+        manifest.load(name)
+    except Problem as problem:
+        return f"{name} has failed: {problem}"
+    return None
 
 
 def _holdup(name: str, pending: int, status: Status) -> str | None:

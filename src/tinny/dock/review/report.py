@@ -23,6 +23,7 @@ from tinny.dock.places import projects_of
 from tinny.dock.review.attention import STOP, Note, next_steps, notes_on
 from tinny.dock.review.spending import Spending, spending_of
 from tinny.dock.review.works import ProjectWork, Work
+from tinny.dock.team import team_of
 
 MAX_HOSTS = 30
 
@@ -62,13 +63,12 @@ def gather(folder: str, names: Collection[str], page: str) -> Review:
     here, by_root, lost = _root_of(folder), defaultdict[str, list[Manifest]](list), []
     known = set[str | None]()
     for name in all_names():
-        known.add(name)
+        known |= (called := {name, team_of(name)})
         try:
             manifest = manifests.load(name)
-            known.add(manifest.team)
             by_root[projects_of(manifest)[0].root].append(manifest)
         except Problem as problem:  # a damaged record, or a folder that is gone
-            if not names or name in names:
+            if not names or called.intersection(names):
                 lost.append(Work(name, "", unreadable=[str(problem)]))
     roots = sorted({*by_root, *filter(None, [here])})
     projects = [ProjectWork(recovered_project(root, "review"), by_root[root], set(names)) for root in roots]
