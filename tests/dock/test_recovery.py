@@ -8,7 +8,8 @@ import pytest
 
 from support.machine import TINNY, eventually
 
-SLOW = "RUN: echo began >> trace; sleep 600"
+DETACH = "(setsid sleep 600 </dev/null >/dev/null 2>&1 &)"  # as a dev server is left behind
+SLOW = f"RUN: {DETACH}; echo began >> trace; sleep 600"
 
 
 def is_gone(pid):

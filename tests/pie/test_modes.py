@@ -172,7 +172,7 @@ def test_a_session_has_one_writer_and_outlives_a_crash(machine, model):
     first.run("SAY: one")
     first.data("prompt", message="RUN: while [ ! -e over ]; do sleep 0.05; done")
     first.until("tool_execution_start")
-    assert "fix" in machine.host(*PIE, "-c", "-p", "COUNT", status=1).stderr
+    assert "another run is writing the session" in machine.host(*PIE, "-c", "-p", "COUNT", status=1).stderr
     first.process.kill()
     first.process.wait()
     machine.write("over", "")
