@@ -29,14 +29,15 @@ class Spending:
 def spending_of(account: Account) -> Spending:
     standing = account.standing()
     total, reached = standing.total, standing.reached()
-    numbers = total.cost, total.tokens, bool(total.estimated), total.unpriced_tokens
+    numbers = round(total.cost, 9), total.tokens, bool(total.estimated), total.unpriced_tokens
     return Spending(*numbers, list(_caps(standing)), reached.reason if reached else "", list(standing.history))
 
 
 def _caps(standing: Standing) -> Iterator[Cap]:
     caps, spent, when = standing.caps, standing.spent, " today" if standing.caps.daily else ""
     if caps.cost:
-        yield Cap(f"{money(spent.cost)} of {money(caps.cost)}{when}", round(spent.cost, 9) / caps.cost)
+        cost = round(spent.cost, 9)  # as in a prompt's record, or the two could show different cents
+        yield Cap(f"{money(cost)} of {money(caps.cost)}{when}", cost / caps.cost)
     if caps.tokens:
         yield Cap(f"{rounded(spent.tokens)} of {rounded(caps.tokens)} tokens{when}", spent.tokens / caps.tokens)
     if caps.unpriced_tokens and (used := spent.unpriced_tokens):
