@@ -173,8 +173,8 @@ def _erase(name: str, *, keep_records: bool = False) -> bool:
         return False
     with life:
         if keep_records:
-            _keep_records(name)
             _tell_spend(name)
+            _keep_records(name)
         remove_file(resident_path(name, MANIFEST))
         caps.own_account(name).remove()
         households.remove_homes(households.of_resident(name))

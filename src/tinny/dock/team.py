@@ -65,7 +65,7 @@ def members(name: str) -> list[str]:
 def team_of(resident: str) -> str | None:
     """One whose manifest is damaged may still be at work, so it must keep its team, and with that its caps."""
     try:
-        return load(resident).team
+        return (team := load(resident).team) and check_name(team, "team")
     except Problem:
         marks = [each for each in list_folder(resident_path(resident)) if each.startswith(TEAM_MARK)]
         return next(filter(is_name, (mark.removeprefix(TEAM_MARK) for mark in marks)), None)
