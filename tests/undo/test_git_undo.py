@@ -110,3 +110,14 @@ def test_runs_that_overlapped_can_both_be_undone(here, saved, run):
     for number in (inner, outer.id):
         tinny.undo(here.project, number)
     assert state(here) == before
+
+
+def test_the_pins_of_a_killed_run_go_with_its_checkpoint(here, saved):
+    here.repository()
+    checkpoints = saved()
+    killed, _ = checkpoints.begin("killed")
+    here.git("commit", "-q", "--amend", "-m", "other")
+    checkpoints.abandon(killed)
+    assert tinny.checkpoints()[0].git_changed and here.git("for-each-ref", "refs/tinny-undo")
+    prune(saved(), max_age_ns=0)
+    assert not here.git("for-each-ref", "refs/tinny-undo")

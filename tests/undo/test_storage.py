@@ -75,6 +75,19 @@ def test_the_end_of_a_run_prunes_once_a_day_unless_the_store_is_in_use(here, sav
     assert len(checkpoints.ids()) == MAX_UNCHANGED
 
 
+def test_pruning_keeps_the_idle_checkpoint_at_which_a_killed_run_ends(here, saved, run):
+    checkpoints = saved()
+    killed, _ = checkpoints.begin("killed")
+    here.write("made", "")
+    checkpoints.abandon(killed)
+    run("true")
+    here.write("mine", "")
+    for _ in range(MAX_UNCHANGED):
+        checkpoints.end(checkpoints.begin("idle")[0])
+    prune(saved())
+    assert tinny.undo().files == {"made": "remove"}
+
+
 def test_pruning_after_a_run_on_a_draft_keeps_the_projects_checkpoints(here, saved):
     here.write("file", "precious")
     before = on_disk(here.project)

@@ -87,6 +87,19 @@ def test_a_killed_run_ends_where_the_next_begins(here, saved, run):
     assert tinny.undo(checkpoint=began.id).files == {"first": "remove"}
 
 
+def test_a_killed_run_does_not_end_at_one_that_began_beside_it(here):
+    here.write("precious", "1")
+    with here.start(here.run_argv("touch began; until [ -e go ]; do sleep 0.02; done; rm precious; sleep 60")) as long:
+        try:
+            eventually((here.project / "began").exists)
+            here.box("touch go")
+            eventually(lambda: not (here.project / "precious").exists())
+        finally:
+            long.kill()
+    here.box("touch later")
+    assert tinny.undo(checkpoint=1).files == {"began": "remove", "go": "remove", "precious": "recreate"}
+
+
 def test_a_second_try_completes_an_undo_that_was_killed(here, run):
     for number in range(3000):
         here.write(f"closed/{number:04}", f"{number}")

@@ -23,7 +23,7 @@ class Run(Record):
     checkpoints: Checkpoints
     checkpoint: Checkpoint
     state: str
-    after: Moment  # now, while it runs; if it was killed, the next checkpoint or else now
+    after: Moment  # now, while it runs; if it was killed, the first checkpoint since or else now
 
     @property
     def before(self) -> Moment:
@@ -33,20 +33,23 @@ class Run(Record):
 def runs(project: Project, draft: Draft | None = None) -> Iterator[Run]:
     """Newest first."""
     checkpoints = DraftCheckpoints(draft) if draft else Checkpoints(project.root, project.repository, project.state)
-    now = following = None
+    now: Moment | None = None
+    later: list[Checkpoint] = []
     for listed in filter(None, map(checkpoints.read, reversed(checkpoints.ids()))):
         is_running = checkpoints.is_running(listed)
         checkpoint = listed if listed.after else checkpoints.read(listed.id) or listed  # it may have just ended
         state = ENDED if checkpoint.after else RUNNING if is_running else KILLED
-        after = checkpoint.after or (following if state == KILLED else None)
+        end = checkpoint.ends_at(reversed(later)) if state != RUNNING else None
+        following = end.before if end else None
+        after = checkpoint.after or following
         if after is None:
             after = now = now or checkpoints.now()[0]
         if checkpoint.git_is_open:
             after = after.replace(git=(following or checkpoints.now()[0]).git)
-        if state != ENDED or checkpoint.git_is_open:
+        if checkpoint.is_open:
             after = checkpoints.compared(checkpoint.before, after, pin_for=None if state == RUNNING else checkpoint.id)
         yield Run(checkpoints, checkpoint, state, after)
-        following = checkpoint.before
+        later.append(checkpoint)
 
 
 def find_run(project: Project, number: int | None = None, paths: Sequence[str] = (), draft: Draft | None = None) -> Run:

@@ -6,8 +6,8 @@ import os
 import time
 from _json import encode_basestring_ascii
 
-from tinny.base.files import list_folder, make_folder, read_bytes, read_text, write_atomic
-from tinny.base.locks import Lock
+from tinny.base.files import list_folder, make_folder, read_bytes, read_text, remove_file, write_atomic
+from tinny.base.locks import Lock, is_held
 from tinny.base.record import Record
 from tinny.work.saved.git_marks import own_repository, take_marks
 from tinny.work.saved.snapshot import Snapshot, Snapshots
@@ -15,6 +15,8 @@ from tinny.work.saved.tree import Entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from tinny.host.git import Repository
 
 _MAX_LABEL = 200
@@ -34,6 +36,16 @@ class Checkpoint(Record):
     after: Moment | None  # None while that runs, and if it was killed
     undoes: int = 0  # the checkpoint that was put back, if that is what ran
     git_is_open: bool = False  # commits were coming back after its end, so git's end is found as after a kill
+    during: tuple[int, ...] = ()  # the earlier checkpoints whose runs were still going when it was taken
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its record lacks the end of its run, in whole or in part."""
+        return self.after is None or self.git_is_open
+
+    def ends_at(self, later: Iterable[Checkpoint]) -> Checkpoint | None:
+        """The first of these that was taken once its run was over, and so stands for the end that it lacks."""
+        return next((each for each in later if self.id not in each.during), None)
 
 
 def store_folder(state: str) -> str:
@@ -52,11 +64,22 @@ class Checkpoints:
     def begin(self, label: str, *, undoes: int = 0) -> tuple[Checkpoint, Snapshot]:
         with Lock(f"{self.folder}/store.lock", shared=True):  # pruning must not come between the two
             before, snapshot = self.now()
-            checkpoint = Checkpoint(self.next_id(), label[:_MAX_LABEL], before, None, undoes)
+            checkpoint = self.new(label, before).replace(undoes=undoes)
             self._running[checkpoint.id] = lock = Lock(self.path(checkpoint.id))
             lock.acquire()
+            os.close(os.open(f"{make_folder(self._going)}/{checkpoint.id}", os.O_WRONLY | os.O_CREAT, 0o600))
             self._append(checkpoint.id, _first_line(checkpoint))
         return checkpoint, snapshot
+
+    def new(self, label: str, before: Moment) -> Checkpoint:
+        """It has the next number, and no record yet."""
+        number, during = self._next_id(), []
+        for other in _numbers_in(self._going):
+            if is_held(self.path(other)):
+                during.append(other)
+            else:  # it was killed
+                remove_file(f"{self._going}/{other}")
+        return Checkpoint(number, label[:_MAX_LABEL], before, None, during=tuple(during))
 
     def end(self, checkpoint: Checkpoint) -> tuple[Checkpoint, Snapshot]:
         try:
@@ -77,7 +100,8 @@ class Checkpoints:
 
     def abandon(self, checkpoint: Checkpoint) -> None:
         """Leave it without an end, as a kill would."""
-        self._running.pop(checkpoint.id).release()
+        with self._running.pop(checkpoint.id):
+            remove_file(f"{self._going}/{checkpoint.id}")
 
     def now(self, *, afresh: bool = True) -> tuple[Moment, Snapshot]:
         snapshot = self.snapshots.take(afresh=afresh)
@@ -114,12 +138,7 @@ class Checkpoints:
         return os.path.getsize(f"{self.folder}/store.sqlite")
 
     def is_running(self, checkpoint: Checkpoint) -> bool:
-        if checkpoint.after:
-            return False
-        lock = Lock(self.path(checkpoint.id), shared=True)
-        is_free = lock.acquire(wait=False)
-        lock.release()
-        return not is_free
+        return not checkpoint.after and is_held(self.path(checkpoint.id))
 
     def all(self) -> list[Checkpoint]:
         """Oldest first."""
@@ -129,7 +148,7 @@ class Checkpoints:
         return f"{self._records}/{number}"
 
     def ids(self) -> list[int]:
-        return sorted(int(name) for name in list_folder(self._records) if name.isdecimal())
+        return _numbers_in(self._records)
 
     def read(self, number: int) -> Checkpoint | None:
         import json
@@ -139,10 +158,16 @@ class Checkpoints:
         moments = [Moment(line["time_ns"], Entry(line["mode"], line["key"]), line["git"]) for line in lines]
         if not lines:
             return None
-        after, is_open = moments[1] if moments[1:] else None, "git_is_open" in lines[-1]
-        return Checkpoint(number, lines[0]["label"], moments[0], after, lines[0]["undoes"], is_open)
+        first, after, git_is_open = lines[0], moments[1] if moments[1:] else None, "git_is_open" in lines[-1]
+        during = tuple(first.get("during", ()))
+        return Checkpoint(number, first["label"], moments[0], after, first["undoes"], git_is_open, during)
 
-    def next_id(self) -> int:
+    @property
+    def _going(self) -> str:
+        """A folder with a name for each run that may be going, so that a start need not look at every record."""
+        return f"{self._records}.going"
+
+    def _next_id(self) -> int:
         """The counter is a file's size, which appending raises in one step."""
         descriptor = os.open(f"{make_folder(self._records)}.count", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         try:
@@ -160,9 +185,13 @@ class Checkpoints:
         """A record has been written."""
 
 
+def _numbers_in(folder: str) -> list[int]:
+    return sorted(int(name) for name in list_folder(folder) if name.isdecimal())
+
+
 def _first_line(checkpoint: Checkpoint) -> str:
     more = f', "label": {encode_basestring_ascii(checkpoint.label)}, "undoes": {checkpoint.undoes}'
-    return _line(checkpoint.before, more)
+    return _line(checkpoint.before, more + (f', "during": {[*checkpoint.during]}' if checkpoint.during else ""))
 
 
 def _line(moment: Moment, more: str = "") -> str:

@@ -48,6 +48,6 @@ def _open_owner(checkpoints: Checkpoints, number: int | None) -> Checkpoint | No
         now = checkpoints.now()[0]
         is_its = number in (None, last.id) and not last.undoes
         if not (is_its and last.after and checkpoints.compared(last.after, now).git == last.after.git):
-            last = Checkpoint(checkpoints.next_id(), _LABEL, now, now)
+            last = checkpoints.new(_LABEL, now).replace(after=now)
         checkpoints.rewrite(owner := last.replace(git_is_open=True))
     return owner

@@ -29,8 +29,7 @@ def prune(checkpoints: Checkpoints, *, max_age_ns: int = MAX_AGE_NS, max_bytes: 
         records = checkpoints.all()
         kept = _choose(checkpoints, records, needed, time.time_ns() - max_age_ns, max_bytes)
         gone = [each for each in records if each.id not in kept]
-        moved = {each.before.git for each in gone if each.after and each.after.git != each.before.git}
-        moved |= {each.before.git for each in gone if each.git_is_open}
+        moved = {each.before.git for each in gone if each.is_open or (each.after and each.after.git != each.before.git)}
         if folders := {folder for key in moved for folder in read_marks(store, key)}:
             from tinny.work.saved.git_pins import unpin
 
@@ -47,6 +46,7 @@ def _choose(checkpoints: Checkpoints, records: list[Checkpoint], needed: _Needed
     for each in records:
         if each.id in kept:
             needed.add(*_trees(each))
+    ends = {end.id for at, each in enumerate(records) if each.is_open and (end := each.ends_at(records[at + 1 :]))}
     unchanged, has_run = 0, False
     for each in reversed(records):
         if each.id in kept or (each.after or each.before).time_ns < oldest:
@@ -54,7 +54,7 @@ def _choose(checkpoints: Checkpoints, records: list[Checkpoint], needed: _Needed
         is_idle = each.after is not None and (each.after.top, each.after.git) == (each.before.top, each.before.git)
         is_idle = is_idle and not each.git_is_open
         unchanged += is_idle
-        if is_idle and unchanged > MAX_UNCHANGED:
+        if is_idle and unchanged > MAX_UNCHANGED and each.id not in ends:
             continue
         room -= needed.add(*_trees(each))
         if room < 0 and has_run:  # the last run that changed something stays, whatever its size
