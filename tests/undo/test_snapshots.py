@@ -87,6 +87,16 @@ def test_an_edit_that_keeps_size_and_time_is_seen(here):
     assert saved(here.project, here.folder / "state")["file"][1] == b"two"
 
 
+def test_a_folder_is_saved_once_it_has_lost_the_mark_of_a_rebuilt_one(tmp_path):
+    root, state = tmp_path / "root", tmp_path / "state"
+    (mark := root / "tool/pyvenv.cfg").parent.mkdir(parents=True)
+    mark.touch()
+    time.sleep(0.05)  # so that the stamps are trusted
+    assert saved(root, state) == {}
+    mark.rename(root / "tool/notes")
+    assert saved(root, state).keys() == {"tool", "tool/notes"}
+
+
 def test_only_what_is_rebuilt_or_too_large_and_untracked_is_left_out(here):
     here.repository(files={"vendor/node_modules/kept.js": "", "Cargo.toml": "", ".gitignore": "data\n.env\n"})
     for name in (

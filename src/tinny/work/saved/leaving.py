@@ -16,7 +16,7 @@ FILE_BYTES = 8 << 10  # what a file counts for beside its size, so that very man
 MAX_DEPTH = 100
 _LEFT_OUT_BYTES = MAX_BYTES // 8  # what a large one counts for, so that a folder full of them is left out as a whole
 
-_REBUILT_NAMES = frozenset(("node_modules", "__pycache__"))
+REBUILT_NAMES = frozenset(("node_modules", "__pycache__"))
 _REBUILT_IF_HOLDING = ("CACHEDIR.TAG", "pyvenv.cfg")
 REBUILT_IF_BESIDE = {"target": ("Cargo.toml", "pom.xml", "build.sbt", "project.clj")}
 
@@ -53,7 +53,7 @@ class Leaving:
         name = path.rpartition("/")[2]
         marks = [(folder, mark) for mark in _REBUILT_IF_HOLDING]
         marks += [(parent, mark) for mark in REBUILT_IF_BESIDE.get(name, ())]
-        marked = name in _REBUILT_NAMES or any(os.access(mark, os.F_OK, dir_fd=where) for where, mark in marks)
+        marked = name in REBUILT_NAMES or any(os.access(mark, os.F_OK, dir_fd=where) for where, mark in marks)
         return marked and not self._is_tracked(path)
 
     def _weight(self, folder: int, path: str) -> int:

@@ -9,10 +9,10 @@ import time
 
 from tinny.base.cache import SETTLE_NS
 from tinny.base.progress import Progress
-from tinny.work.saved.leaving import MAX_DEPTH, Leaving, open_folder
+from tinny.work.saved.leaving import MAX_DEPTH, REBUILT_NAMES, Leaving, open_folder
 from tinny.work.saved.snapshot import as_blocks, file_stamps, stamp
 from tinny.work.saved.store import HOLE, Store
-from tinny.work.saved.tree import GIT, LARGE, SPECIAL, UNREADABLE, Entry, below, children, listing
+from tinny.work.saved.tree import GIT, LARGE, REBUILT, SPECIAL, UNREADABLE, Entry, below, children, listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,9 +62,7 @@ class _Scan:
         for name in sorted(os.listdir(descriptor)):
             if found := self._entry(descriptor, name, below(path, name), known.get(name)):
                 facts, entries[name] = found
-                if entries[name].left_out in (LARGE, UNREADABLE) or not (
-                    entries[name].left_out or entries[name].is_folder
-                ):
+                if _needs_stamp(name, entries[name]):
                     stamps[name] = self._settled_stamp(facts)
         key = self._store.put(listing(entries))
         left_out = {below(path, name): entry.left_out for name, entry in entries.items() if entry.left_out}
@@ -99,7 +97,7 @@ class _Scan:
         mode = facts.st_mode
         if name == ".git" and not stat.S_ISLNK(mode) and self._snapshots.repository_in(path.rpartition("/")[0]):
             return Entry(mode, left_out=GIT)
-        if known and known[0] == stamp(facts):
+        if known and known[0] == stamp(facts) and known[1].left_out != REBUILT:
             return known[1]
         if stat.S_ISLNK(mode):
             return Entry(mode, self._store.put(os.fsencode(os.readlink(name, dir_fd=folder))))
@@ -151,6 +149,13 @@ class _Scan:
         """What changed this lately could change again and keep its stamp, so it gets one that matches nothing."""
         margin = SETTLE_NS if facts.st_ctime_ns % _SECOND else 2 * _SECOND
         return stamp(facts) if facts.st_ctime_ns < self._began - margin else 0
+
+
+def _needs_stamp(name: str, entry: Entry) -> bool:
+    """A saved folder has its own. One that was left out for a file in it may lose that file."""
+    if entry.left_out == REBUILT:
+        return name not in REBUILT_NAMES
+    return not (entry.is_folder or entry.left_out in (GIT, SPECIAL))
 
 
 def _skip_hole(descriptor: int, at: int) -> bool:
