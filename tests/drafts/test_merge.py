@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from tinny.work.drafts.merge import BOTH_ADDED, BOTH_CHANGED, NO_FOLDER, REMOVED, merge
 from tinny.work.drafts.merge_text import merge_text
-from tinny.work.drafts.trees import folders_above
-from tinny.work.saved.tree import Change, Entry
+from tinny.work.saved.tree import Change, Entry, folders_above
 
 FOLDER = Entry(stat.S_IFDIR | 0o755)
 

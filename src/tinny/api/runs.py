@@ -14,7 +14,7 @@ from tinny.work.drafts.files import DraftCheckpoints
 from tinny.work.drafts.record import Draft, all_drafts
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import entry_at
+from tinny.work.saved.tree import Lookup
 
 ENDED, RUNNING, KILLED = "ended", "running", "killed"
 
@@ -87,5 +87,6 @@ def _changed(run: Run, paths: Sequence[str]) -> bool:
     before, after = run.before, run.after
     if before.top == after.top:
         return not paths and before.git != after.git
+    old, new = Lookup(before.top), Lookup(after.top)
     with Store(run.checkpoints.folder) as store:
-        return any(entry_at(store, before.top, path) != entry_at(store, after.top, path) for path in paths or [""])
+        return any(old.entry(store, path) != new.entry(store, path) for path in paths or [""])

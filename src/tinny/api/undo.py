@@ -22,7 +22,7 @@ from tinny.work.saved.git_marks import read_marks
 from tinny.work.saved.git_undone import GitUndo
 from tinny.work.saved.restore import open_up, restore
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, changes, entry_at
+from tinny.work.saved.tree import Change, Entry, Lookup, changes
 from tinny.work.saved.undoing import FilePlan
 
 TYPE_CHECKING = False
@@ -109,9 +109,10 @@ class _Undoing:
     def __init__(self, project: Project, run: Run, paths: list[str], draft: Draft | None) -> None:
         self._project, self.run, self._paths, self._draft = project, run, paths, draft
         self._closed: list[str] = []
+        before, after = Lookup(run.before.top), Lookup(run.after.top)
         with Store(run.checkpoints.folder) as store:
             for path in paths:
-                if not (entry_at(store, run.before.top, path) or entry_at(store, run.after.top, path)):
+                if not (before.entry(store, path) or after.entry(store, path)):
                     message = f"checkpoint {run.checkpoint.id} has no {printable(path)}, and its run made none"
                     raise Problem("path_not_found", message, fix="see `tinny diff --stat`", status=NOT_FOUND)
             changed = [change.path for change in changes(store, run.before.top, run.after.top)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import stat
 
-from tinny.work.saved.tree import REBUILT, Change, Entry, below, differing
+from tinny.work.saved.tree import REBUILT, Change, Entry, below, differing, ways_to
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ def changed_files(store: Store, old: Entry | None, new: Entry | None, paths: Seq
     A folder counts only for its mode, or if it came or went empty. A `.git` is one thing, and what a tool rebuilds
     is nothing.
     """
-    wanted = set(paths or ("",))
-    on_the_way = {"/".join(path.split("/")[:end]) for path in wanted for end in range(path.count("/") + 1)}
+    wanted, on_the_way = set(paths or ("",)), ways_to(paths)
 
     def walk(old: Entry | None, new: Entry | None, path: str, chosen: bool) -> Iterator[Change]:
         chosen = chosen or path in wanted

@@ -15,7 +15,7 @@ from tinny.work.saved.keeping import keep, kept_index
 from tinny.work.saved.leaving import REBUILT_IF_BESIDE
 from tinny.work.saved.snapshot import Snapshot, Snapshots
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, Entry, below, children, listing
+from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, Entry, Lookup, below, children, listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class DraftSnapshots(Snapshots):
         folder = store_folder(draft.state)
         super().__init__(draft.files, None, folder, kept_index(folder, draft.owner))
         self._draft, self._private, self._for_undo = draft, draft.by_folder, for_undo
-        self._listed: dict[str, dict[str, Entry]] = {}
+        self._base = Lookup(draft.base)
 
     def take(self, *, afresh: bool = True) -> Snapshot:
         draft, left_out = self._draft, {below(folder, ".git"): GIT for folder in self._private}
@@ -52,19 +52,13 @@ class DraftSnapshots(Snapshots):
     def ruling(self, store: Store, path: str) -> str | None:
         """The marks by which a folder is known may lie in the layer below."""
         folder, _, name = path.rpartition("/")
-        if name in (beside := self._base(store, folder)):
+        if name in (beside := self._base.children(store, folder)):
             return ""
         is_marked = any(mark in beside for mark in REBUILT_IF_BESIDE.get(name, ()))
         return REBUILT if is_marked or path in self._draft.rebuilt else None
 
-    def _base(self, store: Store, path: str) -> dict[str, Entry]:
-        if path not in self._listed:
-            folder, _, name = path.rpartition("/")
-            self._listed[path] = children(store, self._base(store, folder).get(name) if path else self._draft.base)
-        return self._listed[path]
-
     def _laid_over(self, store: Store, own: Entry, path: str, left_out: dict[str, str], *, replaces: bool) -> Entry:
-        base = self._base(store, path)
+        base = self._base.children(store, path)
         entries = {} if replaces else dict(base)
         for name, entry in children(store, own).items():
             inner = below(path, name)

@@ -14,7 +14,7 @@ from tinny.work.drafts.export import write_all
 from tinny.work.drafts.history import Bridge, DraftHistory
 from tinny.work.drafts.land_git import GitLanding, keep_others
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, below, children, entry_at, folders_above
+from tinny.work.saved.tree import Change, Entry, Lookup, below, ways_to
 
 GITLINK = 0o160000
 _RULES = (".gitignore", ".gitattributes")
@@ -81,9 +81,9 @@ class _Stage:
 
 def _export(store: Store, top: Entry | None, files: dict[str, Entry], folder: str) -> None:
     """With the rules that say how git takes them in."""
-    wanted = dict(files)
-    for above in {"", *(above for path in files for above in folders_above(path))}:
-        inside = children(store, top and entry_at(store, top, above))
+    wanted, tree = dict(files), Lookup(top)
+    for above in ways_to(files):
+        inside = tree.children(store, above)
         wanted |= {below(above, rule): inside[rule] for rule in _RULES if rule in inside and not inside[rule].is_folder}
         wanted[above] = Entry(stat.S_IFDIR | 0o700)
     write_all(store, folder, [Change(path, None, entry) for path, entry in wanted.items()])

@@ -24,7 +24,7 @@ from tinny.work.git.host_side import host_side, turn_at
 from tinny.work.saved.git_marks import own_repository
 from tinny.work.saved.restore import restore
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, below, changes, entry_at, folders_above
+from tinny.work.saved.tree import Change, Entry, Lookup, below, changes, folders_above
 
 _NO_REPOSITORY = "the repository is gone, or a box could have written it"
 
@@ -89,7 +89,7 @@ class Landing:
             if (own or history.moved or history.others) and self._has_repository(folder):
                 own = {path.removeprefix(f"{folder}/"): entry for path, entry in own.items()}
                 with self._bridge(folder) as bridge, Store(contents.store_folder) as store:
-                    top = entry_at(store, contents.top, folder)
+                    top = Lookup(contents.top).entry(store, folder)
                     self.git[folder], left_off = plan_branch(draft.name, history, bridge, store, top, own)
                 self.left_behind += [below(folder, path) for path in left_off]
                 if folder and self.git[folder].tip:

@@ -71,15 +71,14 @@ def draft_at(folder: str) -> Draft | None:
 
 
 def all_drafts(state: str) -> list[Draft]:
-    return [draft for name in list_folder(f"{drafts_folder(state)}/named") if (draft := read_draft(state, name))]
+    return [draft for name in _names(state) if (draft := read_draft(state, name))]
 
 
 def need_draft(state: str, name: str) -> Draft:
-    drafts = {draft.name: draft for draft in all_drafts(state)}
-    if name not in drafts:
-        message = f"this project has no draft {printable(name)}{did_you_mean(name, list(drafts))}"
-        raise Problem("draft_missing", message, fix="list them with `tinny drafts`", status=NOT_FOUND)
-    return drafts[name]
+    if name in _names(state) and (draft := read_draft(state, name)):
+        return draft
+    message = f"this project has no draft {printable(name)}{did_you_mean(name, [d.name for d in all_drafts(state)])}"
+    raise Problem("draft_missing", message, fix="list them with `tinny drafts`", status=NOT_FOUND)
 
 
 def claim(state: str, name: str, doing: str) -> Lock:
@@ -98,6 +97,10 @@ def is_in_use(draft: Draft) -> bool:
         free = lock.acquire(wait=False)
         lock.release()
     return not free
+
+
+def _names(state: str) -> list[str]:
+    return list_folder(f"{drafts_folder(state)}/named")
 
 
 def _use_lock(state: str, name: str) -> Lock:

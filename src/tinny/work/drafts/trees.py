@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinny.work.saved.tree import Entry, below, children, folders_above, listing
+from tinny.work.saved.tree import Entry, below, children, listing, ways_to
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def without(store: Store, top: Entry, paths: Iterable[str]) -> Entry:
     gone = set(paths)
-    on_the_way = {folder for path in gone for folder in folders_above(path)}
+    on_the_way = ways_to(gone)
 
     def pruned(folder: Entry, path: str) -> Entry:
         kept = {name: entry for name, entry in children(store, folder).items() if below(path, name) not in gone}

@@ -9,7 +9,7 @@ from functools import cache
 
 from tinny.base.files import MAX_CONFIG_BYTES
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, children, entry_at, folders_above
+from tinny.work.saved.tree import Change, Entry, Lookup, folders_above
 
 _NEVER = frozenset("config config.worktree commondir hooks rebase-merge rebase-apply sequencer".split())
 _ALTERNATES = ("objects/info/alternates", "objects/info/http-alternates")
@@ -19,10 +19,11 @@ _SHA256_CONFIG = b"[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobject
 
 def withheld(store: Store, top: Entry, changes: Iterable[Change]) -> set[str]:
     """The paths among `changes`, which lead to the tree `top`."""
+    tree = Lookup(top)
 
     @cache
     def is_git_dir(folder: str) -> bool:
-        names = {name.lower() for name in children(store, entry_at(store, top, folder))}
+        names = {name.lower() for name in tree.children(store, folder)}
         looks_so = "head" in names and ("commondir" in names or {"objects", "refs"} <= names)
         return looks_so or folder.rpartition("/")[2] == ".git"
 

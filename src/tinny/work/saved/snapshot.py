@@ -10,7 +10,7 @@ from tinny.base.files import write_atomic
 from tinny.base.locks import Lock
 from tinny.base.record import Record
 from tinny.host.git import repository_at
-from tinny.work.saved.tree import GIT, Entry, folders_above
+from tinny.work.saved.tree import GIT, Entry, folders_above, ways_to
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,8 +114,7 @@ class Snapshots:
         return changed
 
     def _in_focus(self) -> Folders:
-        wanted = {"", *self.focus}
-        wanted.update(folder for path in self.focus for folder in folders_above(path))
+        wanted = {*self.focus, *ways_to(self.focus)}
         if whole := self.folders.keys() & self.focus:
             wanted.update(path for path in self.folders if "" in whole or not whole.isdisjoint(folders_above(path)))
         return {path: self.folders[path] for path in wanted if path in self.folders}

@@ -9,7 +9,7 @@ from tinny.base.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Iterable, Iterator, Mapping
 
     from tinny.work.saved.store import Store
 
@@ -66,11 +66,26 @@ def _parsed(lines: list[str]) -> dict[str, Entry]:
     return {name: Entry(int(mode, 8), key, int(size), left_out) for mode, key, size, left_out, name in rows}
 
 
-def entry_at(store: Store, top: Entry, path: str) -> Entry | None:
-    entry: Entry | None = top
-    for name in path.split("/") if path else ():
-        entry = children(store, entry).get(name)
-    return entry
+class Lookup:
+    """Finds paths in the tree `top`, and reads each folder only once."""
+
+    def __init__(self, top: Entry | None) -> None:
+        self._top = top
+        self._folders: dict[str, dict[str, Entry]] = {}
+
+    def entry(self, store: Store, path: str) -> Entry | None:
+        entry, folder = self._top, ""
+        for name in path.split("/") if path else ():
+            entry, folder = self._listed(store, folder, entry).get(name), below(folder, name)
+        return entry
+
+    def children(self, store: Store, path: str) -> dict[str, Entry]:
+        return self._listed(store, path, self.entry(store, path))
+
+    def _listed(self, store: Store, path: str, entry: Entry | None) -> dict[str, Entry]:
+        if path not in self._folders:
+            self._folders[path] = children(store, entry)
+        return self._folders[path]
 
 
 def changes(store: Store, old: Entry | None, new: Entry | None, path: str = "") -> Iterator[Change]:
@@ -94,5 +109,6 @@ def folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def is_in(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(f"{folder}/")
+def ways_to(paths: Iterable[str]) -> set[str]:
+    """The folders above them, with the top."""
+    return {"", *(folder for path in paths for folder in folders_above(path))}

@@ -17,7 +17,8 @@ from tinny.work.saved.tree import (
     below,
     children,
     differing,
-    is_in,
+    folders_above,
+    ways_to,
 )
 
 _WHAT = {
@@ -36,7 +37,8 @@ class FilePlan:
     """
 
     def __init__(self, store: Store, paths: Sequence[str], is_newer: Callable[[str], bool], *, resuming: bool) -> None:
-        self._store, self._paths, self._is_newer, self._resuming = store, paths or [""], is_newer, resuming
+        self._store, self._is_newer, self._resuming = store, is_newer, resuming
+        self._paths, self._on_the_way = set(paths or [""]), ways_to(paths)
         self.changes: list[Change] = []  # from now to before
         self.changed_later: list[str] = []
         self.cannot: dict[str, str] = {}  # why
@@ -44,8 +46,8 @@ class FilePlan:
 
     def add(self, path: str, before: Entry | None, after: Entry | None, now: Entry | None, blind: bool = False) -> None:
         """`blind` is for what lay in a folder that the run left unreadable."""
-        chosen = any(is_in(path, each) for each in self._paths)
-        if not (chosen or any(is_in(each, path) for each in self._paths)):
+        chosen = "" in self._paths or not self._paths.isdisjoint((path, *folders_above(path)))
+        if not (chosen or path in self._on_the_way):
             return
         if before == now or (before == after and not blind):
             return
