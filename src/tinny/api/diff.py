@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from tinny.api.runs import find_run, paths_in
 from tinny.api.work_on import recovered_draft, recovered_project, worked_project
-from tinny.base.locks import Lock
 from tinny.work.diff_patch import FileDiff, diff_trees
 from tinny.work.drafts.files import DraftSnapshots
 from tinny.work.drafts.record import Draft, all_drafts
+from tinny.work.saved.snapshot import store_lock
 from tinny.work.saved.store import Store
 
 
@@ -44,7 +44,7 @@ def names_a_draft(folder: str, word: str) -> bool:
 
 def _whole_draft(draft: Draft, paths: list[str]) -> Iterator[FileDiff]:
     snapshots = DraftSnapshots(draft)
-    with Lock(f"{snapshots.store_folder}/store.lock", shared=True):
+    with store_lock(snapshots.store_folder):
         top = snapshots.take().top
         with Store(snapshots.store_folder) as store:
             yield from diff_trees(store, draft.base, top, paths)

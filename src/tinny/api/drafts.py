@@ -23,6 +23,7 @@ from tinny.work.drafts.making import remove_draft
 from tinny.work.host_runs import among_files
 from tinny.work.on_behalf import on_behalf_of_a_box
 from tinny.work.saved.checkpoints import Checkpoints
+from tinny.work.saved.snapshot import store_lock
 
 _NAMED = 20
 
@@ -132,7 +133,7 @@ def unlanded_work(state: str) -> dict[str, str]:
 
 def _remove(draft: record.Draft) -> None:
     with Progress("removing the draft"):
-        remove_draft(draft)
+        remove_draft(draft.state, draft.name)
 
 
 def _merging(project: Project, contents: Contents) -> Landing:
@@ -194,7 +195,7 @@ def _checkpoints(project: Project) -> Checkpoints:
 
 @contextmanager
 def _reading(project: Project, draft: record.Draft) -> Iterator[Contents]:
-    with Lock(f"{_checkpoints(project).folder}/store.lock", shared=True):
+    with store_lock(_checkpoints(project).folder):
         with Progress(f"reading the draft {draft.name}"):
             contents = Contents(draft)
         yield contents

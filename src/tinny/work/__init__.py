@@ -1,1 +1,1 @@
-"""The user's work: the git view."""
+"""What passes between the user's own files and a box: git, checkpoints, drafts, logins and conversations."""

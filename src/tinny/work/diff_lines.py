@@ -1,21 +1,11 @@
 """The hunks between pairs of texts. Git finds them, since `difflib` takes quadratic time on some."""
 
-import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from tinny.base.problem import Problem
-from tinny.host.programs import need_program
+from tinny.work.scratch_git import git_on
 
-_NO_SETTINGS = {
-    "GIT_DIR": os.devnull,
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_ATTR_NOSYSTEM": "1",
-}
 _HEADING = re.compile(rb"^diff --git a/old/(\d+) .*\n(?:[^@].*\n)*", re.MULTILINE)
 _MAX_MATCHED_LINES = 400_000  # past it even git can take minutes
 
@@ -31,15 +21,8 @@ def hunks_of(pairs: Sequence[tuple[bytes, bytes]]) -> list[bytes]:
 
 
 def _ask_git(pairs: dict[int, tuple[bytes, bytes]]) -> dict[int, bytes]:
-    """The copies are named by number, so that none is a `.git` or a `.gitattributes`."""
-    git = need_program("git", "git")
-    with tempfile.TemporaryDirectory(prefix="tinny-diff-") as scratch:
-        for side, name in enumerate(("old", "new")):
-            (folder := Path(scratch, name)).mkdir()
-            for number, pair in pairs.items():
-                (folder / str(number)).write_bytes(pair[side])
-        command = [git, "diff", "--no-index", "--text", "--no-renames", "old", "new"]
-        result = subprocess.run(command, cwd=scratch, env=_NO_SETTINGS, stdin=subprocess.DEVNULL, capture_output=True)
+    files = {f"{side}/{number}": pair[at] for at, side in enumerate(("old", "new")) for number, pair in pairs.items()}
+    result = git_on(files, "diff", "--no-index", "--text", "--no-renames", "old", "new")
     _, *parts = _HEADING.split(result.stdout)
     if result.returncode != 1 or len(parts) != 2 * len(pairs):
         message = f"git cannot compare files: {result.stderr.decode(errors='replace').strip()}"

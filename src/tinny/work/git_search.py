@@ -32,6 +32,11 @@ def changed_since(facts: os.stat_result, time_ns: int) -> bool:
     return facts.st_ctime_ns >= time_ns - (0 if facts.st_ctime_ns % _SECOND else 2 * _SECOND)
 
 
+def looks_like_git_dir(names: set[str]) -> bool:
+    """Whether git could take a folder that holds these for a repository. They are in lower case."""
+    return "head" in names and ("commondir" in names or {"objects", "refs"} <= names)
+
+
 class GitSearch:
     """Paths are from `root`, outer ones first. A `.git` is passed over unless it is `exposed`."""
 
@@ -111,9 +116,7 @@ class GitSearch:
             is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
             has_link = any(entry.is_symlink() for entry in entries)
         names = {name.lower() for name in is_folder}
-        is_git_dir = os.path.basename(path).lower() == ".git" or (
-            "head" in names and ("commondir" in names or {"objects", "refs"} <= names)
-        )
+        is_git_dir = os.path.basename(path).lower() == ".git" or looks_like_git_dir(names)
         has_pointer = ".git" in names and not is_folder.get(".git")
         stamp = (0, 0) if changed_since(facts, self._settled) else (facts.st_ctime_ns, facts.st_ino)
         folders = [below(path, name) for name, its in is_folder.items() if its]

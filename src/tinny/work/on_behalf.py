@@ -11,7 +11,6 @@ from tinny.host.git_nested import repositories_in
 from tinny.host.project import Project
 from tinny.host.writable import note_writable
 from tinny.work.saved.snapshot import Snapshot
-from tinny.work.saved.tree import GIT
 from tinny.work.set_aside import Duty
 
 
@@ -19,7 +18,7 @@ from tinny.work.set_aside import Duty
 def on_behalf_of_a_box(project: Project, snapshot: Snapshot, told: list[str]) -> Iterator[str]:
     """Gives the folder to write in. Afterwards, what was set aside is added to `told`."""
     root = project.root
-    work_trees = [f"{root}/{path}".removesuffix("/.git") for path, why in snapshot.left_out.items() if why == GIT]
+    work_trees = [f"{root}/{folder}" if folder else root for folder in snapshot.work_trees]
     repositories = repositories_in(root, project.repository, 0, work_trees)
     guarded = {path for each in repositories if not each.contested for path in (each.dot_git, each.common_dir)}
     note_writable(root)

@@ -9,7 +9,7 @@ from tinny.base.files import list_folder
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path, config_path, is_within, parents, state_path
 from tinny.base.record import Record
-from tinny.base.text import printable
+from tinny.base.text import first_few, printable
 from tinny.host.git_trust import exposed_since
 
 TYPE_CHECKING = False
@@ -115,5 +115,4 @@ def _carry_out(lock: Lock, roots: dict[str, str]) -> SetAside:
 
 
 def _named(paths: tuple[str, ...], workdir: str) -> str:
-    names = [path.removeprefix(f"{workdir}/") for path in paths[:_NAMED]]
-    return ", ".join(map(printable, names)) + (f" and {len(paths) - _NAMED} more" if paths[_NAMED:] else "")
+    return printable(first_few([path.removeprefix(f"{workdir}/") for path in paths], _NAMED))

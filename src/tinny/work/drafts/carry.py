@@ -1,4 +1,4 @@
-"""Copy whole folders that no checkpoint holds, such as `node_modules`. They are hostile, so no link is followed."""
+"""Copy files and folders straight from the disk, such as `node_modules`. They are hostile, so no link is followed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Write saved files out, into a new folder of tinny's own."""
+"""Write a snapshot out as files, into a new folder of tinny's own."""
 
 from __future__ import annotations
 
@@ -13,11 +13,10 @@ from tinny.base.problem import Problem
 from tinny.base.progress import Progress
 from tinny.base.text import printable
 from tinny.work.drafts.carry import copy_file, open_below
-from tinny.work.drafts.trees import without
 from tinny.work.saved.restore import restore
 from tinny.work.saved.snapshot import Snapshot, Snapshots, file_stamps, stamp
 from tinny.work.saved.store import Store
-from tinny.work.saved.tree import Change, Entry, below, children
+from tinny.work.saved.tree import Change, Entry, below, children, listing, ways_to
 
 if TYPE_CHECKING:
     from tinny.work.saved.snapshot import Block
@@ -39,12 +38,24 @@ def export_snapshot(snapshots: Snapshots, snapshot: Snapshot, pointers: dict[str
             entries = children(store, folders[path])
             wanted |= {below(path, name): entries[name] for name in names}
         write_all(store, folder, (Change(path, None, entry) for path, entry in wanted.items()))
-        return without(store, snapshot.top, snapshot.left_out)
+        return _without(store, snapshot.top, snapshot.left_out)
 
 
 def write_all(store: Store, folder: str, wanted: Iterable[Change]) -> None:
     for path, why in restore(store, folder, wanted).items():
         raise Problem("write_failed", f"cannot write {printable(path)}: {why}", fix="repair that, and try again")
+
+
+def _without(store: Store, top: Entry, paths: Iterable[str]) -> Entry:
+    gone = set(paths)
+    on_the_way = ways_to(gone)
+
+    def pruned(folder: Entry, path: str) -> Entry:
+        kept = {name: entry for name, entry in children(store, folder).items() if below(path, name) not in gone}
+        kept |= {name: pruned(kept[name], below(path, name)) for name in kept if below(path, name) in on_the_way}
+        return folder.replace(key=store.put(listing(kept)))
+
+    return pruned(top, "") if gone else top
 
 
 def _make_folder(top: str, path: str) -> None:

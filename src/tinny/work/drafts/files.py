@@ -7,13 +7,12 @@ import stat
 import sys
 import time
 
-from tinny.base.locks import Lock
 from tinny.work.drafts.carry import open_below
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment, store_folder
 from tinny.work.saved.git_marks import marks_tree, take_marks
 from tinny.work.saved.keeping import keep, kept_index
 from tinny.work.saved.leaving import REBUILT_IF_BESIDE
-from tinny.work.saved.snapshot import Snapshot, Snapshots
+from tinny.work.saved.snapshot import Snapshot, Snapshots, store_lock
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, Entry, Lookup, below, children, listing
 
@@ -36,11 +35,10 @@ class DraftSnapshots(Snapshots):
 
     def take(self, *, afresh: bool = True) -> Snapshot:
         draft, left_out = self._draft, {below(folder, ".git"): GIT for folder in self._private}
-        if ~os.stat(draft.files).st_mode & 0o500:  # no box could enter it to repair that
-            os.chmod(draft.files, stat.S_IMODE(draft.base.mode))
+        draft.open_up()
         if draft.layers and not os.listdir(draft.files):
             return Snapshot(draft.base.replace(mode=os.stat(draft.files).st_mode), left_out, ())
-        with Lock(f"{self.store_folder}/store.lock", shared=True):
+        with store_lock(self.store_folder):
             own = super().take()  # always afresh: another command may have replaced the index, which keeps its trees
             with Store(self.store_folder) as store:
                 top = self._laid_over(store, own.top, "", left_out, replaces=not draft.layers)

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from tinny.base.files import make_folder
 from tinny.base.problem import Problem
 from tinny.host.writable import beyond_boxes
+from tinny.work.drafts.bridge import Bridge
 from tinny.work.drafts.export import write_all
-from tinny.work.drafts.history import Bridge, DraftHistory
+from tinny.work.drafts.history import DraftHistory
 from tinny.work.drafts.land_git import GitLanding, keep_others
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import Change, Entry, Lookup, below, ways_to

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tinny.guest.git_side import Change, State
-from tinny.work.drafts.history import Bridge, DraftHistory
+from tinny.work.drafts.bridge import Bridge
+from tinny.work.drafts.history import DraftHistory
 from tinny.work.drafts.merge import merge, merge_entry
 from tinny.work.drafts.merge_renames import find_renames
 from tinny.work.drafts.merge_text import MAX_MERGED_BYTES, merge_text

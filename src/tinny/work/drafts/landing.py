@@ -11,15 +11,15 @@ from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.text import printable
 from tinny.guest.git_side import GitError, Side
+from tinny.work.drafts.bridge import Bridge
 from tinny.work.drafts.contents import Contents
 from tinny.work.drafts.export import write_all
-from tinny.work.drafts.history import Bridge
 from tinny.work.drafts.land_branch import GITLINK, plan_branch
 from tinny.work.drafts.land_git import GitLanding, plan_git
 from tinny.work.drafts.merge import Merge, merge
 from tinny.work.drafts.merge_renames import find_renames
 from tinny.work.drafts.merge_text import MAX_MERGED_BYTES, merge_text
-from tinny.work.drafts.withheld import withheld, without
+from tinny.work.drafts.withheld import landable, withheld
 from tinny.work.git.host_side import host_side, turn_at
 from tinny.work.saved.git_marks import own_repository
 from tinny.work.saved.restore import restore
@@ -48,7 +48,7 @@ class Landing:
         with Store(contents.store_folder) as store:
             held = withheld(store, contents.top, contents.changes)
             self._ours = list(changes(store, draft.base, checkout))
-            self._theirs = list(without(store, contents.changes, held))
+            self._theirs = list(landable(store, contents.changes, held))
             merged = _merged(store, self._ours, self._theirs)
         self._first = {path for new in merged.moved_to for path in (new, *folders_above(new))}
         self.changes, self.conflicts = merged.changes, dict(merged.conflicts)

@@ -7,9 +7,8 @@ import stat
 import time
 
 from tinny.base.files import list_folder, make_folder, remove_file, remove_tree
-from tinny.base.locks import Lock
 from tinny.base.progress import Progress
-from tinny.base.text import printable
+from tinny.base.text import first_few, printable
 from tinny.host.git_ledger import ledger_of
 from tinny.host.writable import forget_writable
 from tinny.plan.draft import draft_folder, drafts_folder
@@ -20,7 +19,8 @@ from tinny.work.drafts.record import Draft, all_drafts
 from tinny.work.saved.checkpoints import Checkpoints, store_folder
 from tinny.work.saved.discarding import discard_tree
 from tinny.work.saved.keeping import keep, release
-from tinny.work.saved.tree import GIT, LARGE, REBUILT, UNREADABLE, below
+from tinny.work.saved.snapshot import store_lock
+from tinny.work.saved.tree import LARGE, REBUILT, UNREADABLE, below
 from tinny.work.view import place_in_box
 
 TYPE_CHECKING = False
@@ -39,11 +39,10 @@ def make_draft(project: Project, name: str, *, overlay: bool) -> tuple[Draft, li
     """The caller has claimed the name. Returns also what the user should be told."""
     root, state, folder = project.root, project.state, draft_folder(project.state, name)
     snapshots = Checkpoints(root, project.repository, state).snapshots
-    with frozen.making_lock(state), Lock(f"{snapshots.store_folder}/store.lock", shared=True):
+    with frozen.making_lock(state), store_lock(snapshots.store_folder):
         _remove_unused(state)
         snapshot = snapshots.take()
-        folders = sorted(path.rpartition("/")[0] for path, why in snapshot.left_out.items() if why == GIT)
-        users = {path: each for path in folders if (each := snapshots.repository_in(path))}
+        users = {path: each for path in snapshot.work_trees if (each := snapshots.repository_in(path))}
         private = [make_private(state, each, f"{folder}/git/{number}") for number, each in enumerate(users.values())]
         pointers = {below(path, ".git"): f"gitdir: {place_in_box(each)}\n" for path, each in users.items()}
         files, base = frozen.frozen_files(state, snapshots, snapshot, pointers)
@@ -62,13 +61,8 @@ def make_draft(project: Project, name: str, *, overlay: bool) -> tuple[Draft, li
     return draft, _notices(left_out)
 
 
-def remove_draft(draft: Draft) -> None:
-    """The caller has claimed it."""
-    remove_named(draft.state, draft.name)
-
-
-def remove_named(state: str, name: str) -> None:
-    """It may be half made, or half removed."""
+def remove_draft(state: str, name: str) -> None:
+    """The caller has claimed it. It may be half made, or half removed."""
     with frozen.making_lock(state):
         remove_file(f"{draft_folder(state, name)}/record")
         _remove_unused(state)
@@ -103,9 +97,7 @@ def _fill(draft: Draft, layers: list[str]) -> None:
 def _notices(left_out: dict[str, str]) -> list[str]:
     notices = []
     for why, reason in _LEFT_OUT.items():
-        if paths := sorted(
-            p for p, its in left_out.items() if its == why and (why != REBUILT or "cache" not in os.path.basename(p))
-        ):
-            more = f" and {len(paths) - _NAMED} more" if paths[_NAMED:] else ""
-            notices.append(f"the draft lacks {', '.join(map(printable, paths[:_NAMED]))}{more}: {reason}")
+        paths = sorted(path for path, its in left_out.items() if its == why)
+        if paths := [path for path in paths if why != REBUILT or "cache" not in os.path.basename(path)]:
+            notices.append(f"the draft lacks {printable(first_few(paths, _NAMED))}: {reason}")
     return notices

@@ -1,13 +1,10 @@
 """Pair removed files with the added ones that they became. Git judges the likeness, outside any repository."""
 
 import os
-import subprocess
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
-from tinny.host.programs import need_program
 from tinny.work.saved.tree import Entry
+from tinny.work.scratch_git import git_on
 
 MAX_COMPARED_FILES, MAX_COMPARED_BYTES = 1000, 64 << 20
 
@@ -47,18 +44,13 @@ def _by_name(paths: list[str]) -> dict[str, str]:
 
 
 def _similar(sides: list[dict[str, str]], read: Callable[[str], bytes]) -> dict[str, str]:
-    paths: dict[str, str] = {}  # by the number that stands for each, so that no name of a box's reaches git
-    budget = MAX_COMPARED_BYTES  # an entry from git has no size
-    with tempfile.TemporaryDirectory(prefix="tinny-renames-") as folder:
-        for name, side in zip(("old", "new"), sides, strict=True):
-            Path(folder, name).mkdir()
-            for path, key in side.items():
-                paths[file := f"{name}/{len(paths)}"] = path
-                if (budget := budget - Path(folder, file).write_bytes(read(key))) < 0:
-                    return {}
-        words = ("diff", "--no-index", "-M", "-l0", "--diff-filter=R", "--name-status", "old", "new")
-        env = {"GIT_DIR": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        listed = subprocess.run(
-            [need_program("git", "git"), *words], cwd=folder, env=env, capture_output=True, text=True
-        )
-    return {paths[old]: paths[new] for _, old, new in map(str.split, listed.stdout.splitlines())}
+    paths: dict[str, str] = {}  # by the number that stands for each
+    files, budget = {}, MAX_COMPARED_BYTES  # an entry from git has no size
+    for name, side in zip(("old", "new"), sides, strict=True):
+        for path, key in side.items():
+            file = f"{name}/{len(paths)}"
+            paths[file], files[file] = path, read(key)
+            if (budget := budget - len(files[file])) < 0:
+                return {}
+    listed = git_on(files, "diff", "--no-index", "-M", "-l0", "--diff-filter=R", "--name-status", "old", "new")
+    return {paths[old]: paths[new] for _, old, new in map(str.split, listed.stdout.decode().splitlines())}

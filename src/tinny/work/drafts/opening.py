@@ -45,8 +45,7 @@ class OpenDraft:
             fix = "use the back end that made it, or land or drop it"
             raise Problem("draft_needs_overlay", message, fix=fix, status=BAD_INPUT)
         self.draft = draft
-        if ~os.stat(draft.files).st_mode & 0o500:  # no box could enter it to repair that
-            os.chmod(draft.files, draft.base.mode & 0o7777)
+        draft.open_up()
         mounts = [draft.mount if mount.source == draft.files else mount for mount in spec.mounts]
         if "" in draft.by_folder:  # so that it cannot be removed
             mounts.append(Mount(f"{draft.shared[0]}/.git", f"{draft.root}/.git", why="leads to the git directory"))

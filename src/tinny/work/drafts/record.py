@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import marshal
+import os
+import stat
 
 from tinny.base.cache import from_plain, to_plain
 from tinny.base.files import list_folder, read_bytes, write_atomic
@@ -55,6 +57,11 @@ class Draft(Record):
     def histories(self) -> dict[str, Repository]:
         """Those that take commits, and that the host's git may open."""
         return {folder: each for folder, each in self.by_folder.items() if not each.foreign}
+
+    def open_up(self) -> None:
+        """If a box has closed its top folder, no later one could enter to repair that."""
+        if ~os.stat(self.files).st_mode & (stat.S_IRUSR | stat.S_IXUSR):
+            os.chmod(self.files, stat.S_IMODE(self.base.mode))
 
     def save(self) -> None:
         write_atomic(f"{self.folder}/record", marshal.dumps(to_plain(self)), durable=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tinny.base.files import list_folder, remove_file, write_atomic
-from tinny.base.locks import Lock
 from tinny.base.problem import Problem
 from tinny.plan.draft import drafts_folder
 
@@ -23,15 +22,16 @@ def marked(state: str) -> list[str]:
 def remove_if_empty(state: str, name: str) -> bool:
     """The caller has claimed it, and its box has ended. Returns whether the draft is gone."""
     from tinny.work.drafts.contents import Contents
-    from tinny.work.drafts.making import remove_named
+    from tinny.work.drafts.making import remove_draft
     from tinny.work.drafts.record import read_draft
     from tinny.work.saved.checkpoints import store_folder
+    from tinny.work.saved.snapshot import store_lock
 
     try:
-        with Lock(f"{store_folder(state)}/store.lock", shared=True):
+        with store_lock(store_folder(state)):
             stays = (draft := read_draft(state, name)) and Contents(draft).has_work
         if not stays:
-            remove_named(state, name)
+            remove_draft(state, name)
         mark(state, name, is_unasked=False)
     except (OSError, Problem):
         return False

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from tinny.base.files import MAX_CONFIG_BYTES
+from tinny.work.git_search import looks_like_git_dir
 from tinny.work.saved.store import Store
 from tinny.work.saved.tree import Change, Entry, Lookup, folders_above
 
@@ -24,8 +25,7 @@ def withheld(store: Store, top: Entry, changes: Iterable[Change]) -> set[str]:
     @cache
     def is_git_dir(folder: str) -> bool:
         names = {name.lower() for name in tree.children(store, folder)}
-        looks_so = "head" in names and ("commondir" in names or {"objects", "refs"} <= names)
-        return looks_so or folder.rpartition("/")[2] == ".git"
+        return looks_like_git_dir(names) or folder.rpartition("/")[2] == ".git"
 
     def is_withheld(path: str, new: Entry) -> bool:
         names = path.split("/")
@@ -39,7 +39,7 @@ def withheld(store: Store, top: Entry, changes: Iterable[Change]) -> set[str]:
     return {change.path for change in changes if change.new and is_withheld(change.path, change.new)}
 
 
-def without(store: Store, changes: Iterable[Change], held: set[str]) -> Iterator[Change]:
+def landable(store: Store, changes: Iterable[Change], held: set[str]) -> Iterator[Change]:
     """The changes that land. A new SHA-256 repository gets a config that says only that, or git could not read it."""
     for change in changes:
         folder, _, name = change.path.rpartition("/")

@@ -10,7 +10,7 @@ from tinny.base.files import list_folder, make_folder, read_bytes, read_text, re
 from tinny.base.locks import Lock, is_held
 from tinny.base.record import Record
 from tinny.work.saved.git_marks import own_repository, take_marks
-from tinny.work.saved.snapshot import Snapshot, Snapshots
+from tinny.work.saved.snapshot import Snapshot, Snapshots, store_lock
 from tinny.work.saved.tree import Entry
 
 TYPE_CHECKING = False
@@ -62,7 +62,7 @@ class Checkpoints:
         self._running: dict[int, Lock] = {}
 
     def begin(self, label: str, *, undoes: int = 0) -> tuple[Checkpoint, Snapshot]:
-        with Lock(f"{self.folder}/store.lock", shared=True):  # pruning must not come between the two
+        with store_lock(self.folder):  # pruning must not come between the two
             before, snapshot = self.now()
             checkpoint = self.new(label, before).replace(undoes=undoes)
             self._running[checkpoint.id] = lock = Lock(self.path(checkpoint.id))
@@ -83,7 +83,7 @@ class Checkpoints:
 
     def end(self, checkpoint: Checkpoint) -> tuple[Checkpoint, Snapshot]:
         try:
-            with Lock(f"{self.folder}/store.lock", shared=True):
+            with store_lock(self.folder):
                 after, snapshot = self.now(afresh=False)
                 after = self.compared(checkpoint.before, after, pin_for=checkpoint.id)
                 self._append(checkpoint.id, _line(after))

@@ -11,7 +11,7 @@ from tinny.base.cache import SETTLE_NS, stamp
 from tinny.base.files import read_bytes, write_atomic
 from tinny.base.record import Record
 from tinny.host.git import repository_at
-from tinny.work.saved.tree import GIT, Entry, below, children, listing
+from tinny.work.saved.tree import Entry, below, children, listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def take_marks(snapshots: Snapshots, snapshot: Snapshot, private: dict[str, Repo
 
     A draft has `private` repositories in place of the project's.
     """
-    folders = sorted({path.rpartition("/")[0] for path, why in snapshot.left_out.items() if why == GIT})
+    folders = snapshot.work_trees
     if not folders:
         return ""
     then, stamps, key = last_marks(snapshots.store_folder)

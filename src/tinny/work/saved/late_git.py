@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tinny.base.locks import Lock
 from tinny.base.problem import Problem
 from tinny.guest.git_side import CutShortError, is_no_room
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints
+from tinny.work.saved.snapshot import store_lock
 
 _LABEL = "commits from a box, after its run"
 
@@ -32,7 +32,7 @@ def owning_late_git(checkpoints: Checkpoints, number: int | None = None) -> Iter
         raise
     finally:
         if owner and owner.after:
-            with suppress(OSError, Problem), Lock(f"{checkpoints.folder}/store.lock", shared=True):
+            with suppress(OSError, Problem), store_lock(checkpoints.folder):
                 git = checkpoints.compared(owner.before, checkpoints.now()[0], pin_for=owner.id).git
                 checkpoints.rewrite(owner.replace(after=owner.after.replace(git=git), git_is_open=False))
 
@@ -44,7 +44,7 @@ def _open_owner(checkpoints: Checkpoints, number: int | None) -> Checkpoint | No
         return None  # none are taken here, or that run's end is still to come
     if last.git_is_open:
         return last
-    with Lock(f"{checkpoints.folder}/store.lock", shared=True):
+    with store_lock(checkpoints.folder):
         now = checkpoints.now()[0]
         is_its = number in (None, last.id) and not last.undoes
         if not (is_its and last.after and checkpoints.compared(last.after, now).git == last.after.git):

@@ -37,6 +37,16 @@ class Snapshot(Record):
     left_out: dict[str, str]  # why, by path from the top
     saved_git: tuple[str, ...]  # the folders with a `.git` that no view guards, so that it is saved like any file
 
+    @property
+    def work_trees(self) -> list[str]:
+        """The folders whose `.git` a view guards, outer ones first."""
+        return sorted(path.rpartition("/")[0] for path, why in self.left_out.items() if why == GIT)
+
+
+def store_lock(store_folder: str, *, pruning: bool = False) -> Lock:
+    """Nothing is pruned while anyone else holds it."""
+    return Lock(f"{store_folder}/store.lock", shared=not pruning)
+
 
 def stamp(facts: os.stat_result) -> int:
     return hash((facts.st_ctime_ns, facts.st_mtime_ns, facts.st_ino, facts.st_size))
@@ -75,7 +85,7 @@ class Snapshots:
 
     def take(self, *, afresh: bool = True) -> Snapshot:
         """`afresh=False` goes on from this object's last snapshot, which the caller has kept from pruning."""
-        with Lock(f"{self.store_folder}/store.lock", shared=True):
+        with store_lock(self.store_folder):
             if afresh:
                 self.folders = read_index(self._index)
             return self._take()

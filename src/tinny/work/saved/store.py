@@ -9,6 +9,7 @@ from tinny.base.digest import digest
 from tinny.base.files import make_folder
 from tinny.base.locks import Lock
 from tinny.base.problem import Problem
+from tinny.work.saved.snapshot import store_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Store:
 
     def __init__(self, folder: str, *, pruning: bool = False) -> None:
         self._path = f"{make_folder(folder)}/store.sqlite"
-        self.lock = Lock(f"{folder}/store.lock", shared=not pruning)
+        self.lock = store_lock(folder, pruning=pruning)
         self._pending = 0
 
     def __enter__(self) -> Store:
