@@ -10,6 +10,8 @@ from support.machine import eventually
 from tinny.api.drafts import unlanded_work
 from tinny.host.project import find_project
 from tinny.host.writable import box_could_write, writable_folders
+from tinny.work.drafts.files import MAX_CHECKPOINTS, DraftCheckpoints
+from tinny.work.drafts.record import need_draft
 from tinny.work.saved.checkpoints import Checkpoints
 from tinny.work.saved.pruning import prune
 
@@ -171,3 +173,13 @@ def test_a_draft_counts_as_writable_and_a_further_one_leaves_what_is_cached_alon
     (files,) = map(str, here.home.glob(".local/state/tinny/projects/*/drafts-1/named/*/mount/files"))
     assert box_could_write(f"{files}/a") and files in writable_folders()
     assert marks.stat().st_ctime_ns == before
+
+
+def test_a_run_that_outlasts_many_others_keeps_its_checkpoint(here, drafting):
+    drafting.run("true")
+    checkpoints = DraftCheckpoints(need_draft(find_project(str(here.project)).state, "work"))
+    long, _ = checkpoints.begin("long")
+    for _ in range(MAX_CHECKPOINTS):
+        checkpoints.abandon(checkpoints.begin("short")[0])
+    ended, _ = checkpoints.end(long)
+    assert checkpoints.all()[0] == ended

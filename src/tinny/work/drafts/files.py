@@ -7,6 +7,7 @@ import stat
 import sys
 import time
 
+from tinny.base.locks import is_held
 from tinny.work.drafts.carry import open_below
 from tinny.work.saved.checkpoints import Checkpoint, Checkpoints, Moment, store_folder
 from tinny.work.saved.git_marks import marks_tree, take_marks
@@ -108,8 +109,9 @@ class DraftCheckpoints(Checkpoints):
         return self._draft.histories.get(folder)
 
     def _recorded(self) -> None:
-        for old in self.ids()[:-MAX_CHECKPOINTS]:
-            os.unlink(self.path(old))
+        for old in map(self.path, self.ids()[:-MAX_CHECKPOINTS]):
+            if not is_held(old):  # by a run that is still going
+                os.unlink(old)
         moments = [each for checkpoint in self.all() for each in _moments(checkpoint)]
         trees = {tree for each in moments for tree in (each.top, marks_tree(each.git)) if tree}
         keep(self.folder, self._draft.owner, self._draft.base, *trees)
