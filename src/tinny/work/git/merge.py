@@ -50,9 +50,9 @@ def offered(base: Agreed, box: State) -> dict[str, str]:
 
 def changed_entries(before: dict[str, str], after: dict[str, str] | None) -> dict[str, str]:
     """A missing index, like a missing ref, deletes nothing."""
-    if after is None or after == before:
+    if after is None:
         return {}
-    return dict.fromkeys(before.keys() - after.keys(), "") | dict(after.items() - before.items())
+    return {path: after.get(path, "") for path, _ in before.items() ^ after.items()}
 
 
 def merge(base: Agreed, host: State, box: State, elsewhere: Collection[str], *, hold: bool) -> Merge:

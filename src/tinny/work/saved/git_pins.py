@@ -33,7 +33,7 @@ def compare_and_pin(checkpoints: Checkpoints, before: str, after: str, number: i
             if new and new != old and (repository := checkpoints.own_repository(folder)):
                 was, differs = differs, True  # if git fails
                 with _unless_cut_short(), host_side(repository) as side:
-                    restaged = old.index != new.index and _listing(store, side, old) != _listing(store, side, new)
+                    restaged = _is_restaged(store, side, old, new)
                     differs = was or restaged or old.replace(index="") != new.replace(index="")
                     if number:
                         names = _lost_tips(side, old, new) | (_staged(store, side, old) if restaged else set())
@@ -82,6 +82,13 @@ def _pin(side: Side, folder: str, names: set[str]) -> None:
 def _prefix(snapshots: Snapshots) -> str:
     """Work trees share their refs, and each has its own checkpoints."""
     return f"refs/tinny-undo/{digest(snapshots.store_folder, 4)}/"
+
+
+def _is_restaged(store: Store, side: Side, old: Mark, new: Mark) -> bool:
+    """On another commit it is taken to be: the marks differ anyway, and a large index is slow to list."""
+    if old.index == new.index:
+        return False
+    return old.tip != new.tip or _listing(store, side, old) != _listing(store, side, new)
 
 
 def _listing(store: Store, side: Side, mark: Mark) -> str:
