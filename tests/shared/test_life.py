@@ -57,6 +57,39 @@ def test_changed_settings_restart_the_box_only_when_it_is_idle(machine, workspac
     assert workspace.run("pwd", cwd=machine.home).stdout == "/workspace\n"
 
 
+@pytest.mark.parametrize("replaced", ["project", "git directory", "mounted file"])
+def test_an_idle_box_restarts_for_what_the_host_has_replaced(machine, workspace, replaced):
+    notes = machine.write(machine.home / "notes", "")
+    mount = {"host": str(notes), "container": "/notes", "readonly": True}
+    workspace.define(machine.repository(), host={"mounts": [mount]})
+    first = workspace.run(BOX_ID).stdout
+    if replaced == "mounted file":
+        machine.write(machine.home / "saved", "").rename(notes)
+    else:
+        shutil.rmtree(machine.project if replaced == "project" else machine.project / ".git")
+        machine.git("init", "-q", machine.project, cwd=machine.home)
+    second = workspace.run(BOX_ID).stdout
+    assert first != second == workspace.run(BOX_ID).stdout
+
+
+def test_a_box_in_use_can_be_joined_after_a_project_has_moved_but_not_in_the_old_folder(machine, workspace):
+    (lib := machine.home / "dev/lib").mkdir()
+    workspace.define(machine.project, lib)
+    shell = workspace.shell()
+    lib.rename(machine.home / "dev/moved")
+    joined = workspace.run("pwd")
+    assert joined.stdout == f"{machine.project}\n"
+    assert f"keeps the old {lib}, which has been moved" in joined.stderr
+    assert f"in no checkpoint, since it is no longer there: {lib}" in joined.stderr
+    assert "the folder has gone" in shell.end()
+
+    shell = workspace.shell()
+    machine.project.rename(lib.with_name("old"))
+    machine.project.mkdir()
+    assert workspace.run("pwd").stdout == "/workspace\n"
+    shell.end()
+
+
 def test_each_session_brings_its_own_variables_without_a_restart(workspace):
     workspace.define(host={"env": {"COLORTERM": "${COLORTERM}"}})
     script = f"echo $TERM $COLORTERM $OWN; {BOX_ID}"

@@ -254,7 +254,7 @@ class Keeper:
             if not self._endings:
                 raise Problem("box_ended", "the box has been stopped", fix="open it again")
             self.sync_git()
-            run = Run(self._run_spec, label, self._checkpoints())
+            run = Run(self._run_spec, label, self._checkpoints(), shared=self._shared)
             run.git_before = self.git_outcomes
             run.notices += clock_notices(self._box.clock_lag())
             if unsaved := sorted({path for kept in run.kept.values() for path in kept.unsaved} - self._guarded):

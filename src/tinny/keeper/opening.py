@@ -70,8 +70,12 @@ class Report(Record):
     bill: Bill | None = None  # likewise, if it had terms
 
 
-def plan_open(name: str, running: Opening, wanted: Opening, *, idle: bool, working: Sequence[str] = ()) -> str:
-    """`working` are the agents that hold a box which has no session."""
+def plan_open(
+    name: str, running: Opening, wanted: Opening, *, idle: bool, outdated: bool, working: Sequence[str] = ()
+) -> str:
+    """An `outdated` box has a folder that the host has since replaced. `working` agents hold one with no session."""
+    if idle and outdated:
+        return RESTART
     same = running.configuration == wanted.configuration
     has_agent = wanted.agent is None or wanted.agent in running.agents
     if same and has_agent and not wanted.rebuild:
@@ -102,7 +106,7 @@ def landing(folder: str, projects: Sequence[str]) -> str:
     """Where a session starts whose visitor is in `folder`."""
     if any(is_within(folder, project) for project in projects):
         return folder
-    return WORKSPACE if projects[1:] else projects[0]
+    return projects[0] if len(projects) == 1 else WORKSPACE
 
 
 def call(key: str) -> Wire:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
+from tinny.base.text import printable
 from tinny.work.safekeeping import Safekeeping
 from tinny.work.set_aside import Duty, SetAside, writable_roots
 
@@ -17,8 +20,11 @@ if TYPE_CHECKING:
 class Run:
     """Runs in one box may overlap, and each then takes what the others did meanwhile for its own."""
 
-    def __init__(self, spec: BoxSpec, label: str, of_drafts: dict[str, Checkpoints]) -> None:
-        """A draft has checkpoints of its own, by its project's root."""
+    def __init__(self, spec: BoxSpec, label: str, of_drafts: dict[str, Checkpoints], *, shared: bool = False) -> None:
+        """A draft has checkpoints of its own, by its project's root.
+
+        A project that has left the host must not keep the user out of a `shared` box, where others are at work.
+        """
         self.spec = spec
         self.kept: dict[str, Safekeeping] = {}  # by the project's root
         self.set_aside = SetAside()
@@ -31,6 +37,9 @@ class Run:
         self._ended = False
         try:
             for each in spec.checkpointed if spec.checkpoint else ():
+                if shared and each.root not in of_drafts and not os.path.isdir(each.root):
+                    self.notices.append(f"in no checkpoint, since it is no longer there: {printable(each.root)}")
+                    continue
                 its = spec.replace(project=each.root, repository=each.repository, state=each.state)
                 self.kept[each.root] = Safekeeping(its, label, of_drafts.get(each.root))
             self._duty = Duty(writable_roots(spec))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import sys
 import threading
+from collections.abc import Container
 from typing import Any
 
 from tinny.base.detaching import detach
 from tinny.base.files import read_bytes, read_text, write_atomic
 from tinny.base.limits import allow_descriptors
 from tinny.base.problem import Problem, as_problem
+from tinny.base.text import printable
 from tinny.config.workspace import WORKSPACES
 from tinny.gate.tabs import GateEvent, Tab, Tabs
 from tinny.guest.signals import signal
@@ -36,6 +39,7 @@ from tinny.keeper.opening import (
     send,
     way_to_free,
 )
+from tinny.keeper.places import Places
 from tinny.keeper.presence import Presence, box_file, status_of
 from tinny.keeper.run import Run
 from tinny.keeper.summary import summarise
@@ -69,6 +73,7 @@ class SharedKeeper:
         self._told: set[str] = set()  # git's warnings that a visitor has had
         self._tabs = Tabs(lambda port, source: trace(self._keeper.session, port, source))
         self._defined = _defined(presence.key)
+        self._places = Places(spec)
         self.holds = Holds(self._publish)
 
     def serve(self, first: Wire) -> None:
@@ -153,12 +158,13 @@ class SharedKeeper:
             return self.holds.over
 
     def _open(self, wire: Wire, wanted: Opening) -> None:
-        name, holds = self._presence.key, self.holds
-        if not holds.sessions and plan_open(name, self._opening, wanted, idle=True) == RESTART:
+        name, holds, outdated = self._presence.key, self.holds, self._places.outdated()
+        plan = functools.partial(plan_open, name, self._opening, wanted, outdated=bool(outdated))
+        if not holds.sessions and plan(idle=True) == RESTART:
             self._detached.look()
         with holds.turn:
             working = () if holds.sessions else holds.working
-            step = RESTART if holds.over else plan_open(name, self._opening, wanted, idle=holds.idle, working=working)
+            step = RESTART if holds.over else plan(idle=holds.idle, working=working)
             if step == RESTART:
                 holds.end()
                 return send(wire, "again")
@@ -166,9 +172,11 @@ class SharedKeeper:
             holds.linger = wanted.linger
             holds.take()
         run = self._begin_held(wanted.label)
-        stale = f"{in_use(name, working)}, so it keeps the settings that it started with; to apply the present ones, "
-        stale += f"{way_to_free(name, working)}, and open it again"
-        self._serve_run(wire, run, [*([stale] if step == JOIN_STALE else []), *run.notices])
+        kept = ["the settings that it started with"] if step == JOIN_STALE else []
+        kept += [f"the old {printable(path)}, which has been moved, deleted or replaced" for path in outdated]
+        fix = f"to catch up, {way_to_free(name, working)}, and open it again"
+        stale = [f"{in_use(name, working)}, so it keeps {what}; {fix}" for what in kept]
+        self._serve_run(wire, run, [*stale, *run.notices], outdated)
 
     def _join(self, wire: Wire, label: str) -> None:
         """For a visitor that has planned no box, which takes longer than an SSH login does.
@@ -176,8 +184,9 @@ class SharedKeeper:
         It gets the first visitor's box and variables, so only if that one gave no options.
         """
         had_options = self._opening.options or any(each.why == OWN_VARIABLE for each in self._spec.variables)
+        has_changed = self._defined != _defined(self._presence.key) or self._places.outdated()
         with self.holds.turn:
-            if self.holds.over or had_options or self._defined != _defined(self._presence.key):
+            if self.holds.over or had_options or has_changed:
                 return send(wire, "again")
             self.holds.take()
         run = self._begin_held(label)
@@ -190,11 +199,11 @@ class SharedKeeper:
             self.holds.release()
             raise
 
-    def _serve_run(self, wire: Wire, run: Run, notices: list[str]) -> None:
-        """The caller has taken a hold, which ends here."""
+    def _serve_run(self, wire: Wire, run: Run, notices: list[str], outdated: Container[str] = ()) -> None:
+        """The caller has taken a hold, which ends here. No command is to start in an `outdated` project."""
         detached, spec = self._detached, self._spec
         variables = {variable.name: variable.value for variable in spec.variables if not variable.per_session}
-        tab, roots = self._tabs.open(), tuple(each.root for each in spec.projects)
+        tab, roots = self._tabs.open(), tuple(each.root for each in spec.projects if each.root not in outdated)
         with contextlib.suppress(OSError), contextlib.closing(wire):
             try:
                 send(wire, "ok", Joined(variables, roots, tuple(notices), tab.token))

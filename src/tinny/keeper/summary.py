@@ -76,7 +76,8 @@ def _switched(safekeeping: Safekeeping) -> tuple[str, ...]:
 def _with_files(summary: Summary, safekeeping: Safekeeping, project: str) -> Summary:
     before, after, root = safekeeping.before, safekeeping.after, safekeeping.checkpoints.snapshots.root
     if after is None:
-        return summary.replace(unknown="they could not be saved; is the disk full?")
+        why = "they could not be saved; is the disk full?" if os.path.isdir(root) else "the folder has gone"
+        return summary.replace(unknown=why)
     if not summary.draft:
         summary = summary.replace(lost=safekeeping.lost(), switched=_switched(safekeeping))
     host_runs: dict[str, str] = {}
