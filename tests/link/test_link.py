@@ -204,3 +204,28 @@ def test_a_deep_socket_is_reached_without_proc(tmp_path):
         server.bind(address)
     assert (folder / "s").is_socket()
     assert not os.path.lexists(Path(address).parents[1])
+
+
+@pytest.mark.parametrize("room", [0, 1], ids=["for no process", "for the session alone"])
+def test_a_command_in_a_box_at_its_limit_of_processes_says_so(link, room):
+    # The kernel's own limit does not bind root, and counts a user's other processes too.
+    box = link(f"""
+first, fork = os.getpid(), os.fork
+def limited():
+    if {room} and os.getpid() == first:
+        return fork()
+    raise BlockingIOError(11, os.strerror(11))
+os.fork = limited""")
+    done = run(box, "cat", b"unread")
+    assert (done.returncode, done.stdout) == (126, b"")
+    assert b"it has as many processes as it may" in done.stderr
+
+    ours, theirs = os.pipe()
+    (merged := session(box)).start(["true"], [None, theirs, theirs])
+    os.close(theirs)
+    terminal = (typed := session(box)).open_terminal()
+    typed.start(["true"], [TERMINAL] * 3)
+    for command, output in ((merged, ours), (typed, terminal)):
+        assert command.next_event() == 126
+        with open(output, "rb") as said:
+            assert said.readline().rstrip() == done.stderr.rstrip()

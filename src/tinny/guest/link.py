@@ -20,7 +20,7 @@ import time
 
 from tinny.guest.link_frames import DATA, FIRST_ACCEPTED, OPEN
 from tinny.guest.link_loop import Loop
-from tinny.guest.link_session import GuestSession
+from tinny.guest.link_session import GuestSession, RefusedSession
 from tinny.guest.link_stream import Stream, refuse
 from tinny.guest.seed import plant_all
 from tinny.guest.session import serve_session
@@ -86,7 +86,7 @@ class _Guest:
         verb, *arguments = split_fields(body)
         try:
             if verb == b"session":
-                GuestSession(self.loop, number, self._fork_session())
+                self._begin_session(number)
             elif verb == b"clock":
                 self._conclude(number, "ok", str(int(time.time())))
             elif verb == b"dial":
@@ -103,6 +103,12 @@ class _Guest:
     def _conclude(self, number: int, *answer: str) -> None:
         self.loop.send(DATA, number, sized(join_fields(*answer)))
         refuse(self.loop, number)
+
+    def _begin_session(self, number: int) -> None:
+        try:
+            GuestSession(self.loop, number, self._fork_session())
+        except OSError as error:
+            RefusedSession(self.loop, number, error)
 
     def _fork_session(self) -> Wire:
         ours, theirs = wire_pair()

@@ -10,9 +10,10 @@ import os
 import select
 import sys
 
-from tinny.guest.link_frames import END, MESSAGE
+from tinny.guest.link_frames import DATA, END, MESSAGE
 from tinny.guest.link_loop import Channel, Loop
 from tinny.guest.link_stream import Stream
+from tinny.guest.session import NOT_EXECUTABLE, cannot_start
 from tinny.guest.wire import RECEIPT_BYTES, Wire, close_all, input_pipe, join_fields, split_fields
 
 STDIN, TERMINAL = 1, 4  # added to the session's number
@@ -86,6 +87,26 @@ class GuestSession(Channel):
             stream.close()
         if self._input:
             self._input.close()
+
+
+class RefusedSession(Channel):
+    """One for which no process could be made. Its command fails as a command does, so every client can say why."""
+
+    def __init__(self, loop: Loop, number: int, error: OSError) -> None:
+        super().__init__(loop, number)
+        self._reason = cannot_start(error).encode()
+
+    def receive(self, kind: int, body: bytes) -> None:
+        if kind != MESSAGE:
+            return self.close()
+        if (fields := split_fields(body))[0] != b"start":
+            return
+        stdin, stderr = fields[1][:1], fields[1][2:]
+        if stdin == b"d":
+            self.loop.send(DATA, self.number + STDIN, bytes(RECEIPT_BYTES))
+        if channel := {b"1": STDIN + 1, b"d": STDIN + 2, b"t": TERMINAL}.get(stderr):
+            self.loop.send(DATA, self.number + channel, self._reason + (b"\r\n" if stderr == b"t" else b"\n"))
+        self.loop.send(MESSAGE, self.number, join_fields("exited", NOT_EXECUTABLE))
 
 
 class _Input:

@@ -41,7 +41,10 @@ def serve_session(client: Wire) -> None:
     os.set_blocking(wake, False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(wake)
-    child = os.fork()
+    try:
+        child = os.fork()
+    except OSError as error:
+        return _refuse(client, error, fields[1], descriptors, terminal)
     if child == 0:
         try:
             _become_command(fields[1:], descriptors, terminal)
@@ -53,6 +56,26 @@ def serve_session(client: Wire) -> None:
         pass
     close_all(descriptors)
     _watch(client, child, woken, terminal)
+
+
+def cannot_start(error: OSError) -> str:
+    """What a command says in place of running, if no process could be made for it."""
+    reason = "it has as many processes as it may" if isinstance(error, BlockingIOError) else error.strerror
+    return f"tinny: the box cannot start a command: {reason}; end some of its processes, or stop it"
+
+
+def _refuse(client: Wire, error: OSError, streams: bytes, descriptors: list[int], terminal: int | None) -> None:
+    stderr = descriptors[-1] if streams.endswith(b"d") else terminal if streams.endswith(b"t") else None
+    if stderr is not None:
+        os.write(stderr, f"{cannot_start(error)}\n".encode())
+    close_all(descriptors)
+    _report_exit(client, NOT_EXECUTABLE)
+
+
+def _report_exit(client: Wire, status: int) -> None:
+    client.send("exited", status)
+    while True:  # stay, so that the terminal is not hung up before its last output is read
+        client.receive()
 
 
 def _open_terminal(client: Wire) -> int:
@@ -143,9 +166,7 @@ def _watch(client: Wire, child: int, woken: int, terminal: int | None) -> None:
                 client.send("stopped")
             elif pid:
                 code = os.waitstatus_to_exitcode(status)
-                client.send("exited", code if code >= 0 else 128 - code)
-                while True:  # stay, so that the terminal is not hung up before its last output is read
-                    client.receive()
+                _report_exit(client, code if code >= 0 else 128 - code)
             elif woken in select.select([woken, client.fileno()], [], [])[0]:
                 os.read(woken, 4096)
             elif (fields := client.receive()[0])[0] == b"signal":
