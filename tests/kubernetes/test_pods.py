@@ -85,6 +85,12 @@ def test_a_pod_that_no_node_takes_gives_the_clusters_reason(machine):
     assert pods_of(machine) == []
 
 
+def test_a_box_that_is_ended_whole_for_its_memory_says_so_and_its_files_come_back(machine):
+    # No process holds this memory, so the kernel ends the largest, which is the box's first.
+    said = machine.box("touch made; exec head -c 400M /dev/zero > /dev/shm/x", "--memory=100m", status=137).stderr
+    assert "has ended" in said and "1 added" in said
+
+
 def to_the_registry(client):
     def copy(source, sink):
         with contextlib.suppress(OSError):

@@ -76,6 +76,7 @@ def test_a_pod_that_is_deleted_under_a_prompt_costs_only_that_prompt(dock, machi
     assert dock.record("w", cut)["state"] == "interrupted"
     assert dock.record("w", behind)["result"].split() == ["one", "two", "kept"]
     assert len(dock.events("w", "restarting")) == 1
+    assert "the pod has ended: it was deleted" in dock("logs", "w").stdout
 
 
 def test_a_prompt_goes_on_when_its_only_kubectl_is_killed(dock, machine):

@@ -69,6 +69,11 @@ class Link:
             lines = [*output.splitlines(), *([] if in_time else [f"no answer in {self._start_seconds:g} s"])]
             raise self._explain("\n".join(map(printable, lines)))
 
+    @property
+    def is_lost(self) -> bool:
+        """The box has ended, and was not told to."""
+        return self._openings.is_over and not self._stopped
+
     def plant(self, seeds: Sequence[Seed]) -> None:
         fields = (field for seed in seeds for field in (seed.path, seed.action, seed.content))
         os.close(self._ask("seed", self._home, *fields))

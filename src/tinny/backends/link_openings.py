@@ -35,6 +35,11 @@ class Openings:
             self._requests.append((join_fields(*fields), ours.detach()))
             return theirs.detach()
 
+    @property
+    def is_over(self) -> bool:
+        """True before any channel is ended for that reason."""
+        return self._requests is None
+
     def refuse(self) -> None:
         """Take no more. The loop's next step raises ConnectionError."""
         with self._turn:

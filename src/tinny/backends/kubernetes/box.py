@@ -28,7 +28,7 @@ from tinny.plan.spec import BoxSpec
 
 T = TypeVar("T")
 _LOOK_SECONDS = 2  # between looks at a pod that is slow to start
-_SLOW_SECONDS = 30
+_SLOW_SECONDS, _STATUS_SECONDS = 30, 15
 _LEAN = {"GOMAXPROCS": "1", "GOGC": "25"}  # for the kubectl that lasts as long as the box
 _SOONEST_SECONDS = 0.5  # no pod starts faster, and each kubectl that calls too early costs time
 
@@ -46,6 +46,7 @@ class PodBox(OverLink):
         self._stage, self._grace = Stage(spec, pie_in_image=PIE_IN_IMAGE), settings.grace or GRACE_SECONDS
         self._name, self._began, self._started = self._stage.name, time.monotonic(), False
         self._entered = self._told_of_wait = False
+        self._ending = ""  # why the box's container has ended by itself
         pod = box_pod(self._name, spec, self._stage.layout.mounts, self._placing, self._grace)
         self._stopping, self._jobs = threading.Event(), ThreadPoolExecutor(thread_name_prefix="pod")
         self._endings = contextlib.ExitStack()
@@ -96,7 +97,8 @@ class PodBox(OverLink):
             raise ConnectionError
         self._entered = True
         carrier = tether.run("carrier", CARRIED)  # it gets ready meanwhile
-        self._carrying = Carrying(self._stage.layout.mounts, self._spec, carrier.detach(), self._grace)
+        mounts = self._stage.layout.mounts
+        self._carrying = Carrying(mounts, self._spec, carrier.detach(), self._grace, lambda: self._why_lost(tether))
         self._endings.callback(self._carrying.close)
         prove(tether.run, self._await(self._witness), self._find_witness, self._settings.wait_for_policy)
         with Progress("copying files into the pod"):
@@ -136,6 +138,18 @@ class PodBox(OverLink):
     def _gone(self) -> str | None:
         return problem.message if self._started and (problem := self._trouble()) else None
 
+    def _why_lost(self, tether: Tether) -> str | None:
+        if self._stopping.is_set():
+            return None
+        return problem.message if (problem := self._trouble()) else tether.ended
+
+    def _why_box_ended(self) -> str:
+        """The carrier can outlast it, as when the box passes its memory. A node takes a moment to tell the cluster."""
+        deadline = time.monotonic() + _STATUS_SECONDS
+        while not (reason := self._gone()) and time.monotonic() < deadline and not self._stopping.wait(0.3):
+            pass
+        return reason or "the pod's box has ended"
+
     def _failure(self, said: str) -> Problem:
         fix = "try again; `kubectl get events` may say more"
         return self._trouble() or Problem("box_failed", f"the pod did not start: {one_line(said)}", fix=fix)
@@ -146,6 +160,9 @@ class PodBox(OverLink):
     def fetch_files(self) -> list[str]:
         notices = self._carry(self._carrying.fetch)
         of_the_start, self._notices = self._notices, []  # every run ends with a fetch
+        if self._link.is_lost:
+            self._ending = self._ending or self._why_box_ended()
+            notices.append(self._ending)
         return of_the_start + notices
 
     def _carry(self, transfer: Callable[[], list[str]]) -> list[str]:

@@ -31,11 +31,21 @@ _PASSING = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
 
 
 class Carrying:
-    """`descriptor` is a socket that leads to `tinny.guest.carrier`. It may stall for `grace`. Any thread may call."""
+    """`descriptor` is a socket that leads to `tinny.guest.carrier`. It may stall for `grace`. Any thread may call.
 
-    def __init__(self, mounts: Sequence[Mount], spec: BoxSpec, descriptor: int, grace: float = 0) -> None:
+    `lost` is asked when a transfer breaks, and gives the reason if that is because the pod is lost.
+    """
+
+    def __init__(
+        self,
+        mounts: Sequence[Mount],
+        spec: BoxSpec,
+        descriptor: int,
+        grace: float = 0,
+        lost: Callable[[], str | None] = lambda: None,
+    ) -> None:
         self.is_broken = False  # for good
-        self._mounts, self._spec = mounts, spec
+        self._mounts, self._spec, self._lost = mounts, spec, lost
         self._socket = socket.socket(fileno=descriptor)
         self._socket.settimeout(grace + SILENT_SECONDS)
         self._source: IO[bytes] = self._socket.makefile("rb")
@@ -72,7 +82,7 @@ class Carrying:
                 try:
                     notices = step()
                 except (BrokenError, OSError) as error:
-                    self._broken = str(getattr(error, "strerror", None) or error)
+                    self._broken = self._lost() or str(getattr(error, "strerror", None) or error)
                 except Problem:  # which comes only between batches
                     self._broken = ""
                     raise
@@ -80,7 +90,7 @@ class Carrying:
                     self._broken = ""
                     return notices
             self.is_broken = True
-            fix = "start a new box, which has all that came back before"
+            fix = "its draft has all that came back before"
             raise Problem("carry_failed", f"{failure}: {self._broken}", fix=fix)
 
     def _begin(self) -> None:
