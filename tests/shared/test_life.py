@@ -57,6 +57,18 @@ def test_changed_settings_restart_the_box_only_when_it_is_idle(machine, workspac
     assert workspace.run("pwd", cwd=machine.home).stdout == "/workspace\n"
 
 
+def test_an_idle_box_restarts_for_a_new_git_identity_or_remote_but_not_for_an_upstream(machine, workspace):
+    machine.repository()
+    workspace.run("true")
+    machine.git("config", "--global", "committer.name", "Renamed")
+    assert workspace.run("git config committer.name").stdout == "Renamed\n"
+    machine.git("remote", "add", "origin", "https://git.example.test/app")
+    remote, first = workspace.run(f"git remote; {BOX_ID}").stdout.splitlines(keepends=True)
+    assert remote == "origin\n"
+    machine.git("config", "branch.main.remote", "origin")
+    assert workspace.run(BOX_ID).stdout == first
+
+
 @pytest.mark.parametrize("replaced", ["project", "git directory", "mounted file"])
 def test_an_idle_box_restarts_for_what_the_host_has_replaced(machine, workspace, replaced):
     notes = machine.write(machine.home / "notes", "")

@@ -11,10 +11,12 @@ from tinny.keeper.visit import Visit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tinny.host.git import GitSettings
     from tinny.plan.facts import Facts
     from tinny.plan.spec import BoxSpec
 
 _NO_CAPS = dict.fromkeys(("max_cost", "max_tokens", "max_time"))  # they are each session's own
+_GIT_SECTIONS = ("user]", "author]", "committer]", "remote ", "url ")
 
 
 def visit(
@@ -30,6 +32,7 @@ def visit(
         agents=tuple(each.name for each in facts.agents),
         agent=agent,
         rebuild=rebuild,
+        sshd=facts.workspace.definition.sshd,
     )
     try:
         folder = os.path.realpath(folder)
