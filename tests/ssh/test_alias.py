@@ -41,6 +41,14 @@ def test_it_exists_from_apply_until_delete_and_leaves_the_rest_of_the_file(machi
         assert aliases(machine).read_bytes() == PI_TINS.encode()
 
 
+def test_turning_sshd_off_by_hand_stops_connections(machine, workspace):
+    file = machine.home / ".config/tinny/workspaces/work.yaml"
+    file.write_text(file.read_text().replace("sshd: true", "sshd: false"))
+    assert "has SSH turned off" in ssh(machine, "true", status=255).stderr
+    workspace.run("true")
+    assert "has SSH turned off" in ssh(machine, "true", status=255).stderr
+
+
 @pytest.mark.parametrize("rest", ["", PI_TINS])
 def test_a_full_wipe_takes_only_tinnys_part(machine, rest):
     machine.write(aliases(machine), rest)

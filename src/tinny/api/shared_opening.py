@@ -56,8 +56,15 @@ def _configuration(facts: Facts) -> tuple[object, ...]:
     return (
         workspace.definition.replace(stop_after_seconds=0),
         facts.profile and facts.profile.replace(description=""),
-        [(member.project.root, member.project.repository is None) for member in workspace.members],
+        _git_choices(facts.git),
+        [(each.root, each.repository and _git_choices(each.repository.settings)) for each in facts.projects],
         options.replace(env=tuple(variable for variable in options.env if variable[0] in urls), notices=(), **_NO_CAPS),
         [(name, facts.environ.get(name)) for name in secrets],
         sorted(repr(each.definition) for each in facts.agents if each.in_tools and not each.definition.built_in),
     )
+
+
+def _git_choices(settings: GitSettings) -> list[str]:
+    """Who commits, and to where. The rest, such as a branch's upstream, changes too often to restart for."""
+    sections = f"\n{settings.config}".split("\n[")
+    return [settings.signing, *(section.rstrip() for section in sections if section.startswith(_GIT_SECTIONS))]

@@ -23,7 +23,7 @@ def aliases_file() -> str:
 
 
 def ensure_alias(name: str) -> str:
-    """The alias of this workspace, which is made if need be, whatever its `sshd` says. Its box need not restart."""
+    """The alias of this workspace, which is made if need be. Its box need not restart."""
     with _lock():
         if not has_keys(name):
             make_keys(name)

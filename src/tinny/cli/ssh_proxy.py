@@ -63,7 +63,10 @@ def _join(name: str) -> int | None:
 
 def _open(name: str) -> int:
     from tinny.api.box import Box
+    from tinny.config.workspace import load_workspace
 
+    if not load_workspace(name).sshd:  # the file was edited by hand, so the alias is still there
+        raise Problem("no_ssh_alias", f"{name} has SSH turned off", fix="set `sshd: true` in the workspace")
     box = Box(current_folder(), workspace=name)
     box.start(_LABEL)
     for notice in (*box.spec.notices, *box.notices):

@@ -54,6 +54,7 @@ class Opening(Record):
     agents: tuple[str, ...] = ()  # those that its box would have
     agent: str | None = None  # the one that it is about to run
     rebuild: bool = False
+    sshd: bool = False
 
 
 class Joined(Record):

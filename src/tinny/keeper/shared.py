@@ -186,7 +186,7 @@ class SharedKeeper:
         had_options = self._opening.options or any(each.why == OWN_VARIABLE for each in self._spec.variables)
         has_changed = self._defined != _defined(self._presence.key) or self._places.outdated()
         with self.holds.turn:
-            if self.holds.over or had_options or has_changed:
+            if self.holds.over or had_options or has_changed or not self._opening.sshd:
                 return send(wire, "again")
             self.holds.take()
         run = self._begin_held(label)
