@@ -60,6 +60,21 @@ def test_of_several_boxes_the_one_that_listens_is_chosen(machine):
     assert error(machine, "--remove", first, status=3)["code"] == "port_not_published"
 
 
+def test_a_port_is_taken_if_localhost_would_lead_to_a_server_on_ipv6(machine):
+    (port,) = free_ports(1)
+    try:
+        server = socket.create_server(("::1", port), family=socket.AF_INET6)
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    with server:
+        machine.start_box("cat")
+        assert error(machine, port, status=1)["code"] == "port_in_use"
+
+
+def test_a_folder_that_can_have_no_box_lists_none(machine):
+    assert boxes(machine, cwd=machine.home) == []
+
+
 def test_what_cannot_be_published_changes_nothing_and_names_the_fix(machine):
     assert error(machine, 3000, status=3)["code"] == "box_not_running"
     free, service = free_ports(2)

@@ -27,7 +27,7 @@ def ports(folder: str | None = ".", *, workspace: str | None = None, box: str | 
     if workspace is not None:
         return describe_boxes(need_workspace_state(workspace))
     if not box:
-        return describe_boxes("" if folder is None else find_project(folder).state)
+        return describe_boxes("") if folder is None else _of_project(folder)
     if not (found := describe_boxes(box)):
         fix = "see them with `tinny ports --all`"
         raise Problem("box_not_running", f"no running box is called {printable(box)}", fix=fix, status=NOT_FOUND)
@@ -73,6 +73,15 @@ def continue_login(
     chosen = _one(waiting)
     assert chosen.login
     return agrees(chosen.login) and begin_login(chosen, chosen.login, browser=browser)
+
+
+def _of_project(folder: str) -> list[BoxPorts]:
+    try:
+        return describe_boxes(find_project(folder).state)
+    except Problem as problem:
+        if problem.code != "project_refused":
+            raise
+        return []  # such as the home, where a new terminal opens
 
 
 def _read(wanted: Wanted) -> list[Publish]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import socket
 import threading
 import time
@@ -22,6 +23,7 @@ class PublishedPort:
         self._turn = threading.Lock()
         self._open: set[socket.socket] = set()
         try:
+            _need_free_on_ipv6(ports.host_port)
             self._listener = socket.create_server(("127.0.0.1", ports.host_port), backlog=socket.SOMAXCONN)
         except OSError as error:
             why = (error.strerror or "").partition(" (")[0]
@@ -58,3 +60,14 @@ class PublishedPort:
                 with contextlib.suppress(OSError):
                     each.shutdown(socket.SHUT_RDWR)  # wakes the thread that waits on it
             self._listener.close()
+
+
+def _need_free_on_ipv6(port: int) -> None:
+    """Browsers try `::1` first, so `localhost` would lead to whoever has the port there, as Node's servers often do."""
+    try:
+        with socket.socket(socket.AF_INET6) as trial:
+            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            trial.bind(("::1", port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise
