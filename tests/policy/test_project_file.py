@@ -221,6 +221,6 @@ def test_an_unchanged_file_is_not_parsed_again(machine):
     assert "tinny.api.settle" in imports and "tomllib" not in imports
 
 
-@pytest.mark.parametrize("words", [("trust", "--force"), ("allow", "a.test")])
+@pytest.mark.parametrize("words", [("trust", "--force"), ("allow", "a.test"), ("add", "work")])
 def test_inside_a_box_the_commands_point_to_the_host(machine, words):
     assert "has to be run on the host" in machine.tinny(*words, env={"TINNY": "1"}, status=1).stderr

@@ -80,6 +80,14 @@ def test_a_part_of_a_repository_brings_none_of_the_rest(machine, workspace):
     assert "gone is left out" in result.stderr
     machine.tinny("undo", "--force", cwd=machine.project / "part")
     assert machine.git("status", "--short") == ""
+    workspace.define(machine.project / "part", machine.project)
+    assert workspace.run("git -C /workspace/part log").stderr == ""
+
+
+def test_the_advice_for_a_blocked_host_works_where_the_user_is(machine, workspace):
+    script = "curl -s http://blocked.test"
+    assert "`tinny allow blocked.test`" in workspace.run(script).stderr
+    assert "`tinny allow -w work blocked.test`" in workspace.run(script, cwd=machine.home).stderr
 
 
 def test_a_linked_work_tree_and_its_main_one_each_commit_to_their_own_branch(machine, workspace):

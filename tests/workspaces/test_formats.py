@@ -152,6 +152,13 @@ def test_a_bad_name_is_refused(here, name):
     assert "cannot be a workspace's name" in problem_of(lambda: workspaces.apply(name, {"projects": []})).message
 
 
+@pytest.mark.parametrize(
+    ("wrong", "fix"), [({"sshAgent": True}, "move it under `host`"), ({"stopAfterLastSession": 30}, "such as 90s")]
+)
+def test_the_fix_for_a_likely_slip_leads_to_a_valid_file(here, wrong, fix):
+    assert fix in problem_of(lambda: workspaces.apply("app", {"projects": ["/a"]} | wrong)).fix
+
+
 def test_names_that_differ_only_by_case_cannot_coexist(here):
     container_profiles.apply("mine", PROFILE)
     for name in ("Mine", "Node-Dev"):

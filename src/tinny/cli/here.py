@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tinny.api.outside import need_host
 from tinny.api.shared import workspace_status
 from tinny.api.workspaces import add_project, holds, usable_workspaces
 from tinny.base.text import has_terminal, printable, say
@@ -19,6 +20,7 @@ _NEW = {"(new)": "Create a workspace"}  # no workspace can have this name
 
 
 def open_here(call: Call) -> int:
+    need_host("open")
     if call.words and call.words[0] not in ATTACH_MODES:
         raise usage_problem(call.command, f"unexpected argument {call.words[0]!r}")
     options = [*(["--build"] if call.has("build") else []), *(f"--attach={mode}" for mode in call.words)]
@@ -40,6 +42,7 @@ def open_here(call: Call) -> int:
 
 
 def create(call: Call) -> int:
+    need_host("create")
     name = create_workspace(call.words[0] if call.words else None)
     if agree("Open it now?", default=True):
         return _open(name, [])
@@ -48,6 +51,7 @@ def create(call: Call) -> int:
 
 
 def add(call: Call) -> int:
+    need_host("add")
     if call.words:
         return _add(call, call.words[0], [])
     need_terminal(call.command.replace(headless="`tinny add NAME`"))

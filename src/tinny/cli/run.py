@@ -58,6 +58,9 @@ def _say_how_to_resume(call: Call) -> None:
 
 
 def open_workspace(call: Call) -> int:
+    from tinny.api.outside import need_host
+
+    need_host("open")
     if (mode := call.value("attach")) not in (None, *ATTACH_MODES):
         raise usage_problem(call.command, f"--attach takes shell, tmux or herdr, not {mode!r}")
     box = plan_box(call.replace(values={"workspace": [call.words[0]]}))
@@ -153,7 +156,9 @@ def in_box(box: Box, label: str, work: Callable[[], int], *, rebuild: bool) -> i
         for line in ["\n  ".join([f"in {printable(project)}:", *lines])] if is_named else lines:
             say(line)
     if blocked := box.blocked:
-        fix = "open one with `tinny allow HOST`" if blocked[1:] else f"open it with `tinny allow {blocked[0]}`"
+        is_away = box.spec.workspace and not any(is_within(current_folder(), each.root) for each in box.spec.projects)
+        allow = f"tinny allow -w {box.spec.workspace}" if is_away else "tinny allow"
+        fix = f"open one with `{allow} HOST`" if blocked[1:] else f"open it with `{allow} {blocked[0]}`"
         fix = "the network is off" if box.spec.network == "none" else fix
         say(f"blocked {first_few(blocked, _NAMED_HOSTS)}; {fix}")
     if (spent := box.spent) and spent.requests:

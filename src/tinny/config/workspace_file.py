@@ -32,6 +32,10 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 def parse(name: str, root: Field) -> Workspace:
     root.using(lambda _: read_workspace_name(name))
+    for parent in ("agent", "host"):
+        for key in DEFAULTS[parent]:
+            if key in root.entries():
+                root[key].refuse("there is no such field", f"move it under `{parent}`")
     root.only([*DEFAULTS, *_BOX_OPTIONS, "gitWrite", "tmux", "version"]).version(1)
     agent, host = root["agent"].only(DEFAULTS["agent"]), root["host"].only(DEFAULTS["host"])
     root["tmux"].entries()  # pi-tin's: kept, and not acted on

@@ -22,6 +22,7 @@ MAX_VALUES = 20_000  # with every alias written out
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 PATH_PART = r"(?!\.\.?(?:/|$))[A-Za-z0-9._-]+"
 PACKAGE = (r"[^-\s\0][^\s\0]*", "an npm package, such as some-agent@latest")
+_ANY_TEXT = r"[^\0]*"
 _HALF_CHARACTER = r"[\ud800-\udc7f\udd00-\udfff]"  # the other surrogates stand for bytes in a file's name
 
 T = TypeVar("T")
@@ -130,11 +131,12 @@ class Field:
     def optional(self, read: Callable[[Field], T]) -> T | None:
         return None if self.value is None else read(self)
 
-    def text(self, pattern: str = r"[^\0]*", meaning: str = "text with no NUL in it") -> str:
+    def text(self, pattern: str = _ANY_TEXT, meaning: str = "text with no NUL in it") -> str:
         if self.value is None:
             self.refuse("it is missing", "give it a value")
         if not isinstance(self.value, str):
-            self.refuse("it must be text", "put it in quotes")
+            fix = "put it in quotes" if pattern == _ANY_TEXT else f"write {meaning}, in quotes"
+            self.refuse("it must be text", fix)
         if re.search(_HALF_CHARACTER, self.value):
             self.refuse("it holds half of a character", "write the character itself in place of its \\u escape")
         if not re.fullmatch(pattern, self.value):

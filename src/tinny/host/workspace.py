@@ -61,8 +61,13 @@ def look_members(workspace: Workspace) -> tuple[tuple[Member, ...], list[str]]:
                 fix = f"take it out of the workspace {workspace.name}"
                 raise Problem("project_refused", f"{folder} {reason}", fix=fix, status=BAD_INPUT)
             project = Project(folder, folder, None, whole.state)
-            notices.append(f"{printable(folder)} is in the box without git; for commits, list {printable(whole.root)}")
         members.append(Member(os.path.basename(path), project, whole))
+    listed = {member.project.root for member in members}
+    notices += [
+        f"{printable(each.project.root)} is in the box without git; for commits, list {printable(each.whole.root)}"
+        for each in members
+        if each.whole.root not in listed
+    ]
     if not members:
         fix = f"run `tinny add {workspace.name}` in a project's folder"
         message = f"the workspace {workspace.name} has no project that exists"

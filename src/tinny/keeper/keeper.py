@@ -177,7 +177,8 @@ class Keeper:
         self._gateway.listen(GATE_PORT)
         self._gateway.reload()
         for ports in spec.publish:
-            fix = f"choose another port on the host, with --publish HOST_PORT:{ports.box_port}"
+            way = "in the workspace's `publish` or with" if spec.workspace else "with"
+            fix = f"choose another port on the host, {way} --publish HOST_PORT:{ports.box_port}"
             self._publisher().publish(ports, fix)
         self._doorbell.on_call(self._control.listener.fileno(), self._answer_control)
         if spec.ssh_agent is not None:
