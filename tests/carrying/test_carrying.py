@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import shutil
+import signal
 import stat
 import subprocess
 from types import SimpleNamespace
@@ -243,6 +244,24 @@ def test_a_box_that_stops_waits_for_room(pod, capfd):
     CarriedFiles(SimpleNamespace(fetch_files=fetch)).fetch_last()
     assert (pod.draft / "work").read_bytes() == work
     assert "make room on the disk" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(("presses", "comes_back"), [(1, True), (2, False)])
+def test_only_a_second_ctrl_c_gives_up_the_last_changes(pod, capfd, presses, comes_back):
+    pod.start()
+    (pod.inside(pod.draft) / "work").write_text("done")
+
+    def fetch():
+        for _ in range(presses):
+            signal.raise_signal(signal.SIGINT)
+        return pod.carrying.fetch()
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    (carried := CarriedFiles(SimpleNamespace(fetch_files=fetch))).fetch_last()
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    carried.report_to([run := SimpleNamespace()])
+    assert ((pod.draft / "work").exists(), "given up" not in run.stranded) == (comes_back, comes_back)
+    assert "Ctrl-C again gives them up" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(("size", "spare", "goes"), [(1, True, True), (17 << 20, True, False), (17 << 20, False, True)])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from tinny.backends.protocol import NO_ROOM, CarryingBox
 from tinny.base.problem import Problem
@@ -35,7 +37,8 @@ class CarriedFiles:
         """What does not come back now is lost with the box, so a full disk is waited out."""
         self.close()
         try:
-            self.fetch()
+            with _first_interrupt_warns():
+                self.fetch()
             if self._lacks_room():
                 say(f"{_line(self._failure)}, and they come back. Ctrl-C, or {_ROOM_MINUTES} minutes, gives them up")
             deadline = time.monotonic() + 60 * _ROOM_MINUTES
@@ -99,6 +102,25 @@ class CarriedFiles:
             began = time.monotonic()
             self._attempt(self._box.fetch_files)
             took = [*took[1:], time.monotonic() - began]
+
+
+@contextmanager
+def _first_interrupt_warns() -> Iterator[None]:
+    """It is often one too many of those that ended the command, and must not cost its work."""
+
+    def warn(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        say("the box's latest changes are still coming back; Ctrl-C again gives them up")
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, warn)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _line(problem: Problem | None) -> str:
