@@ -158,6 +158,23 @@ def test_a_killed_keeper_takes_the_box_along_and_loses_no_commit(machine, worksp
     assert machine.git("log", "-1", "--format=%s", cwd=lib) == "kept"
 
 
+def test_a_session_says_that_its_box_was_stopped(machine, workspace):
+    assert "stopped" not in workspace.run("true").stderr
+    shell = workspace.shell()
+    answer(machine, "stop", "--force", "work")
+    assert "the box was stopped from outside" in shell.end()
+
+
+def test_no_further_run_begins_in_a_project_that_has_moved(machine, workspace, here):
+    (lib := machine.home / "dev/lib").mkdir()
+    workspace.define(machine.project, lib)
+    with tinny.Box(lib, workspace="work") as box:
+        box.end_run()
+        lib.rename(lib.with_name("moved"))
+        with pytest.raises(tinny.Problem, match="lib is no longer there"):
+            box.begin_run("next")
+
+
 def test_a_visitor_replaces_a_box_that_was_killed(machine, workspace):
     shell = workspace.shell()
     first = shell(BOX_ID)

@@ -207,7 +207,10 @@ class Box:
     def begin_run(self, label: str) -> tuple[list[str], int | None]:
         """After `end_run`: take a checkpoint. Returns what came up, and its number in the working folder's project."""
         notices, checkpoints = self._live().next_run(label)
-        return notices, checkpoints[self._around(list(checkpoints))] if checkpoints else None
+        root = self._around([project.root for project in self.spec.checkpointed])
+        if self.spec.checkpoint and not os.path.isdir(root) and root not in checkpoints:
+            raise Problem("project_gone", f"{root} is no longer there, so it has no checkpoint", fix="put it back")
+        return notices, checkpoints.get(root)
 
     def on_vacate(self, agrees: Callable[[], bool]) -> None:
         """When another command wants this box's draft, `agrees` says whether the caller is about to stop the box."""

@@ -81,7 +81,7 @@ class Shelf(Record):
     def not_found(self, name: str, names: Iterable[str]) -> Problem:
         valid = sorted(names)
         message = f"there is no {self.noun} {name!r}{did_you_mean(name, valid)}"
-        fix = f"create it with `{self.maker.replace('NAME', printable(name))}`"
+        fix = f"create it with `{self.maker.replace('NAME', printable(name.lower()))}`"
         if valid:
             fix = f"use one of {', '.join(map(printable, valid))}, or {fix}"
         return Problem("not_found", message, fix=fix, status=NOT_FOUND, badInput=name, validValues=valid)

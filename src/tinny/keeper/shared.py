@@ -247,7 +247,11 @@ class SharedKeeper:
 
     def _end_run(self, run: Run, *, leaving: bool) -> Report:
         self._detached.end_run(run, leaving=leaving)
-        report = Report(self._keeper.blocked, run.git_since(run.git_after), summarise(run))
+        summaries = summarise(run)
+        if self.holds.over:
+            first = next(iter(summaries))
+            summaries[first] = summaries[first].replace(stopped=True)
+        report = Report(self._keeper.blocked, run.git_since(run.git_after), summaries)
         self._told.update(line for outcome in report.git for line in outcome.warnings)
         return report
 

@@ -34,6 +34,7 @@ class Summary(Record):
     stranded: str = ""  # why such a box's last changes did not come back
     draft_stays: bool = False  # the user named none, and it has work
     switched: tuple[str, ...] = ()  # the project's HEAD before and after, if it changed: a branch, or a commit
+    stopped: bool = False  # its shared box was stopped under it
 
 
 def summarise(run: Run) -> dict[str, Summary]:

@@ -37,6 +37,7 @@ def summary_lines(summary: Summary, project: str, workdir: str, *, elsewhere: bo
         lines.append(f"check {_briefly(paths, workdir)}: run unasked by {why}")
     lines += summary.set_aside.lines(workdir)
     lines += [*summary.uncarried, *filter(None, [summary.stranded])]
+    lines += ["the box was stopped from outside, as by `tinny stop`"] if summary.stopped else []
     there = "from that folder, " if elsewhere else ""
     if (changed and summary.draft) or summary.draft_stays:
         lines.append(f"{there}see it with `tinny diff {summary.draft}`, take it with `tinny land {summary.draft}`")
