@@ -147,6 +147,18 @@ def test_a_repository_made_anew_under_a_running_box_is_not_believed(here):
     assert (box.returncode, hosts(here.project)) == (0, set())
 
 
+def test_a_project_that_is_moved_under_a_box_is_made_harmless_there_and_gets_its_commits_once_it_is_back(here):
+    here.repository()
+    script = "read go; git commit -q --allow-empty -m late; git init -q new; git -C new config core.pager evil"
+    box = here.start_box(script)
+    moved = here.project.rename(here.project.with_name("moved"))
+    assert "the repository was moved; move it back" in box.communicate("\n")[1]
+    assert "evil" not in (moved / "new/.git/config").read_text()
+    moved.rename(here.project)
+    here.box("git commit -q --allow-empty -m next")
+    assert here.git("log", "--format=%s").split() == ["next", "late", "first"]
+
+
 def test_a_link_that_the_user_made_for_dot_git_is_believed_until_a_box_changes_it(here, other):
     here.repository()
     (here.project / ".git").rename(here.home / "app.git")

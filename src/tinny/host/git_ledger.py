@@ -11,6 +11,7 @@ import os
 
 from tinny.base.digest import digest, folder_name
 from tinny.base.files import list_folder, make_folder
+from tinny.base.held import Held
 from tinny.base.paths import state_path
 
 
@@ -41,28 +42,25 @@ class LedgerEntry:
         self._descriptor = os.open(page, os.O_WRONLY | os.O_APPEND)
         fcntl.flock(self._descriptor, fcntl.LOCK_SH)
         os.write(self._descriptor, b"+")
-        self._folder = folder
-        self._guarded = {path: os.open(path, os.O_RDONLY | os.O_NONBLOCK) for path in guarded if os.path.exists(path)}
+        self._folder, self._guarded = Held(folder), [Held(path) for path in guarded if os.path.exists(path)]
 
     def close(self) -> None:
-        # A mount goes when the host removes what is under it, as in `rm -rf .git; git init`.
-        held = {path for path, descriptor in self._guarded.items() if _is_still(path, descriptor)}
-        for descriptor in self._guarded.values():
-            os.close(descriptor)
+        # A mount goes when the host removes what is under it, as in `rm -rf .git; git init`, but moves with its folder.
+        folder, moved = self._folder.path, self._folder.moved_to()
+        inside = [(each, each.path.removeprefix(folder)) for each in self._guarded]
+        kept = [end for each, end in inside if each.is_at((moved or folder) + end)]
+        for each in (self._folder, *self._guarded):
+            each.close()
         try:
-            if len(held) < len(self._guarded):
-                LedgerEntry(self._folder, held).close()
+            if moved:
+                LedgerEntry(moved, {moved + end for end in kept}).close()
+                kept = [] if os.path.lexists(folder) else kept  # an engine in a VM shares whatever has the path
+            if len(kept) < len(self._guarded):
+                LedgerEntry(folder, {folder + end for end in kept}).close()
             os.write(self._descriptor, b"-")
         except OSError:
             pass  # a full disk: the box then counts as killed
         os.close(self._descriptor)
-
-
-def _is_still(path: str, descriptor: int) -> bool:
-    try:
-        return os.path.samestat(os.stat(path), os.fstat(descriptor))
-    except OSError:
-        return False
 
 
 def _add_page(page: str, heading: bytes) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from tinny.base.held import path_of
 from tinny.base.paths import is_within
 from tinny.base.problem import BAD_INPUT, Problem
 from tinny.host.writable import box_could_write
@@ -31,14 +32,12 @@ def resolve(path: str, writable: tuple[str, ...]) -> str:
 def _as_stored(path: str) -> str:
     """A Mac takes ~/.SSH for ~/.ssh, and every rule about paths compares names."""
     if sys.platform == "darwin":
-        import fcntl
-
         try:
             descriptor = os.open(path, os.O_EVTONLY | os.O_NONBLOCK | os.O_NOFOLLOW_ANY)
         except OSError:
             return path
         try:
-            return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
+            return path_of(descriptor)
         finally:
             os.close(descriptor)
     return path

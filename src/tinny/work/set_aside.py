@@ -6,6 +6,7 @@ import marshal
 import os
 
 from tinny.base.files import list_folder
+from tinny.base.held import Held
 from tinny.base.locks import Lock
 from tinny.base.paths import cache_path, config_path, is_within, parents, state_path
 from tinny.base.record import Record
@@ -53,10 +54,14 @@ class Duty:
         self._lock.acquire()
         with open(self._lock.path, "wb", buffering=0) as file:
             file.write(marshal.dumps(self._roots))
+        self._held = [Held(root) for root, its in roots.items() if root == its]
 
     def close(self) -> None:
         """The box has ended, and the ledger says so."""
-        self.done = _carry_out(self._lock, self._roots)
+        moved = {path: path for each in self._held if (path := each.moved_to())}  # the box went along
+        while self._held:
+            self._held.pop().close()
+        self.done = _carry_out(self._lock, self._roots | moved)
 
 
 def writable_roots(spec: BoxSpec) -> dict[str, str]:
@@ -102,7 +107,8 @@ def _carry_out(lock: Lock, roots: dict[str, str]) -> SetAside:
 
     try:
         since = os.stat(lock.path).st_mtime_ns
-        searches = {root: GitSearch(root, since, lambda path: exposed_since(path, since)) for root in sorted(roots)}
+        present = sorted(filter(os.path.isdir, roots))
+        searches = {root: GitSearch(root, since, lambda path: exposed_since(path, since)) for root in present}
         done = SetAside()
         if any(search.git_dirs or search.pointers for search in searches.values()):
             from tinny.work.git_disarm import disarm

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from tinny.base.held import Held
 from tinny.base.problem import Problem
 from tinny.work.git.signs import signs_of, still
 
@@ -32,7 +33,7 @@ class Sync:
         self._stuck: tuple[Signs, float] = ({}, 0)
         self._races = 0
         self._hold_at, self._holds = time.monotonic() + _HOLD_AFTER_SECONDS, False
-        self._held = {path: os.open(path, os.O_RDONLY) for path in {repository.git_dir, repository.common_dir}}
+        self._held = [Held(path) for path in {repository.git_dir, repository.common_dir}]
         self.failure, self._destroyed = "", False
         self._cut_short = self._is_retried = False  # by a kill or a full disk; in a bare box, straight after this one
 
@@ -63,7 +64,7 @@ class Sync:
             self._rounds(PATIENCE_SECONDS, to_box=False, abandoned=abandoned)
         self._is_retried = self._cut_short and not abandoned
         while self._held:
-            os.close(self._held.popitem()[1])
+            self._held.pop().close()
 
     @property
     def outcome(self) -> GitOutcome | None:
@@ -89,8 +90,11 @@ class Sync:
             host, box = signs_of(repository.git_dir, repository.common_dir), signs_of(store.folder, store.folder)
             late, self._destroyed, self._cut_short = time.monotonic() >= deadline, False, False
             try:
-                if not all(os.path.samestat(os.stat(path), os.fstat(held)) for path, held in self._held.items()):
-                    raise GitError("the host's git directory was replaced")  # by one that the box may be able to write
+                for held in self._held:
+                    if held.moved_to():
+                        raise GitError("the repository was moved; move it back, and run `tinny diff` there")
+                    if not held.is_in_place:  # the box may be able to write the new one
+                        raise GitError("the host's git directory was deleted or replaced")
                 self._exchange.run(to_box=to_box, patient=to_box or not late, abandoned=abandoned)
                 if store.has_own_settings():
                     self._exchange.note_settings()
