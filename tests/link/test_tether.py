@@ -126,6 +126,13 @@ def test_without_its_keeper_the_pod_ends_and_the_keeper_gives_it_up(pod):
     assert pod.guest.wait(30) == 0
 
 
+def test_a_pod_that_is_long_away_is_reported_with_the_way_to_give_it_up(pod, monkeypatch):
+    monkeypatch.setattr("tinny.backends.kubernetes.tether._NOTICED_SECONDS", 0)  # so any pause is long
+    monkeypatch.setattr("tinny.backends.kubernetes.tether.say", (said := []).append)
+    pod(grace=20)
+    assert f"`kill -9 {os.getpid()}` gives the box up" in eventually(lambda: said)[0]
+
+
 def test_a_pod_that_no_keeper_ever_reaches_ends(tmp_path):
     done = subprocess.run(carrier_command(0.1, str(tmp_path)), capture_output=True, text=True, timeout=30)
     assert (done.returncode, done.stderr) == (1, "tinny: no keeper has come\n")

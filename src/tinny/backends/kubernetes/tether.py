@@ -165,7 +165,8 @@ class Tether:
         away = time.monotonic() - loop.heard
         was_missed, self._is_missed = self._is_missed, self._answered and _NOTICED_SECONDS < away < self._grace
         if self._is_missed and not was_missed:
-            say(f"the pod cannot be reached; its box goes on if that is mended within {self._grace - away:.0f} s")
+            waits = f"the pod cannot be reached; its box goes on if that is mended within {self._grace - away:.0f} s"
+            say(f"{waits}. Ctrl-C waits too; `kill -9 {os.getpid()}` gives the box up")
         since, limit = (loop.heard, _MISSED_BEATS * beat) if loop.outer.greeted else (self._began, _ANSWER_SECONDS)
         if loop.attached and time.monotonic() - since > limit:
             raise Dropped("the pod is silent")
