@@ -17,7 +17,7 @@ from tinny.guest.git_side import Change, DestroyedError, GitError, RaceError, Si
 from tinny.host.git import Repository
 from tinny.host.git_trust import contested
 from tinny.work.git.far_side import FarSide, Report
-from tinny.work.git.host_side import checked_out_elsewhere, host_side, is_on_the_way, side_at, turn_at
+from tinny.work.git.host_side import HostSide, checked_out_elsewhere, host_side, is_on_the_way, turn_at
 from tinny.work.git.merge import BRANCHES, KEPT, Agreed, Merge, changed_entries, merge, offered
 from tinny.work.git.objects import take_lfs, take_objects
 from tinny.work.git.offspring import is_checkout, make_offspring
@@ -172,11 +172,10 @@ class Exchange:
                 side.move_refs({name: (value, "") for name, value in map(str.split, listing)}, _WHY)
             self._pinned = False
 
-    def _load(self, host: Side) -> Agreed:
+    def _load(self, host: HostSide) -> Agreed:
         if os.path.exists(path := f"{self._folder}.agreed"):
             return Agreed(**marshal.loads(Path(path).read_bytes()))
-        seed = f"{self._folder}.seed"
-        state = side_at(seed, seed, host.empty, GIT_OBJECT_DIRECTORY=f"{host.common_dir}/objects").read()
+        state = host.copy_at(f"{self._folder}.seed").read()
         return Agreed(state.head, state.refs, state.index or {}, list(state.stashes), state.shallow)
 
     def _save(self, agreed: Agreed) -> None:

@@ -7,8 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tinny.base.digest import folder_name
-from tinny.base.files import list_folder
+from tinny.base.cache import stamp
+from tinny.base.digest import digest, folder_name
+from tinny.base.files import list_folder, read_bytes
 from tinny.base.locks import Lock
 from tinny.base.paths import state_path
 from tinny.guest.git_locks import Locking
@@ -18,8 +19,29 @@ from tinny.host.programs import need_program
 from tinny.work.git.lock_notes import clear_noted, noted
 from tinny.work.git.merge import BRANCHES
 
+_MAX_INDEX_BYTES = 2 << 30
 
-class _HostSide(Side):
+
+class HostSide(Side):
+    def __init__(self, git_dir: str, common_dir: str, empty: str, env: dict[str, str]) -> None:
+        settings = {name: os.environ[name] for name in CONFIG_VARIABLES if name in os.environ}
+        super().__init__(need_program("git", "git"), git_dir, common_dir, empty, env | settings)
+        self._indexes: dict[str, dict[str, str]] = {}  # by the hash of their bytes
+
+    def copy_at(self, git_dir: str) -> HostSide:
+        """A copy of this git directory that has no objects, such as a view's seed."""
+        copy = HostSide(git_dir, git_dir, self.empty, {"GIT_OBJECT_DIRECTORY": f"{self.common_dir}/objects"})
+        copy._indexes = self._indexes
+        return copy
+
+    def read_index(self, file: str) -> dict[str, str]:
+        """A large one is slow to parse, and a seed or a checkpoint often has the very same."""
+        before, key = stamp(file), digest(read_bytes(file, _MAX_INDEX_BYTES) or b"")
+        index = self._indexes[key] if key in self._indexes else super().read_index(file)
+        if stamp(file) == before:
+            self._indexes[key] = index
+        return index
+
     @contextmanager
     def _taking(self, locking: Locking) -> Iterator[None]:
         with noted(self.common_dir, locking) as note, super()._taking(locking):
@@ -31,14 +53,13 @@ class _HostSide(Side):
 
 
 @contextmanager
-def host_side(repository: Repository) -> Iterator[Side]:
+def host_side(repository: Repository) -> Iterator[HostSide]:
     with tempfile.TemporaryDirectory() as empty:
         yield side_at(repository.git_dir, repository.common_dir, empty)
 
 
-def side_at(git_dir: str, common_dir: str, empty: str, **env: str) -> Side:
-    env |= {name: os.environ[name] for name in CONFIG_VARIABLES if name in os.environ}
-    return _HostSide(need_program("git", "git"), git_dir, common_dir, empty, env)
+def side_at(git_dir: str, common_dir: str, empty: str) -> HostSide:
+    return HostSide(git_dir, common_dir, empty, {})
 
 
 @contextmanager
