@@ -185,11 +185,15 @@ def test_a_silent_engine_has_a_deadline(link):
         link("time.sleep(100)", start_seconds=0.2, stop_seconds=0.1)
 
 
-def test_a_guest_that_dies_ends_its_sessions(link):
+def test_a_guest_that_dies_ends_its_sessions_and_is_reported(link, capfd):
+    link().stop()
+    assert capfd.readouterr().err == ""
     box = link()
     assert run(box, "kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); sleep 5").returncode == KILLED
     with pytest.raises(ConnectionError):
         box.open_session()
+    box.stop()
+    assert "the whole box has ended early" in capfd.readouterr().err
 
 
 def test_a_clock_that_is_behind_is_reported(link):

@@ -17,7 +17,7 @@ from tinny.backends.link_ports import MAX_CONNECTIONS, Ports
 from tinny.backends.link_session import HostSession
 from tinny.base.limits import allow_descriptors
 from tinny.base.problem import Problem
-from tinny.base.text import printable
+from tinny.base.text import printable, say
 from tinny.guest.link_frames import MAX_DATA
 from tinny.guest.link_loop import Loop
 from tinny.guest.link_stream import Stream
@@ -176,6 +176,11 @@ class LinkedBox(Link):
         self._hearing.start()
         assert self._process.stdin and self._process.stdout
         super().__init__(self._process.stdout.fileno(), self._process.stdin.fileno(), home, explain, start_seconds)
+
+    def stop(self) -> None:
+        if self.is_lost and self._loop.reader.greeted:  # else its commands would only seem to have been killed
+            say("the whole box has ended early, as when it runs out of memory or is stopped from outside")
+        super().stop()
 
     def _hang_up(self) -> None:
         process = self._process
