@@ -1,10 +1,12 @@
 """How the terminal UI lays out text."""
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tinny.pie.tui.blocks import Look
 from tinny.pie.tui.colors import color_of
+from tinny.pie.tui.editor import Editor
+from tinny.pie.tui.keymap import Keymap
 from tinny.pie.tui.markdown import rendered
 from tinny.pie.tui.pieces import LIMIT
 from tinny.pie.tui.text import clean, plain, width_of, wrap
@@ -55,3 +57,19 @@ def test_a_table_becomes_a_list_when_narrow():
 def test_the_colour_forms_of_theme_files():
     forms = ["#0af", 1, 39, 244, "", "oklch(62.8% 0.2577 29.23)", "okhsl(0 0% 100%)"]
     assert list(map(color_of, forms)) == ["#0af", "ansired", "#00afff", "#808080", "default", "#ff0000", "#ffffff"]
+
+
+KEYS = "x up down left right backspace delete alt+b alt+f alt+d ctrl+w ctrl+u ctrl+k ctrl+y ctrl+] #".split()
+
+
+@given(st.lists(st.sampled_from(KEYS), max_size=8), st.sampled_from([12, 80]))
+@example(["ctrl+w"], 80)
+@example(["up", "down", "x"], 12)
+@example(["up", "left", "down", "x"], 80)
+def test_no_key_breaks_the_mark_of_a_paste(keys, width):
+    editor, keymap, pasted = Editor("see this\n"), Keymap("/nonexistent", print), "line\n" * 12
+    editor.paste(pasted)
+    editor.lines(width, 10)
+    for key in keys:
+        editor.press(key, keymap)
+        assert set(editor.text.replace(pasted, "")) <= set("see this\nx#")

@@ -16,7 +16,6 @@ CURSOR = "[SetCursorPosition]"
 HISTORY_ACTIONS = ("tui.editor.historyPrevious", "tui.editor.historyNext")
 _ACTIONS = (*HISTORY_ACTIONS, "tui.input.newLine", *(name for name in DEFAULTS if name.startswith("tui.editor.")))
 _PASTE = re.compile(r"\[paste #\d+, \d+ \w+\]")
-_PASTE_BEFORE = re.compile(_PASTE.pattern + r"\Z")
 
 
 class Editor:
@@ -62,7 +61,7 @@ class Editor:
         self._last = action or "type"
         if len(key) == 1 and last.startswith("jump"):
             find = buffer.document.find if last == "jumpForward" else buffer.document.find_backwards
-            buffer.cursor_position += find(key) or 0
+            buffer.cursor_position += self._past_mark(find(key) or 0)
         elif action:
             if action.startswith(("delete", "yank", "newLine")):
                 buffer.save_to_undo_stack()
@@ -75,6 +74,7 @@ class Editor:
     def _act(self, action: str, last: str) -> None:
         buffer = self.buffer
         if (reach := self._reach(action.removeprefix("cursor").removeprefix("delete"))) is not None:
+            reach = self._past_mark(reach)
             if action.startswith("cursor"):
                 buffer.cursor_position += reach
                 return
@@ -105,10 +105,9 @@ class Editor:
         document = self.buffer.document
         match where:
             case "Left" | "CharBackward":
-                mark = _PASTE_BEFORE.search(document.text_before_cursor[-50:])
-                return -len(mark[0]) if mark else -1
+                return -1
             case "Right" | "CharForward":
-                return len(mark[0]) if (mark := _PASTE.match(document.text_after_cursor)) else 1
+                return 1
             case "WordLeft" | "WordBackward":
                 return document.find_previous_word_beginning() or -document.cursor_position
             case "WordRight" | "WordForward":
@@ -119,13 +118,22 @@ class Editor:
                 return document.get_end_of_line_position()
         return None
 
+    def _past_mark(self, reach: int) -> int:
+        """As far or further, so as not to end inside the mark of a paste: with the mark broken, the paste is lost."""
+        at = self.buffer.cursor_position
+        for mark in _PASTE.finditer(self.buffer.text):
+            if mark.start() < at + reach < mark.end():
+                return (mark.end() if reach > 0 else mark.start()) - at
+        return reach
+
     def _move(self, step: int) -> None:
         rows, at = self._rows()
         if (target := min(max(at + step, 0), len(rows) - 1)) != at:
             start, text = rows[target]
             column = cells(rows[at][1][: self.buffer.cursor_position - rows[at][0]])
             wraps = target + 1 < len(rows) and rows[target + 1][0] == start + len(text)
-            self.buffer.cursor_position = start + min(fitting(text, column), len(text) - wraps)
+            place = start + min(fitting(text, column), len(text) - wraps)
+            self.buffer.cursor_position += self._past_mark(place - self.buffer.cursor_position)
         elif abs(step) == 1:
             self._browse(-step)
 
