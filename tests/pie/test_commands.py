@@ -103,6 +103,10 @@ def test_sessions_are_forked_named_resumed_and_deleted(machine, model):
     with Person(machine, *PIE, "--resume", "SAY: three", first="original one") as person:
         person.does("\r", "\n three ")
         assert asked(model) == ["one", "two", "three"]
+    with Person(machine, *PIE, "--resume", "SAY: four", first="original one") as person:
+        person.type(ESCAPE)
+        assert person.wait() == 0
+    assert asked(model)[-1] == "three"
 
 
 def test_a_project_loads_once_it_is_trusted_and_again_on_reload(machine, model):

@@ -72,7 +72,11 @@ async def _work(display: Display, controls: Controls, arguments: Arguments) -> N
 
 async def _send_arguments(display: Display, arguments: Arguments) -> None:
     if "--resume" in arguments.flags:  # first, so that the prompts go to the session that is picked
-        await send(display, "/resume", "steer")
+        from tinny.pie.tui.commands.resume import pick_session
+
+        if not await pick_session(display):
+            display.quit()
+            return
     if not (arguments.prompts or arguments.files):
         return
     attached, images = attachments(display.agent, arguments.files)

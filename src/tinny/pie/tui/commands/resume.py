@@ -22,6 +22,11 @@ _ACTIONS = {_EVERYWHERE: "all folders", _NAMED: "named", _PATHS: "paths", _RENAM
 
 
 async def resume(screen: Screen, query: str) -> None:
+    await pick_session(screen, query)
+
+
+async def pick_session(screen: Screen, query: str = "") -> bool:
+    """Whether one was opened."""
     agent, at = screen.agent, 0
     switches: set[str] = set()
     while True:
@@ -32,7 +37,7 @@ async def resume(screen: Screen, query: str) -> None:
         if not (
             picked := await screen.pick(title, items, at=min(at, max(len(items) - 1, 0)), query=query, actions=_ACTIONS)
         ):
-            return
+            return False
         query, at = picked.query, items.index(picked.item) if picked.item else 0
         if picked.action in (_EVERYWHERE, _NAMED, _PATHS):
             switches ^= {picked.action}
@@ -61,20 +66,22 @@ def _is_open(listed: Listed, current: Session) -> bool:
     return os.path.realpath(listed.path) == os.path.realpath(current.path or os.devnull)
 
 
-async def _open(screen: Screen, listed: Listed) -> None:
+async def _open(screen: Screen, listed: Listed) -> bool:
     agent = screen.agent
     try:
         if not await switch_session(agent, listed.path):
-            return screen.notify("Cancelled")
+            screen.notify("Cancelled")
+            return False
     except Problem as problem:
         if problem.code not in ("session_folder_gone", "session_in_use"):
             raise
         if not await screen.confirm("Continue a copy of it here?", problem.message):
-            return None
+            return False
         await agent.adopt(agent.shelf.fork_file(listed.path), "resume")
     screen.redraw()
     screen.notify("Resumed the session")
-    return await ask_trust(screen)
+    await ask_trust(screen)
+    return True
 
 
 async def _rename(screen: Screen, listed: Listed) -> None:
