@@ -137,6 +137,17 @@ def test_a_long_session_scrolls_resizes_and_copies(machine, model):
         assert terminal.process.wait(30) in (0, 129)
 
 
+def test_a_theme_that_is_picked_replaces_that_of_the_command_line(machine, model):
+    with opened(machine, "--use-theme", "dark") as terminal:
+        terminal.type("/settings theme\r")
+        terminal.shows("→ Theme  dark")
+        terminal.type("\r")
+        terminal.shows("→ dark")
+        terminal.type("light\r")
+        terminal.shows("→ Theme  light")
+        terminal.until(lambda: terminal.cell("pie 0").fg == "0b7285")
+
+
 def test_an_extension_asks_once_the_project_is_trusted(machine, model):
     machine.write(machine.project / ".pi/extensions/ask.py", APPROVAL.read_text() + "print('printed at load')")
     with opened(machine) as terminal:

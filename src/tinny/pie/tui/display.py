@@ -52,6 +52,7 @@ class Display:
         self._widgets: dict[str, tuple[Sequence[str], str]] = {}
         self._themes: Json = {}
         self._theme = "system"
+        self.initial_theme: str | None = self._flags.get("--use-theme")
         self._hides_thinking = False
         self._began: float | None = None
         self.keymap = Keymap(agent_dir_of(arguments.options), lambda _: None)  # `redraw` reports its faults
@@ -144,7 +145,7 @@ class Display:
         self.keymap = Keymap(settings.agent_dir, self.warn)
         given, packaged = flags.get("--theme", ()), agent.briefing.packaged(themes.THEMES)
         self._themes = themes.theme_files(settings, given, "--no-themes" in flags, self.warn, packaged)
-        self._theme = flags.get("--use-theme") or settings.get("theme", "system")
+        self._theme = self.initial_theme or settings.get("theme", "system")
         self.restyle()
         self.change_look(expand_key=self.keymap.first("app.tools.expand"))
         if self._hides_thinking != settings["hideThinkingBlock"]:

@@ -31,6 +31,7 @@ class Screen(Protocol):
     """A dialog returns None (`confirm`: False) if the user cancels it. Cancelling its task closes it."""
 
     agent: Agent
+    initial_theme: str | None  # that of `--use-theme`, which wins over the setting until the user picks one
 
     async def pick(
         self, title: str, items: Sequence[Item], *, at: int = 0, query: str = "", actions: Mapping[str, str] = {}

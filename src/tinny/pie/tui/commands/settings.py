@@ -39,20 +39,29 @@ async def settings(screen: Screen, query: str) -> None:
     saved, at = screen.agent.settings, 0
     offered = [_Setting("theme", "Theme", tuple(screen.theme_names())), *_SETTINGS]
     while True:
-        items = [Item(each.title, each, _shown(saved.get(each.name, each.values[0]))) for each in offered]
+        items = [Item(each.title, each, _shown(_current(screen, each))) for each in offered]
         picked = await screen.pick("Settings", items, at=at, query=query)
         if not (picked and picked.item):
             return
         setting, at, query = picked.item.value, items.index(picked.item), picked.query
-        if (value := await _next(screen, setting, saved.get(setting.name, setting.values[0]))) is None:
+        if (value := await _next(screen, setting)) is None:
             continue
         saved.save(setting.name, value)
+        if setting.name == "theme":
+            screen.initial_theme = None
         screen.redraw()
         if saved.get(setting.name) != value:
             screen.notify(f"Saved, but this project's settings set {setting.name} too, and win", "warning")
 
 
-async def _next(screen: Screen, setting: _Setting, current: object) -> object:
+def _current(screen: Screen, setting: _Setting) -> object:
+    if setting.name == "theme" and screen.initial_theme:
+        return screen.initial_theme
+    return screen.agent.settings.get(setting.name, setting.values[0])
+
+
+async def _next(screen: Screen, setting: _Setting) -> object:
+    current = _current(screen, setting)
     at = setting.values.index(current) if current in setting.values else 0
     if len(setting.values) == 2 and setting.name != "theme":
         return setting.values[1 - at]
