@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.pie_runs import configure
 from tinny.pie.sdk import Agent, Command, Hooks, Options, Problem, navigate, new_session, text_block, text_of
 
 
@@ -91,5 +92,60 @@ def test_cancelling_a_prompt_aborts_its_run(here, model):
         await asyncio.wait([prompt])
         assert not agent.is_running
         assert await said(agent, "COUNT") == "2"
+
+    with_agent(story)
+
+
+def test_options_take_a_flags_text_for_a_list_and_a_path_for_text(here, model):
+    async def story(agent):
+        await agent.prompt("SAY: hi")
+        sent = model.requests[-1].body
+        assert [tool["function"]["name"] for tool in sent["tools"]] == ["read", "write"]
+        assert "Be brief, please" in sent["messages"][0]["content"]
+
+    session = here.project / "own.jsonl"
+    with_agent(story, exclude_tools="bash, edit", append_system_prompt="Be brief, please", session=session)
+    assert session.exists()
+
+
+def test_a_mistake_is_named_before_any_request(here, model):
+    for options, said in (({"thinking": "lots"}, "thinking level lots"), ({"cwd": "gone"}, "no folder .*/gone")):
+        with pytest.raises(Problem, match=said):
+            with_agent(lambda agent: agent.prompt("SAY: hi"), **options)
+    with pytest.raises(ValueError, match=r"no event toolcall.*tool_call"):
+        Hooks().on("toolcall", answering(lambda event: {"block": True}))
+
+    async def outside():
+        async with Agent() as closed:
+            pass
+        for agent in (Agent(), closed):
+            with pytest.raises(Problem, match="not open"):
+                await agent.prompt("SAY: hi")
+
+    asyncio.run(outside())
+    assert model.requests == []
+
+
+def test_a_listeners_error_is_not_blamed_on_the_model_and_retried(here, model):
+    async def story(agent):
+        agent.subscribe(lambda event: event["type"] == "message_update" and event["missing"])
+        await agent.prompt("SAY: hi")
+        assert "a listener of message_update raised KeyError('missing')" in agent.failure
+        assert len(model.requests) == 1
+
+    with_agent(story)
+
+
+def test_a_compaction_whose_task_is_cancelled_ends_as_aborted(here, model):
+    configure(here, model, compaction={"keepRecentTokens": 1})
+
+    async def story(agent):
+        for prompt in ("SAY: one", "SAY: two"):
+            await agent.prompt(prompt)
+        events, task = [], asyncio.ensure_future(agent.compact())
+        agent.subscribe(events.append)
+        agent.subscribe(lambda event: event["type"] == "compaction_start" and task.cancel())
+        await asyncio.wait([task])
+        assert (events[-1]["type"], events[-1]["aborted"]) == ("compaction_end", True)
 
     with_agent(story)

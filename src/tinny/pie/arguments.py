@@ -9,7 +9,7 @@ from tinny.base.problem import BAD_INPUT, Problem
 from tinny.base.record import Record
 from tinny.base.text import did_you_mean
 from tinny.pie.messages import ThinkingLevel
-from tinny.pie.options import Options
+from tinny.pie.options import Options, split_at_commas
 
 if TYPE_CHECKING:
     from tinny.pie.hooks import Flag
@@ -153,7 +153,7 @@ def _take_flag(word: str, rest: list[str], flags: dict[str, Any]) -> None:
     if kind.endswith("..."):
         flags.setdefault(name, []).append(value)
     else:
-        flags[name] = [part.strip() for part in value.split(",") if part.strip()] if kind == "LIST" else value
+        flags[name] = split_at_commas(value) if kind == "LIST" else value
 
 
 def _check(flags: dict[str, Any], has_input: bool) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from tinny.base.record import Record
+from tinny.base.text import did_you_mean
 from tinny.pie.messages import Json
 from tinny.pie.tools.protocol import Tool
 
@@ -59,6 +60,11 @@ Mode = Literal["tui", "rpc", "json", "print"]
 GATES: tuple[HookName, ...] = ("tool_call", "user_bash")  # if their handler fails, what it guards must not run
 
 
+def require_event(name: str) -> None:
+    if name not in get_args(HookName):
+        raise ValueError(f"there is no event {name}{did_you_mean(name, get_args(HookName))}")
+
+
 class Command(Record):
     """A prompt `/name arguments` runs it, and goes to no model."""
 
@@ -96,6 +102,7 @@ class Hooks:
 
     def on(self, name: HookName, handler: Handler, owner: str = "") -> Callable[[], None]:
         """Returns what takes it off. The errors of a handler with an `owner`, an extension's path, are reported."""
+        require_event(name)
         entry = (handler, owner)
         self._handlers[name] = (*self._handlers.get(name, ()), entry)
 

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
+from typing import Any, get_args
 
+from tinny.base.problem import BAD_INPUT, NOT_FOUND, Problem
 from tinny.base.record import Record
 from tinny.pie.messages import ThinkingLevel
+
+_WITH_COMMAS = ("models", "tools", "exclude_tools")
+_REPEATED = ("append_system_prompt", "skill", "prompt_template", "extension")
 
 
 class Options(Record):
@@ -42,3 +48,28 @@ class Options(Record):
     no_mcp: bool = False
     offline: bool = False
     extension_flags: Mapping[str, str | bool] = {}  # those that pie itself does not know, without their dashes
+
+
+def split_at_commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def checked(options: Options) -> Options:
+    """Python would take a string for a list of its letters, so one is read as its flag's value is."""
+    fields = {name: _path_as_text(value) for name, value in options.as_dict().items()}
+    for name in (*_WITH_COMMAS, *_REPEATED):
+        if isinstance(value := fields[name], str):
+            fields[name] = split_at_commas(value) if name in _WITH_COMMAS else [value]
+        elif value:
+            fields[name] = list(map(_path_as_text, value))
+    if options.thinking and options.thinking not in (levels := get_args(ThinkingLevel)):
+        fix = f"choose one of {', '.join(levels)}"
+        raise Problem("usage", f"there is no thinking level {options.thinking}", fix=fix, status=BAD_INPUT)
+    if not os.path.isdir(options.cwd or "."):
+        message = f"there is no folder {os.path.abspath(options.cwd)}"
+        raise Problem("folder_gone", message, fix="give one that exists as `cwd`", status=NOT_FOUND)
+    return options.replace(**fields)
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

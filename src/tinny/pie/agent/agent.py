@@ -21,7 +21,7 @@ from tinny.pie.context.trust import load_settings
 from tinny.pie.hooks import Command, Hooks
 from tinny.pie.messages import AssistantMessage, Image, Json, Message, UserMessage, now_ms, text_block
 from tinny.pie.models import apis
-from tinny.pie.options import Options
+from tinny.pie.options import Options, checked
 from tinny.pie.session.file import Session
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Agent:
     def __init__(
         self, options: Options | None = None, hooks: Hooks | None = None, warn: Callable[[str], None] = say
     ) -> None:
-        self.options, self.hooks, self.warn = options or Options(), hooks or Hooks(), warn
+        self.options, self.hooks, self.warn = checked(options or Options()), hooks or Hooks(), warn
         self.queues, self.compactor, self.shell = Queues(self.emit), Compactor(self), Shell(self)
         self._listeners: tuple[Emit, ...] = ()
         self._run = Run(self)  # the current or the last one
@@ -68,6 +68,7 @@ class Agent:
             await self._leave("quit")
         finally:
             await self.extensions.load([])
+            self.is_open = False
             self.session.close()
             apis.close()
 
@@ -136,7 +137,12 @@ class Agent:
 
     def emit(self, event: Event) -> None:
         for listener in self._listeners:
-            listener(event)
+            try:
+                listener(event)
+            except (Problem, OSError):
+                raise
+            except Exception as error:  # which the reader of a reply would take for the model's fault, and retry
+                raise RuntimeError(f"a listener of {event['type']} raised {error!r}") from error
 
     @property
     def messages(self) -> list[Message]:
@@ -183,6 +189,8 @@ class Agent:
         expand: bool = True,
     ) -> Disposition:
         """Start a run and return at once. During a run, `behavior` says which queue the message joins."""
+        if not self.is_open:
+            raise Problem("agent_closed", "The agent is not open", fix="use it inside `async with`", status=BAD_INPUT)
         if expand and (command := self.command_in(text)):
             await command.run(text.partition(" ")[2])
             return "handled"

@@ -66,6 +66,9 @@ class Compactor:
             except Aborted:
                 ending["aborted"] = True
                 raise Problem("aborted", "Compaction cancelled", fix="start it again") from None
+            except asyncio.CancelledError:
+                ending["aborted"] = True
+                raise
             except Problem as problem:
                 ending["errorMessage"] = f"Compaction failed: {problem.message}"
                 raise

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Literal, TypeVar, cast, get_args, overload
+from typing import Any, Literal, TypeVar, cast, overload
 
-from tinny.base.text import did_you_mean
 from tinny.pie.extensions import shapes
 from tinny.pie.extensions.actions import Actions, custom_message, plain
 from tinny.pie.extensions.calling import called, checked
@@ -23,7 +22,7 @@ from tinny.pie.extensions.shapes import (
     Verdict,
 )
 from tinny.pie.extensions.signatures import call_parameter, parameters_of
-from tinny.pie.hooks import Flag, HookName
+from tinny.pie.hooks import Flag, HookName, require_event
 from tinny.pie.messages import Json, text_block, text_of
 from tinny.pie.tools.protocol import Call, Tool, ToolError, ToolResult, text_result
 
@@ -74,8 +73,7 @@ class Pie(Actions):
     def on(self, name: HookName) -> Handling[Any, Any]: ...
     def on(self, name: HookName) -> Handling[Any, Any]:
         """Handle an event. The handler returns the fields that it changes, or nothing."""
-        if name not in get_args(HookName):
-            raise ValueError(f"there is no event {name}{did_you_mean(name, get_args(HookName))}")
+        require_event(name)
 
         def register(function: F) -> F:
             async def handler(event: Json) -> Json | None:
