@@ -57,10 +57,13 @@ def test_a_resident_whose_account_is_gone_spends_nothing_until_it_has_a_cap(dock
 def test_a_project_files_cap_is_named_and_yields_to_the_residents_own(dock, machine):
     machine.write(".agent-sandbox.toml", "[box]\nmax_cost = 1\n")
     dock.spawn("w")
+    assert "\nproject-caps $1.00\n" in dock("show", "w").stdout
     endless = f"{DOLLAR}LOOP: true"
     assert dock.ask("w", endless)["reason"] == "the cost cap of $1.00 is reached, with $1.00 spent (the project file's)"
     dock.reaches("w", "stopped")
     dock("set", "w", "--max-cost", "3")
+    dock("start", "w")
+    assert dock.json("show", "w")["projectCaps"] is None
     assert dock.ask("w", endless)["reason"] == "the cost cap of $3.00 is reached, with $3.00 spent"
 
 

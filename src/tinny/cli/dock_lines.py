@@ -53,6 +53,7 @@ def show_lines(shown: dict[str, Any]) -> list[str]:
     }
     others = {
         "caps": str(Caps(*shown["caps"].values())),
+        "project-caps": shown["projectCaps"] and str(Caps(**shown["projectCaps"])),
         "deadline": shown["deadline"],
         "spent": str(Spend(*shown["spent"].values())),
         "spent-today": shown["caps"]["daily"] and str(Spend(*shown["spentToday"].values())),

@@ -45,6 +45,7 @@ def show(name: str) -> dict[str, Any]:
     team = load_team(found.team) if found.team else None
     box, standing = dict(found.box), account_of(found).standing()
     caps = standing.caps
+    of_project = {"cost": status.max_cost, "tokens": status.max_tokens, "seconds": status.max_time}
     if "env" in box:  # a value may be private
         box["env"] = [each.partition("=")[0] for each in ([box["env"]] if isinstance(box["env"], str) else box["env"])]
     return _summary(found) | {
@@ -65,6 +66,7 @@ def show(name: str) -> dict[str, Any]:
             "daily": caps.daily,
             "unpricedTokens": caps.unpriced_tokens,
         },
+        "projectCaps": of_project if status.is_on and any(of_project.values()) else None,
         "deadline": standing.deadline and timestamp(standing.deadline),
         "capReached": reached.reason if (reached := standing.reached()) else None,
         "spent": standing.total.as_json(),

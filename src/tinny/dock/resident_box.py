@@ -7,7 +7,7 @@ import time
 
 from tinny.api.box import Box
 from tinny.base.problem import Problem
-from tinny.dock.caps import account_of, overriding, own_account
+from tinny.dock.caps import KEYWORDS, account_of, overriding, own_account
 from tinny.dock.drivers.choice import driver_for, speaks_acp
 from tinny.dock.drivers.protocol import Setup
 from tinny.dock.resident_gate import observe
@@ -61,6 +61,7 @@ class Lodging:
         self.box.start(f"dock {self.manifest.name} starts")
         self._started = True
         board.set(exited="", vacating=False, reply=self.agent.answer)
+        board.set(base=board.base.replace(**{name: getattr(self.box.spec, name) for name in KEYWORDS}))
         self.box.on_vacate(self._vacate)
         self.box.call_it(self.manifest.name)
         if team := self.manifest.team:

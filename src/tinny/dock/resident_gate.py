@@ -39,7 +39,7 @@ def observe(board: Board, quiet_hosts: set[str], event: GateEvent) -> None:
 def stop_at(board: Board, cap: Reached) -> None:
     """Its queue is kept, for when the cap has been raised."""
     if not board.stopping:
-        cap = cap if cap.account else cap.replace(reason=f"{cap.reason} (the project file's)")  # which `show` lacks
+        cap = cap if cap.account else cap.replace(reason=f"{cap.reason} (the project file's)")
         board.set(stopping=cap.reason, capped=cap)
 
 

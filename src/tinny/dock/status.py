@@ -28,6 +28,9 @@ class Status(Record):
     hosts: tuple[str, ...] = ()  # refused during this prompt
     question: str | None = None  # what the agent asks a person
     choices: tuple[str, ...] = ()  # the answers that it takes; none for free text
+    max_cost: float | None = None  # the caps that its box has from the project file
+    max_tokens: int | None = None
+    max_time: float | None = None
 
     @property
     def is_on(self) -> bool:
