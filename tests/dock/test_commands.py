@@ -220,6 +220,9 @@ def test_attach_watches_and_talks_and_an_agents_words_stay_text(machine, model):
         terminal.expect("w1>")
         terminal.type("RUN: touch made-$((6*7))\r")
         terminal.expect("(go / no)")
+        for slip, hint in (("/dney", "did you mean"), ("/deny it", "takes nothing"), ("/help", "Ctrl-D leaves")):
+            terminal.type(f"{slip}\r")
+            terminal.expect(hint)
         terminal.type("go\r")
         terminal.expect("- done")
         assert "* bash touch" in terminal.seen
@@ -233,6 +236,19 @@ def test_attach_watches_and_talks_and_an_agents_words_stay_text(machine, model):
         assert terminal.modes() == terminal.first_modes
     assert "\x1b]0;title" not in terminal.seen
     assert shown(machine)["state"] == "idle"
+
+
+def test_attach_goes_on_during_a_compaction_and_can_abort_it(machine, model):
+    machine.write(".pi/settings.json", '{"compaction": {"keepRecentTokens": 1}}')
+    out(machine, "spawn", "--name", "w1")
+    for prompt in ("SAY: one", "SAY: two"):
+        out(machine, "send", "w1", "--wait", prompt)
+    with Terminal(machine, [TINNY, "dock", "attach", "w1"]) as terminal:
+        terminal.expect("w1>")
+        terminal.type("\x1b[200~/compact briefly\nSLEEP: 600\nSAY: in short\x1b[201~\r")
+        eventually(lambda: len(model.requests) > 2)
+        terminal.type("/abort\r")
+        terminal.expect("- compact_cancelled")
 
 
 def test_models_skill_and_completion(machine, model):

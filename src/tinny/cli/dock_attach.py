@@ -16,13 +16,14 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from tinny import dock
 from tinny.base.excerpts import shortened
 from tinny.base.problem import Problem
-from tinny.base.text import printable
+from tinny.base.text import did_you_mean, printable
 from tinny.cli.dock_lines import as_text, briefly, event_line, holdup
 from tinny.cli.grammar import Call
 from tinny.dock import events, power, prompts
 from tinny.dock.status import is_alive
 
 _HELP = "Type a prompt, or the answer to its question. /abort /deny /compact /stop; Ctrl-D leaves it running."
+_COMMANDS = ("/abort", "/compact", "/deny", "/exit", "/help", "/quit", "/stop")
 _RECENT, _PAUSE = 30, 0.1
 _PREVIEW_LINES, _PREVIEW_LENGTH = 8, 600
 _QUIET = ("turn", "run", "tool")
@@ -33,6 +34,15 @@ def attach(call: Call) -> None:
     output = Vt100_Output.from_pty(sys.stdout, os.environ.get("TERM"))
     output.enable_cpr = False
     _Screen(call.words[0], output).run()
+
+
+def _refuse_slip(word: str, rest: str) -> None:
+    """It would cost a request, or be taken for the answer to a question."""
+    if word in _COMMANDS:
+        if rest and word != "/compact":
+            raise Problem("usage", f"{word} takes nothing after it", fix=f"type {word} alone")
+    elif word.startswith("/") and not rest and (hint := did_you_mean(word, _COMMANDS)):
+        raise Problem("usage", f"there is no command {word}{hint}", fix="type /help to see them all")
 
 
 class _Screen:
@@ -53,10 +63,10 @@ class _Screen:
             for job in (self._follow, self._listen):
                 threading.Thread(target=job, daemon=True).start()
             while (line := self._read()) not in ("/exit", "/quit"):
-                try:
-                    self._carry_out(line)
-                except Problem as problem:
-                    self._print(as_text(f"{problem.message}\n  fix: {problem.fix}"))
+                if line.split()[:1] == ["/compact"]:  # it takes a while, and can be aborted
+                    threading.Thread(target=self._attempt, args=[line], daemon=True).start()
+                elif line:
+                    self._attempt(line)
 
     def _read(self) -> str:
         try:
@@ -64,9 +74,19 @@ class _Screen:
         except KeyboardInterrupt:
             return "" if self._editor.default_buffer.text else "/exit"
 
+    def _attempt(self, line: str) -> None:
+        try:
+            self._carry_out(line)
+        except Problem as problem:
+            self._print(as_text(f"{problem.message}\n  fix: {problem.fix}"))
+
     def _carry_out(self, line: str) -> None:
-        word, _, rest = line.partition(" ")
-        if line == "/abort":
+        word = line.split()[0]
+        rest = line.removeprefix(word).strip()
+        _refuse_slip(word, rest)
+        if line == "/help":
+            self._print(_HELP)
+        elif line == "/abort":
             dock.abort(self._name)
         elif line == "/deny":
             dock.answer(self._name, None)
@@ -74,10 +94,10 @@ class _Screen:
             dock.stop(self._name)
         elif word == "/compact":
             dock.compact(self._name, rest)
-        elif line and self._shown["question"] is not None:
+        elif self._shown["question"] is not None:
             dock.answer(self._name, line)
             self._shown = dock.show(self._name)
-        elif line:
+        else:
             dock.send(self._name, line)
 
     def _print(self, text: str) -> None:

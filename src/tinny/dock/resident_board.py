@@ -131,7 +131,8 @@ class Board:
 
     def abort(self, reason: str = ABORTED) -> None:
         with self.changed:
-            self.set(aborting=reason if self.base.prompt or self.unasked else "")
+            is_busy = self.base.prompt or self.unasked or self.base.state == status.COMPACTING
+            self.set(aborting=reason if is_busy else "")
 
     def dismiss_questions(self, reason: str) -> None:
         with self.changed:

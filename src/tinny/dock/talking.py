@@ -88,7 +88,7 @@ def answer(name: str, text: str | None) -> None:
 
 
 def abort(name: str) -> None:
-    """End the prompt that runs. The resident stays on, and goes on with its queue."""
+    """End the prompt or the compaction that runs. The resident stays on, and goes on with its queue."""
     manifest.load(name)
     if read_status(name).state == IDLE and not prompts.count_pending(name):
         raise Problem("resident_idle", f"agent {name} is running nothing", fix="see `tinny dock ls`")
