@@ -70,9 +70,21 @@ def say(message: str) -> None:
     try:
         with status_line.lock:
             status_line.clear()
-            print(f"tinny: {lines}", file=sys.stderr, flush=True)
+            print(f"tinny: {lines}\n".replace("\n", _line_end()), end="", file=sys.stderr, flush=True)
     except OSError:
         pass  # the terminal is gone, and the work must still be finished
+
+
+def _line_end() -> str:
+    """While a box has the terminal, that is raw and adds no carriage return itself."""
+    if not os.isatty(2):
+        return "\n"
+    import termios
+
+    try:
+        return "\n" if termios.tcgetattr(2)[1] & termios.OPOST else "\r\n"
+    except termios.error:  # it has been hung up
+        return "\n"
 
 
 def has_terminal() -> bool:
