@@ -114,3 +114,11 @@ def test_an_idle_resident_never_wakes(dock, machine):
     dock.ask("w", "RUN: git status")
     pids = dock.processes("w")
     eventually(stays_still)
+
+
+def test_a_file_too_large_for_a_checkpoint_gets_a_new_box_before_the_next_prompt(dock, machine):
+    dock.spawn("w")
+    dock.ask("w", "SAY: first")
+    os.truncate(data := machine.write("data", ""), 2 << 30)
+    dock.ask("w", "RUN: rm data; touch tried")
+    assert data.exists() and (machine.project / "tried").exists()

@@ -197,11 +197,11 @@ class Resident:
         self.board.wait_until(lambda: self.board.stopping, time.time() + seconds)
 
     def _begin_run(self, lodging: Lodging, label: str) -> int | None:
-        """Its checkpoint. If the box has gone, the board says so."""
+        """Its checkpoint. If it takes a new box, the board says so."""
         try:
             notices, checkpoint = lodging.box.begin_run(label)
         except Problem as problem:
-            if problem.code != "box_ended":
+            if problem.code not in ("box_ended", "box_outdated"):
                 raise
             self.board.set(exited=problem.message)
             return None

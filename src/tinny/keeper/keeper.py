@@ -260,7 +260,8 @@ class Keeper:
             run.notices += clock_notices(self._box.clock_lag())
             if unsaved := sorted({path for kept in run.kept.values() for path in kept.unsaved} - self._guarded):
                 named = printable(unsaved[0]) + (" and more" if unsaved[1:] else "")
-                run.notices.append(f"in no checkpoint, and writable until the box restarts: {named}")
+                run.unguarded = f"in no checkpoint, and writable until the box restarts: {named}"
+                run.notices.append(run.unguarded)
             if self._gateway.gate and not self.runs:
                 self._gateway.gate.forget_blocked()
             self.runs.append(run)
@@ -302,6 +303,8 @@ class Keeper:
     def next_run(self, label: str) -> tuple[list[str], dict[str, int]]:
         """For the one user of a box that is not shared, after `rest`: the run's notices and checkpoints."""
         run = self.begin_run(label)
+        if run.unguarded:
+            raise Problem("box_outdated", run.unguarded, fix="start a new box, which has it read-only")
         return run.notices, run.checkpoints
 
     def rest(self) -> dict[str, Summary]:

@@ -31,6 +31,7 @@ class Run:
         self.git_before: list[GitOutcome] = []
         self.git_after: list[GitOutcome] = []
         self.notices: list[str] = []
+        self.unguarded = ""  # the notice that the running box can write what no checkpoint holds
         self.uncarried: tuple[str, ...] = ()  # these two are as in `Summary`
         self.stranded = ""
         self._duty: Duty | None = None

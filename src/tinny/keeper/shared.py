@@ -172,6 +172,8 @@ class SharedKeeper:
             holds.linger = wanted.linger
             holds.take()
         run = self._begin_held(wanted.label)
+        if run.unguarded and self._end_for(run):
+            return send(wire, "again")
         kept = ["the settings that it started with"] if step == JOIN_STALE else []
         kept += [f"the old {printable(path)}, which has been moved, deleted or replaced" for path in outdated]
         fix = f"to catch up, {way_to_free(name, working)}, and open it again"
@@ -190,7 +192,20 @@ class SharedKeeper:
                 return send(wire, "again")
             self.holds.take()
         run = self._begin_held(label)
+        if run.unguarded and self._end_for(run):
+            return send(wire, "again")
         self._serve_run(wire, run, run.notices)
+
+    def _end_for(self, run: Run) -> bool:
+        """If nothing else holds the box. Only a new one can have a path read-only."""
+        self._detached.look()
+        with self.holds.turn:
+            if self.holds.sessions > 1 or self.holds.working:
+                return False
+            self.holds.end()
+        self._detached.keep_news([line for line in run.notices if line != run.unguarded])
+        self.holds.release()
+        return True
 
     def _begin_held(self, label: str) -> Run:
         try:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from tinny.api.work_on import recovered_draft
-from tinny.base.locks import Lock
 from tinny.base.problem import Problem
 from tinny.dock.review.diffs import Diff, Differ
 from tinny.host.project import Project
@@ -12,6 +11,7 @@ from tinny.work.drafts.contents import Contents
 from tinny.work.drafts.landing import Landing
 from tinny.work.drafts.rivals import conflicts_between
 from tinny.work.saved.checkpoints import Checkpoints
+from tinny.work.saved.snapshot import store_lock
 from tinny.work.saved.store import Store
 
 MAX_COMMITS, MAX_CONFLICTS = 20, 50
@@ -44,7 +44,7 @@ def read_drafts(project: Project, differs: dict[str, Differ]) -> dict[str, Draft
     checkpoints = Checkpoints(project.root, project.repository, project.state)
     planned: dict[str, tuple[Contents, Landing]] = {}
     found: dict[str, Draft | str] = {}
-    with Lock(f"{checkpoints.folder}/store.lock", shared=True):
+    with store_lock(checkpoints.folder):
         checkout = checkpoints.snapshots.take().top
         for name in (each.name for each in record.all_drafts(project.state)):
             try:
