@@ -30,13 +30,19 @@ def create(manifest: Manifest) -> None:
     """Start a new resident. It saves its manifest, with the session, once its agent is ready: a failure leaves none."""
     name = manifest.name
     while not _start(name, manifest):
-        if not exists(name) and (wire := _call(name)):  # an earlier spawn's is starting, and may yet fail
-            try:
-                _request(name, wire, "wake")
-            except ConnectionError:
-                pass
-        if exists(name):
-            raise already_exists(name)
+        await_earlier_spawn(name)
+
+
+def await_earlier_spawn(name: str) -> None:
+    """What a killed spawn left starting may yet fail. Raises if it does not."""
+    if not exists(name) and (wire := _call(name)):
+        try:
+            _request(name, wire, "wake")
+        except ConnectionError:
+            pass
+    if exists(name):
+        raise already_exists(name)
+    time.sleep(_RETRY_SECONDS)  # it is ending
 
 
 def wake(name: str) -> bool:

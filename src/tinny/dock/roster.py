@@ -70,8 +70,8 @@ def spawn(
     given = caps.read_caps(dict(options))
     team_budget.check_membership(new, max_messages)
     with _naming(name):
-        if exists(name) or not _erase(name):  # a spawn that failed, or an `rm` that was killed, leaves files
-            raise power.already_exists(name)
+        while exists(name) or not _erase(name):  # a spawn that failed, or an `rm` that was killed, leaves files
+            power.await_earlier_spawn(name)
         if team:
             with team_budget.joining(team, given, max_messages):
                 _create(new)
