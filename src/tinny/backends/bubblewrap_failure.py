@@ -1,9 +1,10 @@
 """Turn bwrap's complaint into the cause and the fix."""
 
+import errno
 import os
 
 from tinny.backends.cgroup import unenforceable
-from tinny.base.problem import Problem
+from tinny.base.problem import Problem, as_problem
 
 APPARMOR_PROFILE_PATH = "/etc/apparmor.d/tinny-bwrap"
 _APPARMOR_SIGNS = ("RTM_NEWADDR", "setting up uid map: Permission denied")
@@ -45,6 +46,8 @@ def explain_failure(bwrap: str, output: str) -> Problem:
     if "maximum number of arguments" in output:
         fix = "mount a folder in place of what is in it, or work in a project with fewer repositories"
         return Problem("too_many_mounts", f"bubblewrap cannot make so many mounts ({output})", fix=fix)
+    if "overlay mount" in output and ("ENOSPC" in output or "No space left" in output):
+        return as_problem(OSError(errno.ENOSPC, "no space is left for the draft, so no box was started"))
     if "Unknown option" in output:
         return Problem("bubblewrap_too_old", f"{bwrap} is too old ({output})", fix="install bubblewrap 0.6 or later")
     return Problem("box_failed", f"the box did not start: {output}", fix="run `tinny doctor` to find the cause")

@@ -26,6 +26,7 @@ _ENDED_BY = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)  
 _NO_ROOM = re.compile(
     r"No space left|quota exceeded|Out of diskspace|(?i:unable to|failed to|couldn't|could not) write"
 )
+_FEW_BYTES, _FEW_INODES = 1 << 20, 100  # a git that fails gives back what it took
 _SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _VARIABLES = {
     **{f"GIT_{role}_NAME": "tinny" for role in ("AUTHOR", "COMMITTER")},
@@ -113,7 +114,7 @@ class Side:
         if done.returncode in _ENDED_BY:
             raise CutShortError(f"git {words[0]} was killed")
         if done.returncode and check:
-            if is_no_room(said := done.stderr.decode(errors="replace").strip()):
+            if is_no_room(said := done.stderr.decode(errors="replace").strip()) or _is_full(self.common_dir):
                 raise CutShortError(said)
             raise (RaceError if "cannot lock ref" in said or ".lock'" in said else GitError)(said or f"git {words[0]}")
         return (done.stdout or b"").decode(errors="surrogateescape")
@@ -297,6 +298,16 @@ class Side:
 
 def is_no_room(said: str) -> bool:
     return bool(_NO_ROOM.search(said))
+
+
+def _is_full(folder: str) -> bool:
+    """Git often blames something else, such as a missing directory that it had no room to make."""
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    lacks_bytes = disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < _FEW_BYTES  # a total of 0 is not counted
+    return lacks_bytes or (disk.f_files > 0 and disk.f_favail < _FEW_INODES)
 
 
 def lines(items: Iterable[str]) -> str:
