@@ -5,8 +5,6 @@ import subprocess
 import pytest
 
 from support.machine import TINNY, eventually, need
-from support.residents import Residents
-from support.scripted_model import ScriptedModel
 
 SLOW = """#!/bin/sh
 case "$*" in *tinny.guest*) touch {folder}/began; until [ -e {folder}/go ]; do sleep 0.05; done; {then};; esac
@@ -15,24 +13,20 @@ exec {bwrap} "$@"
 
 
 @pytest.mark.parametrize(("then", "taken"), [("true", True), ("exit 1", False)], ids=["it starts", "it fails"])
-def test_the_second_spawn_waits_and_leaves_a_resident_that_takes_prompts(machine, then, taken):
+def test_the_second_spawn_waits_and_leaves_a_resident_that_takes_prompts(machine, dock, then, taken):
     machine.repository()
     script = SLOW.format(folder=machine.folder, then=then, bwrap=need("bwrap"))
     fake = machine.write(machine.folder / "fake/bwrap", script, 0o755)
     argv = [str(TINNY), "dock", "spawn", "--name", "w", "--backend", "bubblewrap"]
-    with ScriptedModel() as model:
-        dock = Residents(machine, model)
-        try:
-            first = machine.start(["env", f"PATH={fake.parent}:{machine.env['PATH']}", *argv])
-            eventually((machine.folder / "began").exists)
-            first.kill()
-            first.wait()
-            second = machine.start(argv, stderr=subprocess.PIPE)
-            with pytest.raises(subprocess.TimeoutExpired):
-                second.wait(1)
-            (machine.folder / "go").touch()
-            assert (second.wait(60), "already exists" in second.stderr.read()) == (int(taken), taken)
-            assert dock.ask("w", "RUN: echo fine\nECHO")["result"].strip() == "fine"
-        finally:
-            (machine.folder / "go").touch()
-            dock("stop", "w", status=None)
+    first = machine.start(argv, env={"PATH": f"{fake.parent}:{machine.env['PATH']}"})
+    try:
+        eventually((machine.folder / "began").exists)
+        first.kill()
+        first.wait()
+        second = machine.start(argv)
+        with pytest.raises(subprocess.TimeoutExpired):
+            second.wait(1)
+    finally:
+        (machine.folder / "go").touch()
+    assert (second.wait(60), "already exists" in second.stderr.read()) == (int(taken), taken)
+    assert dock.ask("w", "RUN: echo fine\nECHO")["result"].strip() == "fine"
